@@ -1,0 +1,1 @@
+"""Scikit-learn estimators and the predictors they fit. Nothing here touches a file."""

@@ -1,0 +1,1 @@
+"""The invariant SVMs: one estimator, and one solver per file."""

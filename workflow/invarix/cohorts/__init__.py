@@ -1,0 +1,1 @@
+"""Assembly of one Dataset from the files that a config entry names."""

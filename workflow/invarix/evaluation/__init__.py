@@ -1,0 +1,1 @@
+"""Splits, cross-validation, metrics, noise and nested model choice."""

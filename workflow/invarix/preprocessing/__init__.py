@@ -1,0 +1,1 @@
+"""Label-free steps from measured values to a classifier's input."""

@@ -1,0 +1,1 @@
+"""Where files come from: downloads, GEO, TCGA and the catalogue."""
