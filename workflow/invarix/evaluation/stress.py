@@ -1,0 +1,59 @@
+"""The stress test: held-out samples are distorted as they stand in the file, then classified."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from invarix.arrays import Floats, Indices
+from invarix.classifiers.predictors import Predictor, predicted_codes
+from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
+from invarix.preprocessing.steps import Preprocessing
+
+STRENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
+KINDS = tuple(kind for kind in NOISES if kind != "none")
+CONDITIONS = (("none", 0.0), *((kind, strength) for kind in KINDS for strength in STRENGTHS))
+_STREAM = 6  # keeps these draws apart from others made from the run's seed
+
+
+class StressTest:
+    """A sample's draws depend on the seed and the repeat alone, so all models meet the same."""
+
+    def __init__(self, raw: Floats, preprocessing: Preprocessing, seed: int) -> None:
+        self._raw = raw
+        self._preprocessing = preprocessing
+        self._seed = seed
+        self._spread = Spread.of(raw, logged=preprocessing.scale == "log2")
+
+    def predict(self, predictor: Predictor, test: Indices, repeat: int = 0) -> NDArray[np.int16]:
+        """Conditions x held-out samples: the class that the fold's predictor gives each."""
+        draws = draw(np.random.default_rng([self._seed, _STREAM, repeat]), len(self._raw))[test]
+        values = self._raw[test]
+        if not self._preprocessing.needs_all_features:
+            values = values.take(predictor.columns, axis=1)
+            predictor = replace(predictor, columns=np.arange(len(predictor.columns)))
+        predicted = np.empty((len(CONDITIONS), len(test)), np.int16)
+        for row, (kind, strength) in zip(predicted, CONDITIONS, strict=True):
+            noisy = proportionate_noise(values, kind, strength, draws, self._spread)
+            row[:] = predicted_codes(predictor.scores(self._preprocessing.apply(noisy)))
+        return predicted
+
+
+def stress_rows(predicted: NDArray[Any], codes: Indices) -> list[dict[str, Any]]:
+    """A row per noise type and strength, from the folds' `predict` results side by side."""
+    right = predicted == codes
+    recalls = np.array([right[:, codes == code].mean(axis=1) for code in np.unique(codes)])
+    position = {condition: index for index, condition in enumerate(CONDITIONS)}
+    return [
+        {
+            "noise": kind,
+            "strength": strength,
+            "accuracy": float(right[index].mean()),
+            "balanced_accuracy": float(recalls[:, index].mean()),
+            "changed": float((predicted[index] != predicted[0]).mean()),
+        }
+        for kind in KINDS
+        for strength in (0.0, *STRENGTHS)
+        for index in [position.get((kind, strength), 0)]
+    ]

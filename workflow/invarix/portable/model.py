@@ -1,0 +1,85 @@
+"""A fitted model together with all that it needs to classify a stranger's samples."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from invarix import __version__
+from invarix.arrays import Floats, Indices
+from invarix.classifiers.predictors import Predictor, predicted_codes
+from invarix.dataset import Dataset
+from invarix.evaluation.calibration import fit_slope
+from invarix.evaluation.fitting import guarantee_of, preprocessing_for
+from invarix.preprocessing.steps import Preprocessing
+
+
+@dataclass(frozen=True)
+class PortableModel:
+    """`genes` is the signature, in the order of the predictor's columns."""
+
+    model: dict[str, Any]  # the id and options, as in the config
+    classes: list[str]
+    genes: list[str]
+    symbols: list[str]
+    typical: Floats  # each signature gene's mean in the training file, to recognise its scale
+    invariance: str
+    preprocessing: Preprocessing
+    normalised_over: list[str]  # the genes that normalisation reads; empty without it
+    reading: dict[str, Any]
+    frozen: dict[str, NDArray[Any]]
+    predictor: Predictor
+    slope: float  # of the calibration
+    provenance: dict[str, Any]
+
+    @classmethod
+    def build(
+        cls,
+        dataset: Dataset,
+        model: Mapping[str, Any],
+        predictor: Predictor,
+        held_out_scores: Floats,
+        held_out_rows: Indices,
+        provenance: Mapping[str, Any],
+    ) -> Self:
+        """From the predictor of all samples, and the scores that cross-validation gave rows."""
+        columns = predictor.columns.tolist()
+        genes = [dataset.features[column] for column in columns]
+        preprocessing = preprocessing_for(dataset, model)
+        over = dataset.features if preprocessing.needs_all_features else []
+        codes = dataset.codes[held_out_rows]
+        right = predicted_codes(held_out_scores) == codes
+        recalls = [right[codes == code].mean() for code in np.unique(codes)]
+        values = dataset.matrix.take(columns, axis=1)
+        measured = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+        return cls(
+            model=dict(sorted(model.items())),
+            classes=dataset.classes,
+            genes=genes,
+            symbols=[dataset.symbols[column] if dataset.symbols else "" for column in columns],
+            typical=np.nansum(values, axis=0) / measured,
+            invariance=guarantee_of(preprocessing, model, predictor),
+            preprocessing=preprocessing,
+            normalised_over=over,
+            reading=dataset.reading,
+            frozen=_frozen_for(dataset, over or genes),
+            predictor=replace(predictor, columns=np.arange(len(columns))),
+            slope=fit_slope(held_out_scores, codes, len(np.unique(held_out_rows))),
+            provenance={
+                "invarix": __version__,
+                "dataset": dataset.name,
+                "citation": dataset.citation,
+                "inputs": dataset.inputs,
+                "class_sizes": np.bincount(dataset.codes).tolist(),
+                "features": len(dataset.features),
+                "held_out_accuracy": float(right.mean()),
+                "held_out_balanced_accuracy": float(np.mean(recalls)),
+                **provenance,
+            },
+        )
+
+
+def _frozen_for(dataset: Dataset, genes: list[str]) -> dict[str, NDArray[Any]]:
+    return dataset.frozen
