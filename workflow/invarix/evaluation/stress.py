@@ -1,6 +1,7 @@
 """The stress test: held-out samples are distorted as they stand in the file, then classified."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 from invarix.classifiers.predictors import Predictor, predicted_codes
+from invarix.evaluation.metrics import accuracy, balanced_accuracy
 from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
 from invarix.preprocessing.steps import Preprocessing
 
+STRESS_COLUMNS = ("noise", "strength", "accuracy", "balanced_accuracy", "changed")
 STRENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
 KINDS = tuple(kind for kind in NOISES if kind != "none")
-CONDITIONS = (("none", 0.0), *((kind, strength) for kind in KINDS for strength in STRENGTHS))
+CONDITIONS = (("none", 0.0), *product(KINDS, STRENGTHS))
 _STREAM = 6  # keeps these draws apart from others made from the run's seed
 
 
@@ -42,18 +45,12 @@ class StressTest:
 
 def stress_rows(predicted: NDArray[Any], codes: Indices) -> list[dict[str, Any]]:
     """A row per noise type and strength, from the folds' `predict` results side by side."""
-    right = predicted == codes
-    recalls = np.array([right[:, codes == code].mean(axis=1) for code in np.unique(codes)])
-    position = {condition: index for index, condition in enumerate(CONDITIONS)}
-    return [
-        {
-            "noise": kind,
-            "strength": strength,
-            "accuracy": float(right[index].mean()),
-            "balanced_accuracy": float(recalls[:, index].mean()),
-            "changed": float((predicted[index] != predicted[0]).mean()),
-        }
-        for kind in KINDS
-        for strength in (0.0, *STRENGTHS)
-        for index in [position.get((kind, strength), 0)]
-    ]
+    by_condition = dict(zip(CONDITIONS, predicted.astype(np.intp), strict=True))
+    clean = by_condition["none", 0.0]
+    rows = []
+    for kind, strength in product(KINDS, (0.0, *STRENGTHS)):
+        calls = by_condition[kind, strength] if strength else clean
+        rates = accuracy(codes, calls), balanced_accuracy(codes, calls)
+        changed = float(np.mean(calls != clean))
+        rows.append(dict(zip(STRESS_COLUMNS, (kind, strength, *rates, changed), strict=True)))
+    return rows

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from invarix import __version__
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.predictors import Predictor, predicted_codes
+from invarix.classifiers.predictors import Predictor
 from invarix.dataset import Dataset
 from invarix.evaluation.calibration import fit_slope
 from invarix.evaluation.fitting import guarantee_of, preprocessing_for
+from invarix.evaluation.metrics import rates
 from invarix.preprocessing.steps import Preprocessing
 
 
@@ -50,8 +51,6 @@ class PortableModel:
         preprocessing = preprocessing_for(dataset, model)
         over = dataset.features if preprocessing.needs_all_features else []
         codes = dataset.codes[held_out_rows]
-        right = predicted_codes(held_out_scores) == codes
-        recalls = [right[codes == code].mean() for code in np.unique(codes)]
         values = dataset.matrix.take(columns, axis=1)
         measured = np.maximum((~np.isnan(values)).sum(axis=0), 1)
         return cls(
@@ -74,8 +73,7 @@ class PortableModel:
                 "inputs": dataset.inputs,
                 "class_sizes": np.bincount(dataset.codes).tolist(),
                 "features": len(dataset.features),
-                "held_out_accuracy": float(right.mean()),
-                "held_out_balanced_accuracy": float(np.mean(recalls)),
+                "held_out": rates(codes, held_out_scores),
                 **provenance,
             },
         )

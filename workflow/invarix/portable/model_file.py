@@ -136,7 +136,9 @@ def _check(model: PortableModel) -> None:
         raise ValueError(f"the invariance is {model.invariance!r}")
     if not 0 <= model.slope < np.inf:
         raise ValueError(f"the calibration's slope is {model.slope}")
-    if model.preprocessing.needs_all_features and not set(model.genes) <= set(model.normalised_over):
+    if model.preprocessing.needs_all_features and not set(model.genes) <= set(
+        model.normalised_over
+    ):
         raise ValueError("'normalised_over' lacks signature genes")
     weights = model.predictor.column_weights()
     if weights is not None and weights.shape[1:] != (genes,):

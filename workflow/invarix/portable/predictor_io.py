@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from invarix.classifiers.network_predictor import NetworkPredictor
 from invarix.classifiers.predictors import (
     LinearPredictor,
     PairPredictor,
     PairVotePredictor,
     Predictor,
 )
+from invarix.classifiers.vote_predictors import ForestPredictor, NeighbourPredictor
 
 # A file only picks from this list: it can never name code to load.
 KINDS: dict[str, type[Predictor]] = {
     "linear": LinearPredictor,
     "pair": PairPredictor,
     "pair-vote": PairVotePredictor,
+    "neighbours": NeighbourPredictor,
+    "forest": ForestPredictor,
+    "network": NetworkPredictor,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
 
