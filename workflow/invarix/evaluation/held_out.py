@@ -1,0 +1,94 @@
+"""What cross-validating one model on one dataset leaves behind. It needs only NumPy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from invarix.arrays import Floats, Indices
+from invarix.classifiers.predictors import predicted_codes
+from invarix.evaluation.metrics import majority_accuracy, rates
+from invarix.store import read_store, write_store
+
+_FITTED = "fitted."
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    dataset: str
+    model: dict[str, Any]  # the config's entry, with `name` and the id under `model`
+    classes: list[str]
+    samples: list[str]
+    codes: Indices
+    folds: Indices  # repeats x samples: the fold that held each sample out
+    scores: Floats  # repeats x samples, and x classes if there are more than two
+    sizes: Indices  # repeats x folds: the features in each fold's signature
+    selected: Indices  # per feature: the folds whose signature holds it
+    details: list[dict[str, Any]]  # each fold's `Predictor.details`, repeat by repeat
+    stressed: NDArray[np.int16]  # stress conditions x samples: the class given in the first repeat
+    fitted: dict[str, Any]  # the fields of the predictor fitted on all samples
+
+    def save(self, path: str | Path) -> None:
+        fields = vars(self) | {f"{_FITTED}{key}": value for key, value in self.fitted.items()}
+        del fields["fitted"]
+        arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
+        write_store(path, {k: v for k, v in fields.items() if k not in arrays}, arrays)
+
+    @classmethod
+    def load(cls, paths: Sequence[str | Path]) -> Self:
+        """Join blocks of consecutive repeats. The first holds `stressed` and `fitted`."""
+        blocks = [header | arrays for header, arrays in map(read_store, paths)]
+        joined = dict(blocks[0])
+        for key in ("folds", "scores", "sizes"):
+            joined[key] = np.concatenate([block[key] for block in blocks])
+        joined["selected"] = sum(block["selected"] for block in blocks)
+        joined["details"] = [fold for block in blocks for fold in block["details"]]
+        fitted = {k.removeprefix(_FITTED): joined.pop(k) for k in blocks[0] if _FITTED in k}
+        return cls(**joined, fitted=fitted)
+
+    @property
+    def predicted(self) -> Indices:
+        """Repeats x samples."""
+        return np.array([predicted_codes(scores) for scores in self.scores])
+
+    def rates_by_repeat(self) -> dict[str, Floats]:
+        """Each rate over all the held-out samples of a repeat."""
+        repeats = [rates(self.codes, scores) for scores in self.scores]
+        return {name: np.array([repeat[name] for repeat in repeats]) for name in repeats[0]}
+
+    def summary(self) -> dict[str, Any]:
+        """A row of summary.tsv. One repeat has no standard deviation."""
+        by_repeat = self.rates_by_repeat()
+        repeats = len(self.scores)
+        return {
+            "dataset": self.dataset,
+            "model": self.model["name"],
+            "folds": self.sizes.size,
+            **{name: round(float(values.mean()), 12) for name, values in by_repeat.items()},
+            "features": round(float(self.sizes.mean()), 12),
+            **{
+                f"{name}_sd": round(float(values.std(ddof=1)), 12) if repeats > 1 else None
+                for name, values in by_repeat.items()
+            },
+            "majority_accuracy": round(majority_accuracy(self.codes), 12),
+            "repeats": repeats,
+            "samples": len(self.codes),
+            "classes": len(self.classes),
+        }
+
+    @property
+    def prediction_columns(self) -> list[str]:
+        by_class = [f"score_{label}" for label in self.classes] if self.scores.ndim == 3 else []
+        return ["repeat", "fold", "sample", "label", "predicted", "score", *by_class]
+
+    def prediction_rows(self) -> Iterator[list[Any]]:
+        """With more than two classes, `score` is the predicted class's."""
+        for repeat, (folds, scores) in enumerate(zip(self.folds, self.scores, strict=True), 1):
+            predicted = predicted_codes(scores)
+            shown = np.c_[scores] if scores.ndim == 1 else np.c_[scores.max(axis=1), scores]
+            for row in np.argsort(folds, kind="stable").tolist():
+                labels = self.classes[self.codes[row]], self.classes[predicted[row]]
+                yield [repeat, folds[row] + 1, self.samples[row], *labels, *shown[row].tolist()]

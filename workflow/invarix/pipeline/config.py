@@ -1,0 +1,129 @@
+"""The config: defaults under the user's settings, checked before any job starts."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonschema import Draft202012Validator, ValidationError
+from jsonschema.exceptions import best_match
+from referencing import Registry
+from referencing.jsonschema import DRAFT202012
+
+from invarix.errors import InputError
+from invarix.locations import ROOT
+from invarix.models import FAMILIES, parse_id
+
+DEFAULTS = ROOT / "config" / "config.yaml"
+_SCHEMAS = ROOT / "workflow" / "schemas"
+_KINDS = {
+    "array": "a list",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "null": "null",
+    "number": "a number",
+    "object": "a mapping of keys to values",
+    "string": "text (put it in quotes)",
+}
+
+
+def complete_config(settings: Mapping[str, Any], where: str = "the config") -> dict[str, Any]:
+    """`settings` over the defaults. An `InputError` names the first fault and its mend."""
+    config = _merged(_defaults(), settings)
+    schemas = {path.name: _read(path) for path in _SCHEMAS.glob("*.schema.yaml")}
+    registry: Registry[Any] = Registry().with_resources(
+        (name, DRAFT202012.create_resource(schema)) for name, schema in schemas.items()
+    )
+    validator = Draft202012Validator(schemas["config.schema.yaml"], registry=registry)
+    while errors := list(validator.iter_errors(config)):
+        if not any([_read_as_typed(error, config) for error in errors]):
+            # A misspelt key also makes its right spelling a missing one, so it goes first.
+            unknown = [error for error in errors if error.validator == "additionalProperties"]
+            error = best_match(unknown or errors)
+            raise InputError(f"In {where}{_place(error.absolute_path)}: {_explain(error)}")
+    return config
+
+
+def nearest(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the closest choice, and one that lists them all."""
+    by_lower = {str(choice).lower(): str(choice) for choice in choices}
+    close = get_close_matches(str(word).lower(), by_lower, n=1, cutoff=0.5)
+    guess = f"Did you mean '{by_lower[close[0]]}'? " if close else ""
+    return f"{guess}Choose from: {', '.join(by_lower.values())}."
+
+
+def check_model_id(model_id: str) -> None:
+    try:
+        parse_id(model_id)
+    except InputError:
+        known = (example for family in FAMILIES for example in family.examples)
+        raise InputError(f"There is no model '{model_id}'. {nearest(model_id, known)}") from None
+
+
+def _read(path: Path) -> Any:
+    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def _defaults() -> dict[str, Any]:
+    """config.yaml, over the section that each study has in its own file."""
+    studies = DEFAULTS.parent.glob("*_study.yaml")
+    return _merged({path.stem: _read(path)[path.stem] for path in studies}, _read(DEFAULTS))
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        if isinstance(value, Mapping):
+            value = _merged(base[key] if isinstance(base.get(key), Mapping) else {}, value)
+        merged[key] = value
+    return merged
+
+
+def _read_as_typed(error: ValidationError, config: dict[str, Any]) -> bool:
+    """Turn text into the number or truth value that belongs there, if it spells one.
+
+    YAML 1.1 takes `1e-3` for text, and Snakemake does so with all nested values of `--config`.
+    """
+    if any([_read_as_typed(inner, config) for inner in error.context]):
+        return True
+    if error.validator == "type" and isinstance(error.instance, str):
+        with suppress(ValueError):
+            value = json.loads(error.instance.lower())
+            if Draft202012Validator({"type": error.validator_value}).is_valid(value):
+                *parents, last = error.absolute_path
+                reduce(getitem, parents, config)[last] = value
+                return True
+    return False
+
+
+def _place(path: Iterable[str | int]) -> str:
+    steps = [f"entry {step + 1}" if isinstance(step, int) else step for step in path]
+    return f", at {' > '.join(steps)}" if steps else ""
+
+
+def _explain(error: ValidationError) -> str:
+    schema: Any = error.schema
+    rule: Any = error.validator_value
+    value: Any = error.instance
+    match error.validator:
+        case "additionalProperties":
+            known = schema.get("properties", {})
+            key = next(key for key in value if key not in known)
+            return f"there is no key '{key}'. {nearest(key, known)}"
+        case "enum":
+            return f"'{value}' is not possible here. {nearest(value, rule)}"
+        case "type":
+            kinds = " or ".join(
+                _KINDS[kind] for kind in ([rule] if isinstance(rule, str) else rule)
+            )
+            found = "nothing" if value is None else f"{value!r:.80}"
+            return f"expected {kinds}, but found {found}."
+        case "required":
+            return f"add the key '{next(key for key in rule if key not in value)}'."
+        case _:
+            return f"{error.message:.300}. {schema.get('description', '')}".strip()

@@ -1,0 +1,22 @@
+"""Read a dataset's files, check them, and store the dataset for the later stages."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from invarix.cohorts.load import load_dataset
+
+
+def run(
+    manifests: list[str], dataset: str, spec: dict[str, Any], downloads: str, mirror: str | None
+) -> None:
+    fetched = json.loads(Path(manifests[0]).read_bytes()) if manifests else {"files": []}
+    if not all(Path(file["path"]).exists() for file in fetched["files"]):
+        from invarix.sources.fetch import fetch_dataset
+
+        fetched = fetch_dataset(spec, Path(downloads), mirror)  # the folder has been cleared
+    cohort = load_dataset(spec, fetched)
+    for note in cohort.notes:
+        logging.getLogger(__name__).info(note)
+    cohort.save(dataset)

@@ -1,0 +1,112 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: The invarix config. config/README.md explains each key.
+type: object
+additionalProperties: false
+properties:
+  results:
+    type: string
+    pattern: '^[^{}\n]+$'
+    description: Name a folder, without braces.
+  downloads:
+    type: string
+    minLength: 1
+  mirror:
+    type: [string, "null"]
+  seed:
+    type: integer
+    minimum: 0
+    maximum: 4294967295
+  cross_validation:
+    $ref: "#/$defs/cross_validation"
+  models:
+    $ref: "#/$defs/models"
+  datasets:
+    $ref: "#/$defs/datasets"
+  permutation_test:
+    type: object
+    additionalProperties: false
+    properties:
+      permutations:
+        type: integer
+        minimum: 0
+        maximum: 100000
+      models:
+        $ref: "#/$defs/models"
+  gene_count_study:
+    $ref: gene_count_study.schema.yaml
+  artificial_study:
+    $ref: artificial_study.schema.yaml
+  transcriptome_study:
+    $ref: transcriptome_study.schema.yaml
+
+$defs:
+  cross_validation:
+    type: object
+    additionalProperties: false
+    properties:
+      folds:
+        type: integer
+        minimum: 2
+      repeats:
+        type: integer
+        minimum: 1
+        maximum: 10000
+      repeats_per_job:
+        type: [integer, "null"]
+        minimum: 1
+  datasets:
+    type: array
+    minItems: 1
+    description: List at least one dataset.
+    items:
+      type: [string, object]
+      if:
+        type: object
+      then:
+        $ref: dataset.schema.yaml
+  models:
+    type: array
+    minItems: 1
+    description: List at least one model.
+    items:
+      $ref: "#/$defs/model"
+  model:
+    type: [string, object]
+    additionalProperties: false
+    required: [model]
+    properties:
+      model:
+        type: string
+      name:
+        type: string
+        minLength: 1
+      pairs:
+        type: integer
+        minimum: 1
+      C:
+        type: number
+        exclusiveMinimum: 0
+        maximum: 1.0e+12
+      class_weight:
+        type: [string, object, "null"]
+        if:
+          type: string
+        then:
+          enum: [balanced]
+        propertyNames:
+          type: string
+        additionalProperties:
+          type: number
+          exclusiveMinimum: 0
+      max_genes:
+        type: [integer, "null"]
+        minimum: 2
+      shrinkage:
+        type: [number, string, "null"]
+        if:
+          type: string
+          pattern: "^[0-9]"
+        then:
+          type: number
+        minimum: 0
+        maximum: 1
