@@ -1,0 +1,56 @@
+"""Look up and compare sample fields as people type them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from invarix.cohorts.listing import Fields
+from invarix.errors import InputError
+
+_BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "--", "?", "."}
+
+
+def fold(text: str) -> str:
+    """What is left of a value when case and spaces do not count."""
+    return "".join(text.split()).casefold()
+
+
+def is_blank(text: str) -> bool:
+    return fold(text) in _BLANKS
+
+
+def unify(values: Sequence[str]) -> list[str]:
+    """Give values that differ only in case or spaces their commonest spelling."""
+    tidy = [" ".join(value.split()) for value in values]
+    counts = Counter(tidy)
+    spelling: dict[str, str] = {}
+    for value in sorted(counts, key=lambda value: (-counts[value], value)):
+        spelling.setdefault(fold(value), value)
+    return [spelling[fold(value)] for value in tidy]
+
+
+def column(fields: Fields, name: str, setting: str, place: str) -> list[str]:
+    """The field that a setting names."""
+    if name in fields:
+        return fields[name]
+    alike = [field for field in fields if fold(field) == fold(name)]
+    if len(alike) == 1:
+        return fields[alike[0]]
+    nearest = get_close_matches(name, fields, n=1)
+    raise InputError(
+        f"{place} has no field '{name}'. "
+        + (f"Did you mean '{nearest[0]}'? " if nearest else "")
+        + f"Set `{setting}:` to one of: {some(fields, 40)}."
+    )
+
+
+def some(names: Iterable[str], limit: int = 5) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more
+
+
+def tally(values: Iterable[str], limit: int = 8) -> str:
+    """Values with their counts, commonest first."""
+    counts = sorted(Counter(values).items(), key=lambda item: (-item[1], item[0]))
+    return some((f"'{value}' ({count})" for value, count in counts), limit) or "nothing"

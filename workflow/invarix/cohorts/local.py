@@ -1,0 +1,48 @@
+"""Cohorts in the user's own files, and the two that come with invarix."""
+
+from pathlib import Path
+
+from invarix.cohorts.labels import select_samples
+from invarix.cohorts.listing import Listing, take
+from invarix.cohorts.measurements import Measurements
+from invarix.cohorts.tables import load_table, sample_fields
+from invarix.sources.catalogue import bundled_files
+from invarix.sources.manifest import Manifest, Spec, paths
+
+
+def list_local(spec: Spec, manifest: Manifest) -> Listing:
+    if "bundled" in spec:
+        files = {key: str(path) for key, path in bundled_files(spec["bundled"]).items()}
+        return Listing.of(f"dataset '{spec['name']}'", load_table(spec | files))
+    if "expression" in spec:
+        return Listing.of(spec.get("samples", spec["expression"]), load_table(spec))
+    if "quantifications" in spec:
+        from invarix.cohorts.quantifications import load_quantifications
+
+        return Listing.of(spec["samples"], load_quantifications(spec))
+    return _list_arrays(spec, manifest)
+
+
+def chosen_arrays(spec: Spec) -> list[str]:
+    """The ids of the samples that a `cel:` dataset keeps."""
+    listing = _list_arrays(spec, {})
+    rows = select_samples(listing.fields, spec, listing.place).rows
+    return take(listing.fields, rows)["sample"]
+
+
+def layout_of(spec: Spec, manifest: Manifest) -> Path:
+    return Path(spec["layout"]) if "layout" in spec else paths(manifest, "layout")[0]
+
+
+def _list_arrays(spec: Spec, manifest: Manifest) -> Listing:
+    from invarix.cohorts.arrays import load_arrays
+    from invarix.formats.cel_files import open_cel_files, sample_name
+
+    with open_cel_files(spec["cel"]) as files:
+        names = [name for file in files for name in (file.name, sample_name(file.name))]
+    fields = sample_fields(spec, names)
+
+    def summarise(rows: list[int]) -> Measurements:
+        return load_arrays(Path(spec["cel"]), take(fields, rows), layout_of(spec, manifest))
+
+    return Listing(spec["samples"], fields, summarise)

@@ -1,0 +1,101 @@
+"""GEO's SOFT files, through GEOparse: series families, curated datasets, platform annotation."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import GEOparse
+import numpy as np
+import pandas as pd
+
+from invarix.errors import InputError
+from invarix.formats.geo_samples import GeoTable, as_columns, describe_sample
+from invarix.formats.series_matrix import numbers_of
+
+GEOparse.logger.set_verbosity("ERROR")
+_SYMBOL_COLUMNS = ("gene symbol", "gene_symbol", "genesymbol", "symbol", "ilmn_gene")
+
+
+def read_family(path: Path) -> list[GeoTable]:
+    """One table for each platform of a series."""
+    series = _parse(GEOparse.parse_GSE, path)
+    by_platform: dict[str, list[Any]] = {}
+    for sample in series.gsms.values():
+        by_platform.setdefault(sample.metadata["platform_id"][0], []).append(sample)
+    tables = []
+    for platform, samples in sorted(by_platform.items()):
+        values = pd.concat([_values_of(sample, path) for sample in samples], axis=1)
+        described = [
+            describe_sample(s.name, ((k, text) for k, ts in s.metadata.items() for text in ts))
+            for s in samples
+        ]
+        tables.append(
+            GeoTable(
+                platform,
+                as_columns(described),
+                list(values.index),
+                np.ascontiguousarray(values.to_numpy(float).T),
+                title=" ".join(series.metadata.get("title", [])),
+                pubmed=series.metadata.get("pubmed_id", []),
+                symbols=_symbols(series.gpls[platform].table) if platform in series.gpls else {},
+            )
+        )
+    return tables
+
+
+def read_gds(path: Path) -> GeoTable:
+    dataset = _parse(GEOparse.parse_GDS, path)
+    table = dataset.table
+    described = {
+        name: {"sample": name, "description": str(text).partition(": ")[2]}
+        for name, text in dataset.columns["description"].items()
+        if name.startswith("GSM")
+    }
+    for subset in dataset.subsets.values():
+        kind, value = subset.metadata["type"][0], subset.metadata["description"][0]
+        for name in ",".join(subset.metadata["sample_id"]).split(","):
+            described.get(name.strip(), {})[kind] = value
+    return GeoTable(
+        dataset.metadata["platform"][0],
+        as_columns(list(described.values())),
+        _ids(table),
+        numbers_of(table, list(described), path),
+        title=" ".join(dataset.metadata.get("title", [])),
+        pubmed=dataset.metadata.get("pubmed_id", []),
+        value_type=" ".join(dataset.metadata.get("value_type", [])),
+    )
+
+
+def read_annotation(path: Path) -> dict[str, str]:
+    """Probe id to gene symbol; several symbols are joined by `///`."""
+    return _symbols(_parse(GEOparse.parse_GPL, path).table)
+
+
+def _parse(parser: Any, path: Path) -> Any:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            return parser(str(path), open_kwargs={"encoding": "utf-8", "errors": "replace"})
+    except Exception as error:  # GEOparse raises whatever its next line happens to
+        raise InputError(
+            f"{path} is not a readable SOFT file ({error}). Delete it and download it again."
+        ) from None
+
+
+def _ids(table: pd.DataFrame) -> list[str]:
+    return [str(feature) for feature in table.iloc[:, 0]]
+
+
+def _values_of(sample: Any, path: Path) -> pd.Series:
+    if sample.table.empty:
+        return pd.Series(dtype=float)
+    values = numbers_of(sample.table, ["VALUE"], f"{path}, sample {sample.name}")[0]
+    return pd.Series(values, _ids(sample.table)).groupby(level=0, sort=False).mean()
+
+
+def _symbols(table: pd.DataFrame) -> dict[str, str]:
+    name = next((name for name in table.columns if name.lower() in _SYMBOL_COLUMNS), None)
+    if name is None:
+        return {}
+    symbols = table[name].fillna("").astype(str).str.replace(r"\s*///\s*", "///", regex=True)
+    return dict(zip(_ids(table), symbols.str.strip().replace("---", ""), strict=True))

@@ -1,0 +1,92 @@
+$schema: "https://json-schema.org/draft/2020-12/schema"
+description: >-
+  One entry under `datasets`: a name from the catalogue, or a mapping. The keywords for mappings
+  do not apply to a name, and `pattern` applies only to it.
+type: [string, object]
+pattern: \S
+required: [name]
+additionalProperties: false
+properties:
+  name: {type: string, minLength: 1, description: Names the dataset's results.}
+  from: {type: string, description: The catalogue entry whose settings this one changes.}
+  protocol:
+    enum: [default, published]
+    description: "`published`: no subject groups, and the entry's `as_published` settings."
+  validate_on:
+    type: array
+    items: {type: string}
+    uniqueItems: true
+    description: Names of other datasets in the list, on which this one's models are tested.
+
+  # The source: exactly one of expression, cel, quantifications, geo and tcga.
+  expression: &text {type: string, minLength: 1}
+  cel: *text
+  quantifications: *text
+  geo: {type: string, pattern: "^(GSE|GDS)[0-9]+$"}
+  tcga:
+    type: [string, array]
+    pattern: &cohort "^[A-Za-z-]+$"
+    items: {type: string, pattern: *cohort}
+    minItems: 1
+
+  # Local files.
+  samples: *text
+  layout: *text
+  sample_id: *text
+  feature_id: *text
+  decimal: {enum: [".", ","]}
+  worksheet: *text
+  samples_worksheet: *text
+  measure: *text
+
+  # GEO and TCGA.
+  platform:
+    type: [string, array]
+    pattern: &platform "^GPL[0-9]+$"
+    items: {type: string, pattern: *platform}
+    minItems: 1
+  geo_files: {enum: [matrix, soft, cel]}
+  annotation: {type: string, pattern: *platform}
+  tcga_source: {enum: [firehose, firehose-counts, gdc]}
+  tissue: {enum: [tumour, normal, all]}
+
+  # Samples and classes.
+  label: *text
+  classes:
+    type: [object, array]
+    minItems: 2
+    items: &value {type: [string, number, boolean]}
+    additionalProperties: &values
+      type: [string, number, boolean, array]
+      items: *value
+      minItems: 1
+  class_words: {type: object, minProperties: 1, additionalProperties: *values}
+  ignore_words: *values
+  other_class: *text
+  where: {type: object, additionalProperties: *values}
+  subset: {enum: [train, test]}
+  exclude: *values
+  sizes: &sizes
+    type: [object, "null"]
+    additionalProperties: {type: [integer, array], minimum: 1, items: {type: integer, minimum: 1}}
+  cohort_sizes: *sizes
+  group: {type: [string, "null"]}
+  group_pattern: *text
+  batch: {type: [string, "null"]}
+
+  # Values.
+  scale: {enum: [linear, counts, log2]}
+  check_scale: {type: boolean}
+  normalise: {enum: [none, upper-quartile, cpm, tpm]}
+  transform: {enum: [none, log2]}
+  drop_controls: {type: boolean}
+  merge_probes: {enum: [max, median, true, false]}
+
+  # Shown in the report.
+  citation: {type: string}
+  note: {type: string}
+
+  # Set by the catalogue.
+  status: {type: string}
+  bundled: {enum: [golub_train, bcr_abl]}
+  published: {type: object, required: [format, files]}
