@@ -1,0 +1,149 @@
+"""A user's expression table and sample sheet, joined by sample id."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from invarix.cohorts.measurements import Measurements
+from invarix.errors import InputError
+from invarix.files import sha256_of
+from invarix.formats.expression import listed
+from invarix.formats.layout import find_layout, plain
+from invarix.formats.matrix import matrix_of, names_in, read_expression_table
+from invarix.formats.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
+from invarix.formats.table import Table
+
+Sheet = dict[str, list[str]]
+_ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", plain(ROW_NAMES))
+
+
+def load_table(spec: Mapping[str, Any]) -> Measurements:
+    path = Path(spec["expression"])
+    table = read_expression_table(path, spec.get("worksheet"))
+    sheet_path = Path(spec.get("samples") or path)
+    if sheet_path == path and "samples_worksheet" not in spec and "worksheet" not in table.name:
+        sheet = _fields_within(table, spec)
+    elif is_cls(sheet_path):
+        sheet = read_sample_sheet(sheet_path)
+    else:
+        sheet = _read_sheet({**spec, "samples": sheet_path})
+        hints = max(sheet.values(), key=lambda cells: len(set(cells)))
+        sheet = _with_ids(sheet, sheet_path, names_in(table, set(hints)), spec.get("sample_id"))
+    by_length = spec.get("normalise") == "tpm" and spec["scale"] == "counts"
+    measure = spec.get("measure", "tpm" if by_length else None)
+    matrix = matrix_of(
+        table,
+        sheet.get("sample"),
+        measure=measure,
+        decimal=spec.get("decimal"),
+        feature_id=spec.get("feature_id"),
+        sample_fields=[*sheet, *_fields_named(spec)],
+    )
+    if "sample" not in sheet and len(sheet["label"]) != len(matrix.samples):
+        raise InputError(
+            f"{sheet_path}: has {len(sheet['label'])} labels, but {path} has "
+            f"{len(matrix.samples)} samples. A CLS file needs one label for each, in order."
+        )
+    return Measurements(
+        matrix.values,
+        matrix.features,
+        {**sheet, "sample": matrix.samples},
+        matrix.scale or spec["scale"],
+        matrix.symbols,
+        matrix.notes,
+        hashes_of(path, sheet_path),
+        reading={"measure": measure} if measure else {},
+    )
+
+
+def sample_fields(spec: Mapping[str, Any], known_ids: Collection[str]) -> Sheet:
+    """The dataset's sample sheet, with the column that names the data's samples as "sample"."""
+    if is_cls(spec["samples"]):
+        raise InputError(
+            f"{spec['samples']}: a CLS file labels by position, and files in a folder have none. "
+            "Give a sample sheet with the columns sample and label."
+        )
+    return _with_ids(_read_sheet(spec), spec["samples"], known_ids, spec.get("sample_id"))
+
+
+def hashes_of(*paths: Path) -> dict[str, str]:
+    """SHA-256 by file name, with the folder's name too where names repeat."""
+    unique = list(dict.fromkeys(paths))
+    names = Counter(path.name for path in unique)
+    return {
+        path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}": sha256_of(path)
+        for path in unique
+    }
+
+
+def _fields_named(spec: Mapping[str, Any]) -> list[str]:
+    named = (spec.get(key) for key in ("label", "group", "batch", "subset", "sample_id"))
+    fields = (name.get("field") if isinstance(name, Mapping) else name for name in named)
+    return [field for field in fields if isinstance(field, str)]
+
+
+def _read_sheet(spec: Mapping[str, Any]) -> Sheet:
+    return read_sample_sheet(spec["samples"], spec.get("samples_worksheet"), _fields_named(spec))
+
+
+def _fields_within(table: Table, spec: Mapping[str, Any]) -> Sheet:
+    """The sample fields of a table that has samples in rows and its labels beside the genes."""
+    named = {plain(name) for name in _fields_named(spec)}
+    layout = find_layout(table)
+    columns = [i for i, name in enumerate(layout.header) if plain(name) in named]
+    if not columns:
+        raise InputError(
+            f"{table.name}: has no column {listed(_fields_named(spec) or ['of labels'])}. "
+            "Give a sample sheet as `samples`, or name a column of this table as `label`."
+        )
+    sheet = {layout.header[i]: layout.ids(i) for i in columns}
+    ids = layout.default_id_column
+    if "sample_id" not in spec and (ids in columns or _holds_fractions(layout.ids(ids))):
+        raise InputError(f"{table.name}: has no sample ids. Put them in the first column.")
+    sheet = {layout.header[ids] or ROW_NAMES: layout.ids(ids), **sheet}
+    return _with_ids(sheet, table.name, layout.ids(ids), spec.get("sample_id"))
+
+
+def _holds_fractions(cells: list[str]) -> bool:
+    return any("." in cell for cell in cells) and all(
+        cell.lstrip("-").replace(".", "", 1).isdigit() for cell in cells
+    )
+
+
+def _with_ids(sheet: Sheet, path: str | Path, known: Collection[str], named: str | None) -> Sheet:
+    column = _id_column(sheet, path, set(known), named)
+    ids = sheet[column]
+    if "" in ids:
+        row = [cells[ids.index("")] for cells in sheet.values() if cells[ids.index("")]]
+        raise InputError(
+            f"{path}, column '{column}': the row with {listed(row, 3)} has no sample id. "
+            "Fill it in, or take the row out."
+        )
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise InputError(
+            f"{path}, column '{column}': the sample id {listed(repeated)} appears more than once. "
+            "Keep one row for each sample."
+        )
+    return {**sheet, "sample": ids}
+
+
+def _id_column(sheet: Sheet, path: str | Path, known: set[str], named: str | None) -> str:
+    if named is not None:
+        if found := [column for column in sheet if plain(column) == plain(named)]:
+            return named if named in sheet else found[0]
+        raise InputError(
+            f"{path}: has no column '{named}'. Set `sample_id` to one of {listed(list(sheet), 20)}."
+        )
+    matches = {column: len(known.intersection(cells)) for column, cells in sheet.items()}
+    by_name = [column for name in _ID_NAMES for column in sheet if plain(column) == name]
+    if by_name and plain(by_name[0]) == "sample" and matches[by_name[0]]:
+        return by_name[0]
+    most = max(matches.values())
+    best = [column for column in (*by_name, *sheet) if matches[column] == most]
+    if most and best[0] not in by_name and any(sheet[c] != sheet[best[0]] for c in best):
+        raise InputError(
+            f"{path}: the columns {listed(best)} all match the data's samples. "
+            "Name the one that holds the ids with `sample_id`."
+        )
+    return best[0]
