@@ -84,10 +84,8 @@ with plain_errors():
 RESULTS, WORK, LOGS = WORKSPACE.results, WORKSPACE.work, WORKSPACE.logs
 ENVIRONMENT = str(ROOT / "envs" / "invarix.yaml")
 DOWNLOADS = {"downloads": config["downloads"], "mirror": config["mirror"]}
-JOBS = Jobs(
-    WORKSPACE,
-    conda="CONDA" in {m.name for m in workflow.deployment_settings.deployment_method},
-)
+DEPLOYMENT = {m.name for m in workflow.deployment_settings.deployment_method}
+JOBS = Jobs(WORKSPACE, "CONDA" in DEPLOYMENT)
 stage = JOBS.stage
 
 ANALYSES = {}

@@ -41,7 +41,7 @@ def complete_config(settings: Mapping[str, Any], where: str = "the config") -> d
     )
     validator = Draft202012Validator(schemas["config.schema.yaml"], registry=registry)
     while errors := list(validator.iter_errors(config)):
-        if not any([_read_as_typed(error, config) for error in errors]):
+        if not sum(_read_as_typed(error, config) for error in errors):
             # A misspelt key also makes its right spelling a missing one, so it goes first.
             unknown = [error for error in errors if error.validator == "additionalProperties"]
             error = best_match(unknown or errors)
@@ -89,7 +89,7 @@ def _read_as_typed(error: ValidationError, config: dict[str, Any]) -> bool:
 
     YAML 1.1 takes `1e-3` for text, and Snakemake does so with all nested values of `--config`.
     """
-    if any([_read_as_typed(inner, config) for inner in error.context]):
+    if any(_read_as_typed(inner, config) for inner in error.context):
         return True
     if error.validator == "type" and isinstance(error.instance, str):
         with suppress(ValueError):
