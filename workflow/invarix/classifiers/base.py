@@ -1,9 +1,9 @@
 """What all classifiers share: each fits many training sets in one call, and `fit` is one set."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from invarix.arrays import Floats, Indices, Split
 from invarix.classifiers.predictors import Predictor, predicted_codes
 
+Derived = TypeVar("Derived")
+
 
 @dataclass(frozen=True)
 class Task:
@@ -23,6 +25,7 @@ class Task:
     codes: Indices  # each sample's position in `classes`
     classes: NDArray[Any]
     groups: Indices | None = None  # for a classifier that splits its training set again
+    _derived: dict[Hashable, tuple[Floats, Any]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def from_labels(cls, X: ArrayLike, y: ArrayLike, groups: Indices | None = None) -> Self:
@@ -33,7 +36,13 @@ class Task:
 
     def subset(self, rows: Indices) -> Self:
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], codes=self.codes[rows], groups=groups)
+        return replace(self, X=self.X[rows], codes=self.codes[rows], groups=groups, _derived={})
+
+    def derived(self, key: Hashable, compute: Callable[[Floats], Derived]) -> Derived:
+        """`compute(X)`, kept for later calls and for copies that differ only in their labels."""
+        if key not in self._derived or self._derived[key][0] is not self.X:
+            self._derived[key] = (self.X, compute(self.X))
+        return self._derived[key][1]
 
     @property
     def positives(self) -> range:

@@ -1,0 +1,115 @@
+"""Simplex pivots for a sum of costs that are each linear on either side of zero.
+
+Every basis of such a problem is feasible, so any vertex is a start: leaving samples out or
+changing C only changes costs. Each pivot takes the steepest edge, and follows it across kinks for
+as long as the objective falls.
+"""
+
+import numpy as np
+
+from invarix.arrays import Floats, Indices
+from invarix.compiled import kernel, simd_kernel
+
+
+@simd_kernel
+def _add_row(total: Floats, times: float, row: Floats) -> None:
+    for q in range(len(total)):
+        total[q] += times * row[q]
+
+
+@simd_kernel
+def _eliminate(tableau: Floats, column: Floats, pivot_row: Floats, lengths: Floats) -> None:
+    """Subtract `column` x `pivot_row`, and measure every edge in the same pass."""
+    for q in range(len(lengths)):
+        lengths[q] = 1.0
+    for i in range(len(tableau)):
+        factor = column[i]
+        for q in range(len(lengths)):
+            entry = tableau[i, q] - factor * pivot_row[q]
+            tableau[i, q] = entry
+            lengths[q] += entry * entry
+
+
+@kernel
+def pivot_to_optimum(
+    tableau: Floats,
+    values: Floats,
+    basic: Indices,
+    nonbasic: Indices,
+    rising: Floats,
+    falling: Floats,
+    limit: int,
+) -> tuple[int, Floats]:
+    """Pivot in place. Return the number of pivots, and the basic costs' slope along each edge.
+
+    `tableau[i, q]` is the change in variable `basic[i]`, now at `values[i]`, per unit of variable
+    `nonbasic[q]`. A variable costs `rising` per unit above zero, and `falling` per unit below.
+    """
+    height, width = tableau.shape
+    slopes, column, distances = np.zeros(height), np.zeros(height), np.zeros(height)
+    reduced, lengths, pivot_row = np.zeros(width), np.zeros(width), np.zeros(width)
+    scores = np.zeros(width)
+    for i in range(height):
+        slopes[i] = rising[basic[i]] if values[i] > 0 else -falling[basic[i]]
+        if slopes[i]:
+            _add_row(reduced, slopes[i], tableau[i])
+    _eliminate(tableau, column, pivot_row, lengths)
+
+    for pivots in range(limit):
+        squares = 0.0
+        for i in range(height):
+            squares += slopes[i] ** 2
+        noise = 1e-28 * squares  # squared rounding in a slope, per squared length of its edge
+        for q in range(width):
+            descent = min(rising[nonbasic[q]] + reduced[q], falling[nonbasic[q]] - reduced[q], 0.0)
+            scores[q] = descent * descent / lengths[q]
+        entering, steepest = -1, noise
+        for q in range(width):
+            if scores[q] > steepest:
+                entering, steepest = q, scores[q]
+        if entering < 0:
+            return pivots, reduced
+
+        variable = nonbasic[entering]
+        way = 1.0 if rising[variable] + reduced[entering] < 0 else -1.0
+        own_slope = rising[variable] if way > 0 else -falling[variable]
+        descent = way * (own_slope + reduced[entering])
+        negligible = 1e-11 * np.sqrt(lengths[entering])
+        for i in range(height):
+            column[i] = tableau[i, entering]
+            rate, kink = way * column[i], rising[basic[i]] + falling[basic[i]]
+            side = 1.0 if slopes[i] > 0 else -1.0
+            nears_zero = kink > 0 and side * rate < -negligible
+            distances[i] = max(-values[i] / rate, 0.0) if nears_zero else np.inf
+
+        leaving, step = -1, 0.0
+        while descent < 0:
+            nearest, distance = -1, np.inf
+            for i in range(height):
+                if distances[i] < distance:
+                    nearest, distance = i, distances[i]
+            if nearest < 0:
+                break
+            if leaving >= 0:  # the kink before this one is passed
+                passed = basic[leaving]
+                slope = -falling[passed] if slopes[leaving] > 0 else rising[passed]
+                _add_row(reduced, slope - slopes[leaving], tableau[leaving])
+                slopes[leaving] = slope
+            leaving, step, distances[nearest] = nearest, distance, np.inf
+            descent += abs(column[leaving]) * (rising[basic[leaving]] + falling[basic[leaving]])
+        if leaving < 0:
+            return pivots, reduced
+
+        pivot = column[leaving]
+        _add_row(values, way * step, column)
+        for q in range(width):
+            pivot_row[q] = tableau[leaving, q] / pivot
+        pivot_row[entering] = 1 - 1 / pivot
+        _add_row(reduced, -(reduced[entering] + own_slope), pivot_row)
+        reduced[entering] += own_slope - slopes[leaving]
+        column[leaving] += 1
+        tableau[leaving, entering] += 1
+        _eliminate(tableau, column, pivot_row, lengths)
+        values[leaving], slopes[leaving] = way * step, own_slope
+        basic[leaving], nonbasic[entering] = variable, basic[leaving]
+    return limit, reduced

@@ -1,0 +1,153 @@
+"""Active-set steps on the l2 SVM that move one sample at a time.
+
+They keep the weights themselves and a QR factorisation of the samples on the margin, and never
+form a Gram matrix. So they stay exact with more samples than genes, duplicates and raw counts.
+"""
+
+import numpy as np
+
+from invarix.arrays import Floats, Indices
+from invarix.compiled import kernel, simd_kernel
+
+_MARGIN_SLACK = 1e-10
+_DEPENDENT = 1e-24  # the squared share of a sample left outside the margin samples' span
+
+
+@simd_kernel
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total
+
+
+@simd_kernel
+def _add(total: Floats, times: float, vector: Floats) -> None:
+    for j in range(len(total)):
+        total[j] += times * vector[j]
+
+
+@kernel
+def _project_out(basis: Floats, vector: Floats, coordinates: Floats) -> None:
+    """Remove the span of the orthonormal `basis`, adding what is removed to `coordinates`."""
+    for k in range(len(basis)):
+        along = _dot(basis[k], vector)
+        coordinates[k] += along
+        _add(vector, -along, basis[k])
+
+
+@kernel
+def _drop(position: int, count: int, free: Indices, basis: Floats, triangle: Floats) -> None:
+    """Take a sample out of `samples[free] = triangle basis` by Givens rotations."""
+    for k in range(position, count - 1):
+        free[k] = free[k + 1]
+        for j in range(k + 2):
+            triangle[k, j] = triangle[k + 1, j]
+    for k in range(position, count - 1):
+        length = np.hypot(triangle[k, k], triangle[k, k + 1])
+        cosine, sine = triangle[k, k] / length, triangle[k, k + 1] / length
+        for i in range(k, count - 1):
+            a, b = triangle[i, k], triangle[i, k + 1]
+            triangle[i, k], triangle[i, k + 1] = cosine * a + sine * b, cosine * b - sine * a
+        for j in range(basis.shape[1]):
+            a, b = basis[k, j], basis[k + 1, j]
+            basis[k, j], basis[k + 1, j] = cosine * a + sine * b, cosine * b - sine * a
+
+
+@kernel
+def _most_misplaced(
+    samples: Floats, signs: Floats, costs: Floats, model: Floats, alpha: Floats
+) -> int:
+    worst, largest = -1, _MARGIN_SLACK
+    for i in range(len(samples)):
+        if not 0 < alpha[i] < costs[i]:
+            shortfall = 1 - signs[i] * _dot(samples[i], model)
+            violation = shortfall if alpha[i] <= 0 else -shortfall
+            if violation > largest:
+                worst, largest = i, violation
+    return worst
+
+
+@kernel
+def _return_to_margin(
+    samples: Floats, signs: Floats, model: Floats, free: Indices, basis: Floats, triangle: Floats
+) -> None:
+    for k, i in enumerate(free):
+        _add(model, (signs[i] - _dot(samples[i], model)) / triangle[k, k], basis[k])
+
+
+@kernel
+def single_steps(
+    samples: Floats, signs: Floats, costs: Floats, has_intercept: bool
+) -> tuple[Floats, Floats]:
+    """The model and the multipliers. The intercept is the weight of a constant last column."""
+    size, width = samples.shape
+    room = min(size, width) + 1
+    model, alpha = np.zeros(width), np.zeros(size)
+    basis, triangle = np.zeros((room, width)), np.zeros((room, room))
+    free, count, moving = np.empty(room, np.intp), 0, -1
+    for _ in range(200 * size + 1000):
+        if moving < 0:
+            _return_to_margin(samples, signs, model, free[:count], basis, triangle)
+            moving = _most_misplaced(samples, signs, costs, model, alpha)
+            if moving < 0:
+                break
+        sample = samples[moving]
+        error = signs[moving] - _dot(sample, model)
+        outside, inside = np.zeros(width), np.zeros(count)
+        _add(outside, 1.0, sample)
+        _project_out(basis[:count], outside, inside)
+        _project_out(basis[:count], outside, inside)  # twice keeps the basis orthogonal
+        remainder = _dot(outside, outside)
+        independent = count < width and remainder > _DEPENDENT * _dot(sample, sample)
+
+        if has_intercept and not count:
+            model[-1] += error / sample[-1]
+        else:
+            # Per unit of this sample's signed multiplier, keeping the margin samples in place:
+            direction, response = np.zeros(width), np.zeros(count)
+            _add(direction, 1.0 if independent else 0.0, outside)
+            _add(response, 1.0, inside)
+            if has_intercept and independent:
+                reach = 0.0
+                for k in range(count):
+                    reach += basis[k, -1] ** 2
+                direction[-1] += outside[-1] / reach
+                _project_out(basis[:count], direction, response)
+            for k in range(count - 1, -1, -1):
+                response[k] /= triangle[k, k]
+                _add(response[:k], -response[k], triangle[k])
+            weights = direction[: width - has_intercept]
+
+            way = 1.0 if error > 0 else -1.0
+            rising = way * signs[moving] > 0
+            own_room = costs[moving] - alpha[moving] if rising else alpha[moving]
+            to_margin = abs(error) / _dot(weights, weights) if independent else np.inf
+            step, blocker, bound = min(own_room, to_margin), -1, 0.0
+            for k in range(count):
+                i = free[k]
+                rate = -way * response[k] * signs[i]
+                limit = costs[i] if rate > 0 else 0.0
+                if abs(rate) > 1e-13 and (limit - alpha[i]) / rate < step:
+                    step, blocker, bound = max((limit - alpha[i]) / rate, 0.0), k, limit
+            _add(model, way * step, direction)
+            alpha[moving] += way * step * signs[moving]
+            for k in range(count):
+                alpha[free[k]] -= way * step * response[k] * signs[free[k]]
+            if blocker >= 0:
+                alpha[free[blocker]] = bound
+                _drop(blocker, count, free, basis, triangle)
+                count -= 1
+                continue
+            if own_room <= to_margin:
+                alpha[moving], moving = costs[moving] if rising else 0.0, -1
+                continue
+
+        length = triangle[count, count] = np.sqrt(remainder)
+        for k in range(count):
+            triangle[count, k] = inside[k]
+        for j in range(width):
+            basis[count, j] = outside[j] / length
+        free[count], moving = moving, -1
+        count += 1
+    return model, alpha
