@@ -1,0 +1,137 @@
+"""All of Xi's experiments on one dataset."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from invarix.arrays import Indices, Split
+from invarix.classifiers.base import Task
+from invarix.classifiers.innovation import innovation
+from invarix.classifiers.snr import signed_snr
+from invarix.classifiers.wrapper import forward_search
+from invarix.dataset import Dataset
+from invarix.errors import InputError
+from invarix.evaluation.splits import group_codes
+from invarix.preprocessing.steps import Preprocessing
+from invarix.progress import with_progress
+from invarix.studies.gene_count import sweep
+from invarix.studies.gene_count.findings import FEW_PAIRS, Findings, fisher_limit
+from invarix.studies.gene_count.protocols import completed, make_protocols
+from invarix.studies.gene_count.selection import STEPS, compare_selections, snr_rank
+
+PAPER_PROBES = {4847: "X95735_at", 4653: "X80907_at", 804: "HG1612-HT1612_at"}  # by row, from 1
+
+
+def run_experiments(
+    dataset: Dataset, pairs: Sequence[int], costs: Sequence[float], draws: int, seed: int
+) -> Findings:
+    """`pairs` are the counts to try, `costs` the SVM's values of C, `draws` the random halvings."""
+    preprocessing = Preprocessing.of(dataset)
+    groups = group_codes(dataset.samples.get("group"), len(dataset.matrix))
+    task = Task.from_labels(preprocessing.apply(dataset.matrix), dataset.samples["label"], groups)
+    if task.X.shape[1] <= STEPS:
+        raise InputError(
+            f"Dataset '{dataset.name}' has {task.X.shape[1]} features. The gene-count study needs "
+            f"at least {STEPS + 1}; take it out of gene_count_study.datasets."
+        )
+    protocols = make_protocols(task, dataset.samples.get("subset"), draws, seed)
+    findings = Findings(
+        dataset.name,
+        dict(sorted(Counter(dataset.samples["label"]).items())),
+        task.X.shape[1],
+        f"normalise: {preprocessing.normalise}, transform: {preprocessing.transform}",
+        dataset.citation,
+        [*dataset.notes, *protocols.notes],
+        dataset.inputs,
+        {name: _sizes(task, drawn) for name, drawn in protocols.draws.items()},
+    )
+    _sweep(findings, task, protocols.draws, _feasible_pairs(findings, pairs), costs)
+    if findings.is_wide:
+        _search(findings, task, dataset, [split for (split,) in protocols.draws["mixed"]], seed)
+    if "independent" in protocols.draws and _is_golub(dataset):
+        ((train, _),) = protocols.draws["independent"][0]
+        findings.paper_genes = _paper_genes(completed(task, train).subset(train))
+    return findings
+
+
+def _sizes(task: Task, draws: list[list[Split]]) -> dict[str, int]:
+    tested = np.concatenate([test for _, test in draws[0]])
+    return {
+        "draws": len(draws),
+        "training": len(draws[0][0][0]),
+        "tested": len(tested),
+        "majority_errors": len(tested) - int(np.bincount(task.codes[tested]).max()),
+    }
+
+
+def _feasible_pairs(findings: Findings, pairs: Sequence[int]) -> list[int]:
+    """The counts asked for, as far as the genes go, and those at which Fisher should fail."""
+    limits = [fisher_limit(sizes["training"]) for sizes in findings.protocols.values()]
+    wanted = {*pairs, *(limit for limit in limits if min(pairs) < limit < max(pairs))}
+    return sorted({min(count, findings.features // 2) for count in wanted})
+
+
+def _sweep(
+    findings: Findings,
+    task: Task,
+    protocols: Mapping[str, list[list[Split]]],
+    pairs: list[int],
+    costs: Sequence[float],
+) -> None:
+    classifiers = {**sweep.PAPER_CLASSIFIERS, "fisher-shrunk": sweep.shrunk_fisher_scores}
+    few = [count for count in pairs if count <= FEW_PAIRS]
+    work = [(name, *drawn) for name in protocols for drawn in enumerate(protocols[name], 1)]
+    for protocol, draw, splits in with_progress(work, len(work), "draws"):
+        where = {"protocol": protocol, "draw": draw, "tested": sum(len(t) for _, t in splits)}
+        findings.errors += _rows(where, pairs, sweep.count_errors(task, splits, pairs, classifiers))
+        if few and findings.is_wide:
+            voting = {"iwv": sweep.voting_scores}
+            errors = sweep.count_errors(task, splits, few, voting, sweep.by_innovation)
+            findings.errors += _rows(where, few, errors)
+        if protocol == "mixed":
+            errors = sweep.count_errors(task, splits, pairs, sweep.svms_by_cost(costs))
+            findings.costs += _rows(where, pairs, errors)
+
+
+def _rows(
+    where: dict[str, Any], pairs: list[int], errors: dict[str, Indices]
+) -> Iterator[dict[str, Any]]:
+    for classifier, counts in errors.items():
+        for count, wrong in zip(pairs, counts.tolist(), strict=True):
+            yield {**where, "classifier": classifier, "pairs": count, "errors": wrong}
+
+
+def _search(
+    findings: Findings, task: Task, dataset: Dataset, splits: list[Split], seed: int
+) -> None:
+    largest = int(np.bincount(task.codes).argmax())
+    findings.wrapper_class = str(task.classes[largest])
+    signs = task.signs(largest)
+    symbols = dataset.symbols or [""] * findings.features
+    for draw, (train, test) in enumerate(splits, 1):
+        X = completed(task, train).X
+        random = np.random.default_rng([seed, draw, STEPS])  # apart from the streams of the halves
+        for row in compare_selections(X, signs, (train, test), random):
+            names = {"gene": dataset.features[row["gene"]], "symbol": symbols[row["gene"]]}
+            findings.wrapper.append({**row, **names, "draw": draw})
+        if draw == 1:
+            for genes, step in enumerate(forward_search(X, signs, train, test, STEPS), 1):
+                models = zip(dataset.features, step.errors.tolist(), strict=True)
+                findings.models += [{"genes": genes, "gene": g, "errors": e} for g, e in models]
+
+
+def _is_golub(dataset: Dataset) -> bool:
+    return dataset.classes == ["ALL", "AML"] and all(
+        dataset.features[row - 1 : row] == [probe] for row, probe in PAPER_PROBES.items()
+    )
+
+
+def _paper_genes(training: Task) -> dict[str, dict[str, float]]:
+    snr = signed_snr(training.X, training.signs(0))
+    novelty = innovation(training.X, [4847 - 1])
+    return {
+        str(row): {"snr_rank": snr_rank(snr, row - 1), "innovation": float(novelty[row - 1])}
+        for row in PAPER_PROBES
+    }
