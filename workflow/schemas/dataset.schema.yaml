@@ -38,6 +38,7 @@ properties:
   worksheet: *text
   samples_worksheet: *text
   measure: *text
+  level: {enum: [gene, transcript]}
 
   # GEO and TCGA.
   platform:

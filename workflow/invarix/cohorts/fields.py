@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from invarix.cohorts.listing import Fields
 from invarix.errors import InputError
+from invarix.formats.expression import listed
 
 _BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "--", "?", "."}
 
@@ -40,17 +41,12 @@ def column(fields: Fields, name: str, setting: str, place: str) -> list[str]:
     raise InputError(
         f"{place} has no field '{name}'. "
         + (f"Did you mean '{nearest[0]}'? " if nearest else "")
-        + f"Set `{setting}:` to one of: {some(fields, 40)}."
+        + f"Set `{setting}:` to one of: {listed(list(fields), 40)}."
     )
-
-
-def some(names: Iterable[str], limit: int = 5) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + more
 
 
 def tally(values: Iterable[str], limit: int = 8) -> str:
     """Values with their counts, commonest first."""
     counts = sorted(Counter(values).items(), key=lambda item: (-item[1], item[0]))
-    return some((f"'{value}' ({count})" for value, count in counts), limit) or "nothing"
+    shown = ", ".join(f"'{value[:80]}' ({count})" for value, count in counts[:limit]) or "nothing"
+    return shown if len(counts) <= limit else f"{shown} and {len(counts) - limit} more"

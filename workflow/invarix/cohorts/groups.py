@@ -6,9 +6,10 @@ import re
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.cohorts.fields import column, fold, is_blank, some, unify
+from invarix.cohorts.fields import column, fold, is_blank, unify
 from invarix.cohorts.listing import Fields
 from invarix.errors import InputError
+from invarix.formats.expression import listed
 from invarix.sources.manifest import Spec
 
 _SUBJECT_FIELD = re.compile(r"(patient|subject|individual|donor|participant)[_.-]?(id|no|number)?")
@@ -27,7 +28,7 @@ def subjects_of(
     subjects = ["" if is_blank(value) else value for value in unify(values)]
     notes = [f"Samples with the same '{name}' share a fold; `group: null` turns that off."]
     if unknown := [s for s, subject in zip(fields["sample"], subjects, strict=True) if not subject]:
-        notes.append(f"Taken as subjects of their own, having no '{name}': {some(unknown)}.")
+        notes.append(f"Taken as subjects of their own, having no '{name}': {listed(unknown)}.")
     return subjects, notes
 
 
@@ -51,7 +52,7 @@ def join_identical(
     for rows in repeated:
         joined = {groups[row] for row in rows}
         groups = [min(joined) if group in joined else group for group in groups]
-    sets = some(" = ".join(samples[row] for row in rows) for rows in repeated)
+    sets = listed([" = ".join(samples[row] for row in rows) for rows in repeated])
     return groups, [f"Identical samples share a fold: {sets}."] if repeated else []
 
 

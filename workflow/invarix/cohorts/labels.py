@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from invarix.cohorts.fields import column, fold, is_blank, some, tally, unify
+from invarix.cohorts.fields import column, fold, is_blank, tally, unify
 from invarix.cohorts.listing import Fields, take
 from invarix.errors import InputError
+from invarix.formats.expression import listed
 from invarix.sources.catalogue import as_list
 from invarix.sources.manifest import Spec
 
@@ -29,7 +30,7 @@ def select_samples(fields: Fields, spec: Spec, place: str) -> Selection:
         labels = _label_by_value(fields, spec, place, notes)
     left_out = [sample for sample, label in zip(fields["sample"], labels, strict=True) if not label]
     if left_out:
-        notes.append(f"Left out, in no class by {name} ({len(left_out)}): {some(left_out)}.")
+        notes.append(f"Left out, in no class by {name} ({len(left_out)}): {listed(left_out)}.")
     rows = [row for row, label in zip(rows, labels, strict=True) if label]
     labels = [label for label in labels if label]
     _check_classes(labels, spec, f"{place}, {name}")
@@ -50,9 +51,9 @@ def describe_sizes(sizes: dict[str, int | list[int]]) -> str:
 def _filter(fields: Fields, spec: Spec, place: str) -> tuple[list[int], list[str]]:
     excluded = set(as_list(spec.get("exclude")))
     if unknown := excluded - set(fields["sample"]):
-        raise InputError(f"{place} has no sample {some(sorted(unknown))}. Mend `exclude:`.")
+        raise InputError(f"{place} has no sample {listed(sorted(unknown))}. Mend `exclude:`.")
     rows = [row for row, sample in enumerate(fields["sample"]) if sample not in excluded]
-    notes = [f"Left out by `exclude`: {some(sorted(excluded))}."] if excluded else []
+    notes = [f"Left out by `exclude`: {listed(sorted(excluded))}."] if excluded else []
     conditions = dict(spec.get("where", {}))
     if "subset" in spec:
         conditions["subset"] = spec["subset"]
@@ -62,7 +63,7 @@ def _filter(fields: Fields, spec: Spec, place: str) -> tuple[list[int], list[str
         _check_present(wanted, values, f"{place}, field '{name}'", "where")
         keys = {fold(value) for value in wanted}
         kept = [row for row in rows if fold(values[row]) in keys]
-        notes.append(f"Kept the {len(kept)} of {len(rows)} samples with {name} {some(wanted)}.")
+        notes.append(f"Kept the {len(kept)} of {len(rows)} samples with {name} {listed(wanted)}.")
         rows = kept
     return rows, notes
 
@@ -136,17 +137,17 @@ def _label_by_words(fields: Fields, spec: Spec, place: str) -> tuple[str, list[s
     if spec.get("sizes"):
         fitting = {n: labels for n, labels in fitting.items() if sizes_agree(labels, spec["sizes"])}
     if not fitting:
-        wanted = describe_sizes(spec["sizes"]) if spec.get("sizes") else some(sorted(classes))
+        wanted = describe_sizes(spec["sizes"]) if spec.get("sizes") else listed(sorted(classes))
         found = "; ".join(f"{n}: {tally(filter(None, v))}" for n, v in tried.items() if any(v))
         raise InputError(
-            f"{place}: no field's words give the classes {wanted}. Found {found or 'none of them'}. "
+            f"{place}: no field's words give the classes {wanted}. Found {found or 'none'}. "
             "List the fields with `invarix inspect`, then set `label:` and `classes:`."
         )
     fewest_left_out = min(labels.count("") for labels in fitting.values())
     best = {name: v for name, v in fitting.items() if v.count("") == fewest_left_out}
     if len({tuple(labels) for labels in best.values()}) > 1:
         raise InputError(
-            f"{place}: the class words label the samples differently in {some(best)}. "
+            f"{place}: the class words label the samples differently in {'; '.join(best)}. "
             "Name the right field with `label:`."
         )
     return next(iter(best.items()))
@@ -164,8 +165,8 @@ def _check_classes(labels: list[str], spec: Spec, place: str) -> None:
             f"{place}: {'only one class' if counts else 'no class'}, found {tally(labels)}. "
             "A classifier needs two classes: set `label:` to a field that tells them apart."
         )
-    if lonely := sorted(f"'{label}'" for label, count in counts.items() if count == 1):
+    if lonely := sorted(label for label, count in counts.items() if count == 1):
         raise InputError(
-            f"{place}: only one sample is labelled {some(lonely)}, which cannot be both learnt and "
+            f"{place}: only one sample is labelled {listed(lonely)}, which cannot be both learnt and "
             "tested. Mend the label, or choose the classes with `classes:`."
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from invarix.cohorts.fields import column, is_blank, some, unify
+from invarix.cohorts.fields import column, is_blank, unify
 from invarix.cohorts.genes import merge_probes, probes_by_gene
 from invarix.cohorts.groups import join_identical, subjects_of
 from invarix.cohorts.labels import select_samples
@@ -14,6 +14,7 @@ from invarix.cohorts.local import list_local
 from invarix.cohorts.measurements import Measurements
 from invarix.dataset import Dataset
 from invarix.errors import InputError
+from invarix.formats.expression import listed
 from invarix.preprocessing.scale import check_scale
 from invarix.preprocessing.steps import Preprocessing, default_transform
 from invarix.sources.catalogue import source_of
@@ -98,7 +99,7 @@ def _design(fields: Fields, spec: Spec, place: str) -> Fields:
 def _check_values(measured: Measurements, spec: Spec, place: str) -> None:
     samples = measured.samples["sample"]
     if empty := [samples[row] for row in np.flatnonzero(np.isnan(measured.values).all(axis=1))]:
-        raise InputError(f"{place}: no values for {some(empty)}. List them under `exclude:`.")
+        raise InputError(f"{place}: no values for {listed(empty)}. List them under `exclude:`.")
     if spec.get("scale", measured.scale) != measured.scale:
         raise InputError(
             f"{place}: this source gives {measured.scale} values. Remove `scale: {spec['scale']}`."

@@ -16,8 +16,8 @@ def list_published(spec: Spec, manifest: Manifest) -> Listing:
 
 def _load_golub(spec: Spec, manifest: Manifest) -> Measurements:
     parts = {subset: golub.read_values(paths(manifest, subset)[0]) for subset in ("train", "test")}
-    table = pd.concat(parts).sort_index(level=1, key=lambda numbers: numbers.astype(int),
-                                        sort_remaining=False)  # fmt: skip
+    table = pd.concat(parts)
+    table = table.loc[sorted(table.index, key=lambda key: int(key[1]))]
     described = golub.read_samples(paths(manifest, "samples")[0])
     samples = [
         {"sample": f"golub_{int(number):02}", "subset": subset, **described[number]}

@@ -68,9 +68,14 @@ def describe_barcodes(barcodes: list[str], cohorts: list[str]) -> Fields:
     }
 
 
+def _measure(spec: Spec) -> str | None:
+    """TPM needs transcript lengths, so it is read from the files and not computed."""
+    return spec.get("measure", "tpm" if spec.get("normalise") == "tpm" else None)
+
+
 def _load_firehose(files: list[dict[str, str]], spec: Spec) -> Measurements:
     raw = spec.get("tcga_source") == "firehose-counts"
-    measure = spec.get("measure", "raw_count" if raw else "normalized_count")
+    measure = _measure(spec) or ("raw_count" if raw else "normalized_count")
     tables = []
     for file in files:
         with unpacked_table(Path(file["path"])) as path:
@@ -91,10 +96,11 @@ def _load_firehose(files: list[dict[str, str]], spec: Spec) -> Measurements:
         np.vstack([table.values for table in tables]),
         tables[0].features,
         describe_barcodes(barcodes, cohorts),
-        "counts",
-        tables[0].symbols,
+        "counts" if measure.endswith("_count") else "linear",
+        [feature.partition("|")[0].strip("?") for feature in tables[0].features],
         list(dict.fromkeys(note for table in tables for note in table.notes)),
         normalise="upper-quartile" if measure == "raw_count" else "none",
+        reading={} if measure == "raw_count" else {"measure": measure},
     )
 
 
@@ -108,20 +114,20 @@ def _list_gdc(files: list[dict[str, str]], spec: Spec, place: str) -> Listing:
         for barcode, file in zip(barcodes, files, strict=True)
     ]
 
+    column = _measure(spec)
+
     def measure(rows: list[int]) -> Measurements:
         chosen = {fields["sample"][row]: Path(files[row]["path"]) for row in rows}
-        table = read_quantifications(chosen, spec.get("measure"))
-        name = spec.get("measure", "unstranded")
-        counted = not name.startswith(("tpm", "fpkm"))
+        table = read_quantifications(chosen, column)
         return Measurements(
             table.values,
             table.features,
             take(fields, rows),
-            "counts" if counted else "linear",
+            table.scale or "counts",
             table.symbols,
             table.notes,
-            normalise="upper-quartile" if counted else "none",
-            reading={"measure": name},
+            normalise="upper-quartile" if table.scale == "counts" else "none",
+            reading={"measure": column} if column else {},
         )
 
     return Listing(place, fields, measure)

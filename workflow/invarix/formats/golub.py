@@ -13,8 +13,6 @@ def read_values(path: Path) -> pd.DataFrame:
         header = stream.readline().rstrip("\n").split("\t")
         columns = [index - 1 for index, name in enumerate(header) if name == "call"]
         rows = [row for row in csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE) if row]
-    if len(header) > columns[-1] + 2:  # the last sample's call column is misnamed
-        columns.append(columns[-1] + 2)
     values = [[float(row[index]) for row in rows] for index in columns]
     return pd.DataFrame(values, [header[index] for index in columns], [row[1] for row in rows])
 

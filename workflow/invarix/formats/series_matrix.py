@@ -11,6 +11,7 @@ from invarix.arrays import Floats
 from invarix.errors import InputError
 from invarix.formats.content import read_bytes
 from invarix.formats.geo_samples import GeoTable, as_columns, describe_sample
+from invarix.formats.numbers import MISSING
 
 _BEGIN, _END = b"\n!series_matrix_table_begin", b"\n!series_matrix_table_end"
 
@@ -19,9 +20,11 @@ def read_series_matrix(path: Path) -> GeoTable:
     content = read_bytes(path)
     begin, end = content.find(_BEGIN), content.rfind(_END)
     if not 0 <= begin < end:
-        raise InputError(f"{path} is not a whole series matrix: its table has no start or no end. "
-                         "Delete it and download it again.")  # fmt: skip
-    header = io.StringIO(bytes(content[:begin]).decode(errors="replace"), newline="")
+        raise InputError(
+            f"{path} is not a whole series matrix: its table has no start or no end. "
+            "Delete it and download it again."
+        )
+    header = io.StringIO(content[:begin].decode(errors="replace"), newline="")
     csv.field_size_limit(max(csv.field_size_limit(), begin))  # one cell lists every sample
     lines = [row for row in csv.reader(header, delimiter="\t") if len(row) > 1]
     attributes = [(r[0].removeprefix("!Sample_"), r[1:]) for r in lines if "!Sample_" in r[0]]
@@ -39,7 +42,7 @@ def read_series_matrix(path: Path) -> GeoTable:
         sep="\t",
         dtype={"ID_REF": str},
         keep_default_na=False,
-        na_values=dict.fromkeys(accessions, MISSING),
+        na_values=dict.fromkeys(accessions, sorted(MISSING)),
         encoding_errors="replace",
         low_memory=False,
     )
@@ -51,9 +54,6 @@ def read_series_matrix(path: Path) -> GeoTable:
         title=next((row[1] for row in lines if row[0] == "!Series_title"), ""),
         pubmed=[row[1] for row in lines if row[0] == "!Series_pubmed_id"],
     )
-
-
-MISSING = ["", "null", "NULL", "Null", "NA", "N/A", "NaN", "nan"]
 
 
 def numbers_of(table: pd.DataFrame, columns: list[str], place: str | Path) -> Floats:

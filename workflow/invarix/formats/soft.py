@@ -7,18 +7,19 @@ from typing import Any
 import GEOparse
 import numpy as np
 import pandas as pd
+from GEOparse.GEOparse import parse_GDS, parse_GPL, parse_GSE
 
 from invarix.errors import InputError
 from invarix.formats.geo_samples import GeoTable, as_columns, describe_sample
 from invarix.formats.series_matrix import numbers_of
 
-GEOparse.logger.set_verbosity("ERROR")
+GEOparse.set_verbosity("ERROR")
 _SYMBOL_COLUMNS = ("gene symbol", "gene_symbol", "genesymbol", "symbol", "ilmn_gene")
 
 
 def read_family(path: Path) -> list[GeoTable]:
     """One table for each platform of a series."""
-    series = _parse(GEOparse.parse_GSE, path)
+    series = _parse(parse_GSE, path)
     by_platform: dict[str, list[Any]] = {}
     for sample in series.gsms.values():
         by_platform.setdefault(sample.metadata["platform_id"][0], []).append(sample)
@@ -44,7 +45,7 @@ def read_family(path: Path) -> list[GeoTable]:
 
 
 def read_gds(path: Path) -> GeoTable:
-    dataset = _parse(GEOparse.parse_GDS, path)
+    dataset = _parse(parse_GDS, path)
     table = dataset.table
     described = {
         name: {"sample": name, "description": str(text).partition(": ")[2]}
@@ -68,7 +69,7 @@ def read_gds(path: Path) -> GeoTable:
 
 def read_annotation(path: Path) -> dict[str, str]:
     """Probe id to gene symbol; several symbols are joined by `///`."""
-    return _symbols(_parse(GEOparse.parse_GPL, path).table)
+    return _symbols(_parse(parse_GPL, path).table)
 
 
 def _parse(parser: Any, path: Path) -> Any:

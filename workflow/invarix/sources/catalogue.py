@@ -9,14 +9,8 @@ from typing import Any
 import yaml
 
 from invarix.errors import InputError
+from invarix.locations import ROOT
 from invarix.sources.manifest import Spec
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-HOME = next(
-    folder
-    for folder in (_PACKAGE / "home", _PACKAGE.parents[1])
-    if (folder / "config" / "catalogue.yaml").is_file()
-)
 
 SOURCES = ("expression", "cel", "quantifications", "geo", "tcga", "published", "bundled")
 LOCAL_FILES = ("expression", "cel", "quantifications", "samples", "layout")
@@ -34,7 +28,7 @@ _VOIDS = {
 
 @cache
 def catalogue() -> dict[str, Spec]:
-    text = (HOME / "config" / "catalogue.yaml").read_bytes()
+    text = (ROOT / "config" / "catalogue.yaml").read_bytes()
     listed: dict[str, Spec] = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return listed
 
@@ -63,7 +57,7 @@ def source_of(spec: Spec) -> str:
 
 
 def bundled_files(name: str) -> dict[str, Path]:
-    folder = HOME / "resources" / "bundle" / name
+    folder = ROOT / "resources" / "bundle" / name
     return {"expression": folder / "expression.tsv.gz", "samples": folder / "samples.tsv"}
 
 

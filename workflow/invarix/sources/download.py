@@ -8,9 +8,9 @@ import json
 import logging
 import re
 import shutil
-import time
 from collections.abc import Callable
 from pathlib import Path
+from time import sleep
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -209,4 +209,4 @@ def _with_retries(address: str, attempt: Callable[[], Result]) -> Result:
             )
         wait = max(waits.pop(0), asked)
         logger.warning("%s: %s; trying again in %.0f s", shown, fault, wait)
-        time.sleep(wait)
+        sleep(wait)

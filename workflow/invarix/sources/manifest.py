@@ -46,7 +46,7 @@ def verified_hashes(manifest: Manifest) -> dict[str, str]:
         if not path.is_file() or sha256_of(path) != entry["sha256"]:
             raise InputError(
                 f"{path} was removed or changed after its download. "
-                "Run again with `--forcerun download` to fetch it anew."
+                "Run again with `--forcerun download_dataset` to fetch it anew."
             )
         hashes[path.name] = entry["sha256"]
     return hashes

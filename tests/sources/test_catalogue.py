@@ -1,0 +1,109 @@
+from collections import Counter
+
+import jsonschema
+import numpy as np
+import pytest
+import yaml
+
+from invarix.cohorts.labels import select_samples
+from invarix.errors import InputError
+from invarix.sources.catalogue import as_list, catalogue, local_inputs, resolve
+from public_files import load
+
+RUNNABLE = [name for name in catalogue() if name != "d22"]
+
+
+def test_every_entry_is_complete_and_fits_the_schema(repository):
+    schema = yaml.safe_load((repository / "workflow/schemas/dataset.schema.yaml").read_text())
+    validator = jsonschema.Draft202012Validator(schema)
+    assert {f"d{number}" for number in range(1, 28)} <= catalogue().keys()
+    for name in RUNNABLE:
+        for spec in (resolve(name), resolve({"name": name, "protocol": "published"})):
+            validator.validate(spec)
+            assert spec["citation"] and spec["status"]
+            assert spec.get("sizes") or spec["cohort_sizes"]
+            assert resolve(spec) == spec
+    assert validator.is_valid("golub")
+    assert not validator.is_valid({"name": "mine", "lable": "x"})
+
+
+@pytest.mark.parametrize("name", [n for n in RUNNABLE if "class_words" in catalogue()[n]])
+def test_each_class_word_gives_its_own_class(name):
+    spec = resolve(name)
+    texts, expected = [], []
+    for label, size in spec["sizes"].items():
+        words = as_list(spec["class_words"].get(label, "anything else"))
+        texts += [f"Sample {words[i % len(words)]}, {i}" for i in range(size)]
+        expected += [label] * size
+    fields = {"sample": [f"GSM{i}" for i in range(len(texts))], spec.get("label", "title"): texts}
+    assert select_samples(fields, spec, name).labels == expected
+
+
+def test_the_unidentified_dataset_offers_its_stand_in():
+    with pytest.raises(InputError, match="melanoma_gse8401"):
+        resolve("d22")
+
+
+def test_a_misspelt_name_gets_the_nearest():
+    with pytest.raises(InputError, match="Did you mean 'golub'"):
+        resolve("Golup")
+
+
+def test_own_keys_win_and_void_the_sizes_that_they_change():
+    assert resolve({"name": "golub", "transform": "none"})["sizes"] == {"ALL": 47, "AML": 25}
+    assert "sizes" not in resolve({"name": "part", "from": "golub", "subset": "test"})
+    assert "class_words" not in resolve({"name": "d11", "classes": ["a", "b"]})
+
+
+def test_a_users_files_take_nothing_from_a_catalogue_entry_of_that_name():
+    entry = {"name": "golub", "expression": "x.csv", "samples": "s.csv", "scale": "log2"}
+    assert resolve(entry) == entry
+    assert [str(path) for path in local_inputs(entry)] == ["x.csv", "s.csv"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"geo": "GSE1", "tcga": ["KICH"]}, "two sources"),
+        ({"expression": "x.csv", "samples": "s.csv"}, "Add `scale:`"),
+        ({"cel": "arrays"}, "Add `samples:`"),
+    ],
+)
+def test_incomplete_entries_are_refused(entry, message):
+    with pytest.raises(InputError, match=message):
+        resolve({"name": "mine", **entry})
+
+
+def test_the_bundle_needs_no_download(tmp_path, mirror, golub_train):
+    dataset = load("golub_train", tmp_path, mirror)
+    np.testing.assert_array_equal(dataset.matrix, golub_train[0])
+    assert dataset.samples["label"] == list(golub_train[1])
+    assert load("bcr_abl", tmp_path, mirror).matrix.shape == (79, 12625)
+
+
+def test_raw_golub_has_the_published_sets_and_signal_to_noise(tmp_path, shared_data):
+    golub = load("golub", tmp_path, shared_data / "mirror")
+    assert golub.matrix.shape == (72, 7129)
+    assert Counter(zip(golub.samples["subset"], golub.samples["label"], strict=True)) == {
+        ("train", "ALL"): 27, ("train", "AML"): 11, ("test", "ALL"): 20, ("test", "AML"): 14,
+    }  # fmt: skip
+    train = load({"from": "golub", "subset": "train"}, tmp_path, shared_data / "mirror")
+    gene = train.matrix[:, train.features.index("M55150_at")]
+    first, second = gene[train.codes == 0], gene[train.codes == 1]
+    snr = (first.mean() - second.mean()) / (first.std(ddof=1) + second.std(ddof=1))
+    assert snr == pytest.approx(-1.4676, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["shipp", "singh", "welsh"])
+def test_r_files_give_the_reference_matrices(tmp_path, shared_data, shared_cohort, name):
+    dataset = load(name, tmp_path, shared_data / "mirror")
+    X, labels = shared_cohort(name)
+    np.testing.assert_allclose(dataset.matrix, X, atol=1e-3)
+    assert dataset.samples["label"] == list(labels)
+
+
+def test_yeast_has_genes_as_samples(tmp_path, shared_data):
+    yeast = load("yeast", tmp_path, shared_data / "mirror")
+    assert yeast.matrix.shape == (384, 17)
+    assert yeast.matrix[0, :2] == pytest.approx([-0.75808, -0.90319])
+    assert yeast.samples["label"][0] == "early G1"

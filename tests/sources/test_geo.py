@@ -1,0 +1,207 @@
+import gzip
+import json
+import shutil
+import tarfile
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from invarix.cli import main
+from invarix.cohorts.fetch import fetch_inputs
+from invarix.cohorts.genes import merge_probes
+from invarix.cohorts.load import load_dataset
+from invarix.errors import InputError
+from invarix.formats.series_matrix import read_series_matrix
+from invarix.sources.geo import folder_url
+from public_files import SERIES, load, put, put_platforms, put_raw_series, series_matrix, tar_of
+
+MATRIX = f"{SERIES}/matrix/GSE1234_series_matrix.txt.gz"
+STATES = ("characteristics_ch1", ["state: ill", "state: well"] * 2)
+BY_STATE = {"geo": "GSE1234", "label": "state"}
+
+
+@pytest.mark.parametrize("stub", ["series/GSEnnn/GSE89", "series/GSE42nnn/GSE42872"])
+def test_addresses(stub):
+    assert folder_url(stub.split("/")[-1]).endswith(f"/geo/{stub}")
+
+
+def test_characteristics_go_by_their_own_key(mirror):
+    rows = [
+        ("title", ["one\nline", "two"]),
+        ("characteristics_ch1", ["Age: 50", "sex: F"]),
+        ("characteristics_ch1", ["sex: M", "no key"]),
+        ("characteristics_ch1", ["sample: biopsy", "sex: XX"]),
+    ]
+    values = [[1, ""], ["null", 4], [5, 6]]
+    content = series_matrix(rows, values=values, probes=["001", "NA", "1E5"])
+    table = read_series_matrix(put(mirror, MATRIX, content))
+    assert table.samples == {
+        "sample": ["GSM1", "GSM2"],
+        "title": ["one line", "two"],
+        "age": ["50", ""],
+        "sex": ["M", "F; XX"],
+        "characteristics": ["", "no key"],
+        "characteristics sample": ["biopsy", ""],
+        "platform_id": ["GPL96"] * 2,
+    }
+    assert table.features == ["001", "NA", "1E5"]
+    np.testing.assert_array_equal(table.values, [[1, np.nan, 5], [np.nan, 4, 6]])
+
+
+def test_a_bad_cell_or_a_missing_end_is_named(mirror):
+    content = series_matrix([STATES], values=[[1, 2, "x", 4]], probes=["p"])
+    with pytest.raises(InputError, match="GSM3, probe p holds 'x'"):
+        read_series_matrix(put(mirror, MATRIX, content))
+    with pytest.raises(InputError, match="not a whole series matrix"):
+        read_series_matrix(put(mirror, MATRIX, gzip.decompress(content)[:-30]))
+
+
+def test_a_real_series_matrix(tmp_path, shared_data):
+    words = {"vehicle": "control", "treated": "vemurafenib"}
+    dataset = load({"geo": "GSE42872", "class_words": words}, tmp_path, shared_data / "mirror")
+    assert dataset.matrix.shape == (6, 33297)
+    assert (dataset.features[0], dataset.matrix[1, 0]) == ("7892501", 6.80686)
+    assert dataset.samples["label"] == ["vehicle"] * 3 + ["treated"] * 3
+    assert "24469106" in dataset.citation
+    assert dataset.inputs["GSE42872_series_matrix.txt.gz"].startswith("5c1dedb1")
+
+
+def test_a_real_series_matrix_that_went_through_a_spreadsheet(shared_data):
+    path = shared_data / "geo/GSE11969_series_matrix.txt.gz"
+    table = read_series_matrix(path)
+    assert table.samples["age"][:2] == ["71", "49"]
+    assert table.values.shape == (len(table.samples["sample"]), len(table.features))
+
+
+def test_a_real_platform_of_several_with_paired_samples(tmp_path, shared_data):
+    entry = {
+        "geo": "GSE14520",
+        "platform": "GPL571",
+        "label": "Tissue",
+        "classes": {"tumour": "liver tumor tissue", "normal": "Liver Non-Tumor Tissue"},
+        "group": "title",
+        "group_pattern": r"LCS-(\d+)",
+    }
+    dataset = load(entry, tmp_path, shared_data / "mirror")
+    assert dataset.samples["label"][3:5] == ["tumour", "normal"]
+    assert dataset.samples["group"][3:5] == ["039", "039"]
+
+
+def test_soft_family_and_curated_dataset_agree(tmp_path, shared_data):
+    mirror = shared_data / "mirror"
+    curated = load({"geo": "GDS507", "label": "disease state"}, tmp_path, mirror)
+    assert Counter(curated.samples["label"]) == {"RCC": 9, "normal": 8}
+    assert curated.scale == "linear"
+    assert len(set(curated.samples["group"])) == 10  # found without being named
+    assert curated.symbols[curated.features.index("200000_s_at")] == "PRPF8"
+
+    words = {"RCC": "carcinoma", "normal": "normal"}
+    entry = {"geo": "GSE781", "scale": "linear", "label": "title", "class_words": words}
+    with pytest.raises(InputError, match="several platforms: GPL96, GPL97"):
+        load(entry, tmp_path, mirror)
+    family = load(entry | {"platform": "GPL97"}, tmp_path, mirror)
+    frames = [pd.DataFrame(d.matrix, d.samples["sample"], d.features) for d in (curated, family)]
+    pd.testing.assert_frame_equal(*frames, check_like=True)
+    labels = [
+        sorted(zip(d.samples["sample"], d.samples["label"], strict=True)) for d in (curated, family)
+    ]
+    assert labels[0] == labels[1]
+
+
+def test_merging_into_genes_can_be_replayed(tmp_path, shared_data):
+    entry = {"geo": "GDS507", "label": "disease state"}
+    probes = load(entry, tmp_path, shared_data / "mirror")
+    genes = load(entry | {"merge_probes": True}, tmp_path, shared_data / "mirror")
+    expected = pd.DataFrame(probes.matrix.T).groupby(probes.symbols).max().loc[genes.features]
+    np.testing.assert_array_equal(genes.matrix, expected.T)
+    recipe = json.loads(json.dumps(genes.reading["merge_probes"]))
+    replayed, _ = merge_probes(probes.matrix[3:4], probes.features, **recipe)
+    np.testing.assert_array_equal(replayed, genes.matrix[3:4])
+
+
+def test_a_series_without_values_says_what_to_do(tmp_path, shared_data):
+    with pytest.raises(InputError, match=r"no table of values.*`expression:`"):
+        load({"geo": "GSE99709", "label": "treated with"}, tmp_path, shared_data / "mirror")
+
+
+def test_several_platforms(tmp_path, mirror, server):
+    put_platforms(mirror)
+    for source in (mirror, server.url):
+        with pytest.raises(InputError, match="several platforms: GPL571, GPL96"):
+            load(BY_STATE, tmp_path, source)
+    both = load(BY_STATE | {"platform": ["GPL96", "GPL571"]}, tmp_path, server.url)
+    one = load(BY_STATE | {"platform": "GPL96"}, tmp_path, server.url)
+    assert both.samples["batch"] == ["GPL571"] * 6 + ["GPL96"] * 6
+    np.testing.assert_array_equal(both.matrix[6:], one.matrix[:, :55])
+    with pytest.raises(InputError, match="GSE1234 GPL1 "):
+        load(BY_STATE | {"platform": "GPL1"}, tmp_path, server.url)
+
+
+def test_linear_values_need_their_scale_declared(tmp_path, mirror):
+    values = np.random.default_rng(0).lognormal(6, 2, (60, 4))
+    put(mirror, MATRIX, series_matrix([STATES], values=values))
+    with pytest.raises(InputError, match="scale: linear"):
+        load(BY_STATE, tmp_path, mirror)
+    assert load(BY_STATE | {"scale": "linear"}, tmp_path, mirror).transform == "log2"
+
+
+def test_a_download_that_changed_is_never_loaded(tmp_path, mirror):
+    put(mirror, MATRIX, series_matrix([STATES]))
+    spec = {"name": "test", **BY_STATE}
+    manifest = fetch_inputs(spec, tmp_path / "downloads", str(mirror))
+    put(tmp_path / "downloads", MATRIX, series_matrix([STATES], first=7))
+    with pytest.raises(InputError, match="changed after its download"):
+        load_dataset(spec, manifest)
+
+
+def assert_rma_of_r(dataset, shared_data):
+    r = pd.read_csv(shared_data / "affy/test3/ref/rma_xda4.tsv.gz", sep="\t", index_col=0)
+    np.testing.assert_allclose(
+        dataset.matrix, r.loc[dataset.features].sort_index(axis=1).T, atol=1e-9
+    )
+
+
+def test_only_the_chosen_raw_arrays_enter_rma(tmp_path, mirror, shared_data):
+    entry = put_raw_series(mirror, shared_data)
+    dataset = load(entry | {"drop_controls": True}, tmp_path, mirror)
+    assert_rma_of_r(dataset, shared_data)
+    assert not any(feature.startswith("AFFX") for feature in dataset.features)
+    assert dataset.frozen
+
+
+def test_raw_arrays_come_one_by_one_when_there_is_no_tar(tmp_path, mirror, shared_data):
+    entry = put_raw_series(mirror, shared_data)
+    places = [f"ftp.ncbi.nlm.nih.gov/geo/samples/GSMnnn/GSM{i}/suppl/GSM{i}.CEL.gz" for i in "1234"]
+    with tarfile.open(mirror / SERIES / "suppl/GSE1234_RAW.tar") as archive:
+        for place, member in zip(places, archive, strict=False):
+            put(mirror, place, archive.extractfile(member).read())
+    shutil.rmtree(mirror / SERIES / "suppl")
+    with pytest.raises(InputError, match=r"no raw CEL files.*geo_files: matrix"):
+        load(entry, tmp_path, mirror)
+    rows = [("title", list("AABB")), ("supplementary_file", [f"ftp://{p}" for p in places])]
+    put(mirror, MATRIX, series_matrix(rows, probes=[]))
+    assert_rma_of_r(load(entry, tmp_path, mirror), shared_data)
+
+
+def test_a_raw_tar_writes_nothing(tmp_path, mirror, shared_data):
+    entry = put_raw_series(mirror, shared_data)
+    arrays = sorted((shared_data / "affy/test3/cel_xda").iterdir())
+    names = ["../GSM1.CEL", f"{tmp_path}/GSM2.CEL", "link/GSM3.CEL", "GSM4.CEL"]
+    members = {name: path.read_bytes() for name, path in zip(names, arrays, strict=True)}
+    put(mirror, f"{SERIES}/suppl/GSE1234_RAW.tar", tar_of({"link": str(tmp_path), **members}))
+    assert_rma_of_r(load(entry, tmp_path, mirror), shared_data)
+    assert not list(tmp_path.rglob("*.CEL"))
+
+
+def test_inspect_lists_fields_values_and_counts(tmp_path, mirror, capsys):
+    put_platforms(mirror)
+    options = ["--mirror", str(mirror), "--downloads", str(tmp_path / "downloads")]
+    assert main(["inspect", "gse1234", *options]) == 0
+    printed = capsys.readouterr().out
+    assert "GPL571: 6 samples, 55 features" in printed
+    assert printed.count("state (2 values)\n      3  ill\n      3  well") == 2
+    assert main(["inspect", "GSE1", *options]) == 1
+    assert main(["inspect", "../x", *options]) == 1
+    assert "not a GEO accession" in capsys.readouterr().err

@@ -1,0 +1,129 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from invarix.errors import InputError
+from loopback import gdc_page, serve
+from public_files import barcodes, load, put_firehose, put_gdc
+
+KIDNEY = {"tcga": ["KICH", "KIRC"]}
+GDC = KIDNEY | {"tcga_source": "gdc"}
+
+
+def put_kidneys(put, target, **options):
+    cohorts = (("KICH", "KL"), ("KIRC", "A3"))
+    return [put(target, cohort, barcodes(site), **options) for cohort, site in cohorts]
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_firehose_gives_tumours_by_patient(tmp_path, mirror, raw):
+    kich, kirc = put_kidneys(put_firehose, mirror, raw=raw)
+    dataset = load(KIDNEY | ({"tcga_source": "firehose-counts"} if raw else {}), tmp_path, mirror)
+    np.testing.assert_array_equal(dataset.matrix, np.vstack([kich[:4], kirc[:4]]))
+    assert dataset.samples["label"] == ["KICH"] * 4 + ["KIRC"] * 4
+    assert dataset.samples["group"][0] == "TCGA-KL-0000"
+    assert dataset.symbols[:3] == ["", "SLC35E2", "SLC35E2"]
+    assert (dataset.normalise, dataset.transform) == ("upper-quartile" if raw else "none", "log2")
+
+
+def test_firehose_tpm_is_the_scaled_estimate(tmp_path, mirror):
+    kich, _ = put_kidneys(put_firehose, mirror, raw=True)
+    entry = KIDNEY | {"tcga_source": "firehose-counts", "normalise": "tpm"}
+    np.testing.assert_allclose(load(entry, tmp_path, mirror).matrix[:4], kich[:4])
+
+
+def test_tumour_against_normal_keeps_a_patient_together(tmp_path, mirror):
+    put_firehose(mirror, "KICH", barcodes("KL"))
+    dataset = load({"tcga": "tcga-kich", "label": "tissue"}, tmp_path, mirror)
+    assert dataset.samples["label"] == ["tumour"] * 4 + ["normal"] * 2
+    assert dataset.samples["group"][4:] == dataset.samples["group"][:2]
+
+
+def test_the_protocol_as_published(tmp_path, mirror):
+    put_firehose(mirror, "CHOL", barcodes("W5", 36, 9))
+    put_firehose(mirror, "PAAD", barcodes("2J", 179, 4))
+    assert Counter(load("d26", tmp_path, mirror).samples["label"]) == {"CHOL": 36, "PAAD": 179}
+    published = load({"from": "d26", "protocol": "published"}, tmp_path, mirror)
+    assert Counter(published.samples["label"]) == {"CHOL": 45, "PAAD": 183}
+    assert published.transform == "none" and "group" not in published.samples
+
+
+def test_cohorts_of_other_sizes_stop_the_run(tmp_path, mirror):
+    put_kidneys(put_firehose, mirror)
+    with pytest.raises(InputError, match=r"'KICH' \(91\).*found 'KICH' \(6\)"):
+        load("d23", tmp_path, mirror)
+
+
+def test_firehose_checksums_are_checked(tmp_path, mirror, server):
+    put_kidneys(put_firehose, mirror)
+    next(mirror.rglob("*KIRC*.md5")).write_text("0" * 32)
+    with pytest.raises(InputError, match=r"KIRC.*checksum"):
+        load(KIDNEY, tmp_path, server.url)
+
+
+def test_an_archive_writes_nothing_by_its_own_names(tmp_path, mirror):
+    members = {
+        "../escaped": b"x",
+        f"{tmp_path}/escaped": b"x",
+        "link": str(tmp_path),
+        "link/escaped": b"x",
+        "linked__data.data.txt": str(tmp_path / "escaped"),
+    }
+    put_kidneys(put_firehose, mirror, extra_members=members)
+    assert len(load(KIDNEY, tmp_path, mirror).matrix) == 8
+    assert not list(tmp_path.parent.rglob("escaped"))
+
+
+def test_gdc_follows_every_page(tmp_path, server):
+    kich, kirc = put_kidneys(put_gdc, server)
+    dataset = load(GDC, tmp_path, server.url)
+    np.testing.assert_array_equal(dataset.matrix, np.vstack([kich[:4], kirc[:4]]))
+    assert sum("/files?" in request for request in server.requests) == 6
+    assert (dataset.scale, dataset.normalise) == ("counts", "upper-quartile")
+    assert (dataset.features[0], dataset.symbols[0]) == ("ENSG0.1", "G0")
+
+
+def test_gdc_tpm_is_the_files_own(tmp_path, server):
+    kich, _ = put_kidneys(put_gdc, server)
+    dataset = load(GDC | {"normalise": "tpm"}, tmp_path, server.url)
+    np.testing.assert_allclose(dataset.matrix[:4], kich[:4] / 3)
+
+
+def test_gdc_downloads_serve_as_a_mirror(tmp_path, server):
+    put_kidneys(put_gdc, server)
+    first = load(GDC, tmp_path, server.url)
+    with serve(tmp_path / "downloads") as plain:
+        for number, mirror in enumerate([tmp_path / "downloads", plain.url]):
+            again = load(GDC, tmp_path / str(number), mirror)
+            np.testing.assert_array_equal(again.matrix, first.matrix)
+
+
+def test_a_sample_sequenced_twice_keeps_both_in_one_group(tmp_path, server):
+    put_kidneys(put_gdc, server)
+    put_gdc(server, "KICH", barcodes("KL")[:1] * 2)
+    samples = load(GDC, tmp_path, server.url).samples
+    assert samples["sample"][0] != samples["sample"][1]
+    assert samples["group"][0] == samples["group"][1]
+
+
+def test_an_empty_page_is_retried_and_never_ends_the_list(tmp_path, server):
+    put_kidneys(put_gdc, server)
+    first_page = gdc_page(server.gdc["TCGA-KICH"][:2], 6)
+    server.script["files"] = [first_page, *[gdc_page([], 6)] * 6]
+    with pytest.raises(InputError, match="page of its 6 results for TCGA-KICH is empty"):
+        load(GDC, tmp_path, server.url)
+    assert len(load(GDC, tmp_path, server.url).matrix) == 8
+
+
+def test_a_server_that_ignores_paging_is_caught(tmp_path, server):
+    put_kidneys(put_gdc, server)
+    server.script["files"] = [gdc_page(server.gdc["TCGA-KICH"][:2], 6)] * 2
+    with pytest.raises(InputError, match="repeats itself"):
+        load(GDC, tmp_path, server.url)
+
+
+def test_an_unknown_project_is_named(tmp_path, server):
+    put_kidneys(put_gdc, server)
+    with pytest.raises(InputError, match="no open STAR counts for TCGA-KIRK"):
+        load(GDC | {"tcga": ["KICH", "KIRK"]}, tmp_path, server.url)
