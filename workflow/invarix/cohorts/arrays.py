@@ -13,6 +13,7 @@ from invarix.files import sha256_of
 from invarix.formats.cel import read_cel
 from invarix.formats.cel_files import CelFile, CelPaths, open_cel_files, sample_name
 from invarix.formats.chip_layout import read_layout
+from invarix.formats.expression import listed
 from invarix.preprocessing.rma import fit_rma
 from invarix.preprocessing.rma_frozen import freeze
 from invarix.sources.layouts import fetch_layout
@@ -27,7 +28,7 @@ def load_arrays(cel: CelPaths, samples: dict[str, list[str]], layout: str | Path
     inputs = {file.name: digest for file, digest in zip(files, hashes, strict=True)}
     notes = [f"RMA of {len(files)} {fit.chip.name} arrays, with the layout {Path(layout).name}."]
     if unused := [file.name for file in found if file not in files]:
-        notes.append(f"CEL files of no listed sample were left out: {_some(unused)}.")
+        notes.append(f"Left out the CEL files of no selected sample: {listed(unused)}.")
     return Measurements(
         fit.expression,
         fit.layout.probe_sets,
@@ -65,7 +66,7 @@ def files_of(sample_ids: Sequence[str], files: list[CelFile]) -> list[CelFile]:
         elif len(matches) > 1:
             raise InputError(
                 f"The sample {sample} matches several CEL files: "
-                f"{_some([file.where for file in matches])}. Keep one of them, or give the "
+                f"{', '.join(file.where for file in matches[:5])}. Keep one of them, or give the "
                 "files distinct names and use those in the sample sheet."
             )
         elif matches[0] in owners:
@@ -77,8 +78,8 @@ def files_of(sample_ids: Sequence[str], files: list[CelFile]) -> list[CelFile]:
             owners[matches[0]] = sample
     if missing:
         raise InputError(
-            f"No CEL file for the samples {_some(missing)}. The files are "
-            f"{_some([file.where for file in files], 3)}. Make each sample id its file's name, "
+            f"No CEL file for the samples {listed(missing)}. The files are "
+            f"{listed([file.name for file in files])}. Make each sample id its file's name, "
             "with or without .CEL, or remove its row from the sample sheet."
         )
     return list(owners)
@@ -88,8 +89,3 @@ def _spellings(name: str) -> list[str]:
     """From the most to the least exact: as typed, without its ending, in any case, GSM number."""
     stem = sample_name(name)
     return [name, stem, stem.casefold(), *re.findall(r"^gsm\d+", stem.casefold())]
-
-
-def _some(names: list[str], shown: int = 10) -> str:
-    more = f" and {len(names) - shown} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + more

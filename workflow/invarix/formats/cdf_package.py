@@ -22,8 +22,7 @@ def read_r_layout(content: bytes, where: str) -> Definition:
         columns, rows = (int(sizes[0][key][0]) if sizes else 0 for key in ("NCOL", "NROW"))
         probe_sets = []
         for probe_set, matrix in matrices.items():
-            perfect_match = np.ma.filled(np.ma.asarray(getattr(matrix, "data", matrix), float), 0)
-            cells = perfect_match[:, 0]
+            cells = np.asarray(matrix, float)[:, 0]  # PM, from 1; R's NA is NaN or negative
             probe_sets.append((str(probe_set), cells[cells > 0].astype(np.int64) - 1))
     except Exception:  # rdata has no error type of its own, and fails in many ways
         raise InputError(

@@ -17,12 +17,12 @@ from threading import Lock
 from typing import IO, Self, TypeAlias
 
 from invarix.errors import InputError
-from invarix.formats.packed import check_size
+from invarix.formats.packed import check_size, read_stored
 
 CelPaths: TypeAlias = str | Path | Iterable[str | Path]
 
-ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError)
 MAX_UNPACKED_BYTES = 200 << 30
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError)
 _CEL_ENDING = re.compile(r"\.cel(\.gz)?$", re.IGNORECASE)
 _ARCHIVE_ENDING = re.compile(r"\.(tar(\.gz|\.bz2|\.xz)?|tgz|zip)$", re.IGNORECASE)
 
@@ -35,14 +35,7 @@ class CelFile:
 
     @classmethod
     def on_disk(cls, path: Path) -> Self:
-        def read() -> bytes:
-            try:
-                check_size(path.stat().st_size, str(path))
-                return path.read_bytes()
-            except OSError as error:
-                raise InputError(f"{path}: {error.strerror}. Check that it can be read.") from None
-
-        return cls(path.name, str(path), read)
+        return cls(path.name, str(path), partial(read_stored, path))
 
 
 def sample_name(file_name: str) -> str:
@@ -112,7 +105,11 @@ def _paths_in_folder(folder: Path) -> list[Path]:
 def reading_archive(path: Path) -> Iterator[None]:
     try:
         yield
-    except (*ARCHIVE_ERRORS, RuntimeError) as error:  # zipfile's error for a locked member
+    except (*_DAMAGE, RuntimeError) as error:  # zipfile's error for a locked member
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(
+                f"{path}: {error.strerror}. Check that it can be read, and that TMPDIR has room."
+            ) from None
         reason = str(error).splitlines()[0].rstrip(":")
         raise InputError(
             f"{path}: the archive is damaged, locked or cut short ({reason}). Fetch it again."
@@ -169,3 +166,5 @@ def _tar_members(path: Path, stack: ExitStack) -> Iterator[tuple[str, Callable[[
             shutil.copyfileobj(content, source)
             source.flush()
         yield member.name, partial(os.pread, source.fileno(), member.size, start)
+    if source is not stored:
+        archive.fileobj.read(1 << 24)  # past the padding, to where the checksum is compared

@@ -1,6 +1,7 @@
 """The cells of a text CEL file. Every line is checked, because damage hides inside valid gzips."""
 
 import re
+from itertools import islice
 
 import numpy as np
 from numpy import uint64
@@ -13,6 +14,8 @@ from invarix.errors import InputError
 _HEADER_BYTES = 1 << 16
 _SHORTEST_LINE = 10
 _CELLS_START = re.compile(rb"\[INTENSITY\]\s+NumberCells=(\d{1,10})\s+CellHeader=[^\n]*\n")
+_CELL_LINE = re.compile(rb"\s*\d+\s+\d+(\s+[\d.]+){2}\s+\d+\s*")
+_DAMAGE_SEARCH_BYTES = 16 << 20
 _TAB, _NEWLINE, _RETURN, _SPACE, _POINT, _ZERO, _NINE = b"\t\n\r .09"
 _POWERS_OF_TEN = 10.0 ** np.arange(23)  # all exact
 _MEND = "The file is damaged; fetch it again, or leave this array out."
@@ -43,9 +46,18 @@ def read_text_cells(content: bytes, where: str) -> tuple[bytes, int, int, Floats
         found = ascii(text.decode("latin-1")) if text else "no more cells"
         raise InputError(
             f"{where}, line {line}: expected the X, Y, MEAN, STDV and NPIXELS of a new cell "
-            f"(number {parsed + 1} of {cells}), but found {found}. {_MEND}"
+            f"(number {parsed + 1} of {cells}), but found {found}. "
+            f"{_later_damage(lines, position, line)}{_MEND}"
         )
     return header, columns, rows, intensities
+
+
+def _later_damage(text: bytes, position: int, line: int) -> str:
+    """A sentence on the next few bad lines, which tells a slip from a ruined file."""
+    cells = text[position : position + _DAMAGE_SEARCH_BYTES].partition(b"\n[")[0]
+    later = enumerate(cells.rstrip().split(b"\n")[1:-1], line + 1)
+    bad = (f"line {number}" for number, cell in later if not _CELL_LINE.fullmatch(cell))
+    return f"Also damaged: {found}. " if (found := ", ".join(islice(bad, 5))) else ""
 
 
 @kernel
@@ -101,6 +113,7 @@ def _parse_cells(
             text[at] == _NEWLINE
             and pixels_end > pixels_start
             and y_end < mean_start
+            and (decimals > 0 or text[mean_start] != _POINT)
             and mean_end < deviation_start
             and mean_end - mean_start < uint64(20)
             and 0 <= x < columns

@@ -19,7 +19,7 @@ from invarix.errors import InputError
 from invarix.formats import cdf
 from invarix.formats.cdf_package import read_r_layout
 from invarix.formats.cel_files import reading_archive
-from invarix.formats.packed import check_size, gunzipped
+from invarix.formats.packed import check_size, gunzipped, read_stored
 from invarix.store import read_store, write_store
 
 _CONVERSION_VERSION = 1  # raise it when a reader's result changes, so that caches are renewed
@@ -49,15 +49,12 @@ def cache_folder() -> Path:
 def read_layout(path: str | Path) -> ChipLayout:
     """A text or binary CDF, or an .rda file; gzipped, or the one layout in a zip or tar."""
     path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path}: no such file. Check the path to the chip layout.")
-    check_size(path.stat().st_size, str(path))
-    stored = path.read_bytes()
+    stored = read_stored(path)
     cached = cache_folder() / f"{hashlib.sha256(stored).hexdigest()}.v{_CONVERSION_VERSION}"
-    with suppress(OSError, EOFError, ValueError, KeyError, TypeError):
+    with suppress(Exception):  # an entry that is absent, or damaged in any way, is made anew
         header, arrays = read_store(cached)
         checksum = header.pop("checksum")
-        layout = ChipLayout(path, **header, **arrays)
+        layout = ChipLayout(path, **header, sizes=arrays["sizes"], cells=arrays["cells"])
         if checksum == _checksum(layout):
             return layout
 

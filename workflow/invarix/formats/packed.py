@@ -2,6 +2,7 @@
 
 import io
 import struct
+from pathlib import Path
 from typing import Any
 
 from isal import igzip, isal_zlib
@@ -10,6 +11,7 @@ from invarix.errors import InputError
 
 MAX_FILE_BYTES = 1 << 30  # the largest expression arrays and layouts take about 300 MB as text
 GZIP_MAGIC = b"\x1f\x8b"
+_DAMAGE: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error)
 
 
 def check_size(size: int, where: str) -> None:
@@ -20,13 +22,25 @@ def check_size(size: int, where: str) -> None:
         )
 
 
+def read_stored(path: Path) -> bytes:
+    try:
+        check_size(path.stat().st_size, str(path))
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+
+
 def gunzipped(stored: bytes, where: str) -> bytes:
     if not stored.startswith(GZIP_MAGIC):
         return stored
+    # Asking for the size that the trailer states lets the allocator reuse the last array's pages.
+    stated = min(int.from_bytes(stored[-4:], "little"), MAX_FILE_BYTES)
     try:
         with igzip.open(io.BytesIO(stored)) as stream:
-            content: bytes = stream.read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, isal_zlib.error) as error:
+            content: bytes = stream.read(stated + 1)
+            if len(content) > stated:  # a gzip of several parts states only the last one's size
+                content += stream.read(MAX_FILE_BYTES - stated)
+    except _DAMAGE as error:
         raise InputError(
             f"{where}: the gzip data is damaged or cut short ({error}). Fetch the file again."
         ) from None

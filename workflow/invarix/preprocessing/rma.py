@@ -17,6 +17,7 @@ from invarix.formats.cel import Cel, Chip, read_cel
 from invarix.formats.cel_files import CelFile, CelPaths, open_cel_files
 from invarix.formats.chip_layout import ChipLayout, cache_folder, read_layout
 from invarix.formats.chip_match import check_layout, same_chip
+from invarix.formats.expression import listed
 from invarix.preprocessing.rma_background import correct_and_rank, log2_by_doubled_rank
 from invarix.preprocessing.rma_polish import blocks_of_equal_size, median_polish
 from invarix.sources.layouts import fetch_layout
@@ -115,10 +116,9 @@ def _check_one_chip(files: list[CelFile]) -> None:
     if all(same_chip(chip, chips[0]) for chip in chips):
         return
     groups = []
-    for chip, count in Counter(chips).most_common():
+    for chip, _ in Counter(chips).most_common():
         names = [file.name for file, its in zip(files, chips, strict=True) if its == chip]
-        more = f" and {count - 10} more" if count > 10 else ""
-        groups.append(f"{chip.name}: {', '.join(names[:10])}{more}")
+        groups.append(f"{chip.name}: {listed(names, 10)}")
     raise InputError(
         f"The arrays are of different chips, which RMA cannot mix. {'; '.join(groups)}. "
         "Keep the arrays of one chip, or make one dataset for each."

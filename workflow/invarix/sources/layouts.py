@@ -36,6 +36,11 @@ def fetch_layout(chip_or_platform: str, folder: str | Path, mirror: str | None =
     from invarix.sources.download import download  # RMA with a given layout needs no requests
 
     chip = KNOWN_PLATFORMS.get(chip_or_platform.upper()) or chip_key(chip_or_platform)
+    if re.fullmatch(r"gpl\d+", chip):
+        raise InputError(
+            f"The chip of the platform {chip_or_platform} is not known. If it is an Affymetrix "
+            "expression array, give its CDF file or Bioconductor cdf package as `layout:`."
+        )
     checksum = f"md5:{KNOWN_CHIPS[chip][1]}" if chip in KNOWN_CHIPS else None
     failures = []
     for address in ADDRESSES:
