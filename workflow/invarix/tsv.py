@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -29,11 +30,12 @@ def write_rows(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> N
         writer.writerow(map(_cell, values))
 
 
-def read_tsv(path: str | Path) -> list[dict[str, str]]:
-    """The rows of a result table, with text as it was before writing."""
+def read_tsv(path: str | Path, limit: int | None = None) -> list[dict[str, str]]:
+    """The first `limit` rows of a result table, or all, with text as it was before writing."""
     with open(path, encoding="utf-8", newline="") as stream:
-        columns, *rows = ([unescaped(c) for c in row] for row in csv.reader(stream, "excel-tab"))
-    return [dict(zip(columns, row, strict=True)) for row in rows]
+        rows = ([unescaped(cell) for cell in row] for row in csv.reader(stream, "excel-tab"))
+        columns = next(rows)
+        return [dict(zip(columns, row, strict=True)) for row in islice(rows, limit)]
 
 
 def unescaped(cell: str) -> str:

@@ -10,6 +10,7 @@ from invarix.models import modules_of
 from invarix.pipeline.analysis import FOLDER, Analysis, folder_name
 from invarix.pipeline.config import complete_config
 from invarix.pipeline.effort import fold_seconds, needs
+from invarix.pipeline.forests import grown_trees
 from invarix.pipeline.jobs import Jobs
 from invarix.pipeline.workspace import Workspace
 from invarix.sources.catalogue import local_inputs
@@ -40,6 +41,14 @@ def analysis_of(wildcards):
 
 def source_of(wildcards):
     return analysis_of(wildcards).source(wildcards.dataset)
+
+
+def unused_readers(wildcards):
+    """Modules that preparing this dataset never calls, so that editing them reruns nothing."""
+    unused = ["fetch"]
+    if source_of(wildcards).keys() & {"expression", "bundled"}:
+        unused += ["arrays", "geo", "published", "quantifications", "tcga"]
+    return [f"invarix.cohorts.{name}" for name in unused]
 
 
 def model_of(wildcards):

@@ -16,6 +16,7 @@ rule cross_validate:
     input:
         dataset=WORK / "{analysis}/{dataset}/dataset.bin",
         splits=WORK / "{analysis}/{dataset}/splits.bin",
+        grown=lambda w: grown_trees(analysis_of(w), w.dataset, w.model, w.block),
     output:
         held_out=WORK / "{analysis}/{dataset}/held_out/{model}/{block}.bin",
     log:

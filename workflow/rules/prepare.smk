@@ -23,6 +23,7 @@ rule download_dataset:
             "download",
             lambda w: {"spec": source_of(w)},
             untracked=DOWNLOADS,
+            files=lambda w: local_inputs(source_of(w)),
             tolerant=is_tolerant,
         ),
     shell:
@@ -46,7 +47,7 @@ rule prepare_dataset:
             lambda w: {"spec": source_of(w)},
             untracked=DOWNLOADS,
             files=lambda w: local_inputs(source_of(w)),
-            skip=["invarix.sources.fetch"],
+            skip=unused_readers,
             tolerant=is_tolerant,
         ),
     shell:

@@ -1,6 +1,7 @@
 """The config: defaults under the user's settings, checked before any job starts."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -34,7 +35,7 @@ _KINDS = {
 
 def complete_config(settings: Mapping[str, Any], where: str = "the config") -> dict[str, Any]:
     """`settings` over the defaults. An `InputError` names the first fault and its mend."""
-    config = _merged(_defaults(), settings)
+    config = _merged(_defaults(), _as_json(settings, where))
     schemas = {path.name: _read(path) for path in _SCHEMAS.glob("*.schema.yaml")}
     registry: Registry[Any] = Registry().with_resources(
         (name, DRAFT202012.create_resource(schema)) for name, schema in schemas.items()
@@ -84,6 +85,21 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _as_json(value: Any, where: str) -> Any:
+    if isinstance(value, list):
+        return [_as_json(item, where) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"In {where}: {value} is not a finite number.")
+    if not isinstance(value, Mapping):
+        return value
+    if any(isinstance(key, bool) or key is None for key in value):
+        raise InputError(
+            f"In {where}: YAML does not read a key such as yes, no, on, off or null as a word. "
+            f"Put the keys of {value!r:.80} in quotes."
+        )
+    return {str(key): _as_json(item, where) for key, item in value.items()}
+
+
 def _read_as_typed(error: ValidationError, config: dict[str, Any]) -> bool:
     """Turn text into the number or truth value that belongs there, if it spells one.
 
@@ -93,7 +109,7 @@ def _read_as_typed(error: ValidationError, config: dict[str, Any]) -> bool:
         return True
     if error.validator == "type" and isinstance(error.instance, str):
         with suppress(ValueError):
-            value = json.loads(error.instance.lower())
+            value = json.loads(error.instance.lower(), parse_constant=str)
             if Draft202012Validator({"type": error.validator_value}).is_valid(value):
                 *parents, last = error.absolute_path
                 reduce(getitem, parents, config)[last] = value

@@ -30,8 +30,9 @@ class Shape(NamedTuple):
 
 def estimated_shape(spec: Mapping[str, Any]) -> Shape:
     """From the expected class sizes, or else from the bytes of the user's files."""
-    if sizes := spec.get("sizes"):
-        return Shape(sum(sizes.values()), _USUAL_FEATURES)
+    if sizes := spec.get("sizes") or spec.get("cohort_sizes"):
+        samples = sum(max(size) if isinstance(size, list) else size for size in sizes.values())
+        return Shape(samples, _USUAL_FEATURES)
     if not (paths := local_inputs(dict(spec))):
         return Shape(1000 if "tcga" in spec else 200, _USUAL_FEATURES)
     bytes_per_value = 600 if "cel" in spec else 100 if "quantifications" in spec else 6

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+from invarix.cohorts.fetch import fetch_inputs
 from invarix.files import atomic_path
-from invarix.sources.fetch import fetch_dataset
 
 
 def run(manifest: str, spec: dict[str, Any], downloads: str, mirror: str | None) -> None:
-    fetched = fetch_dataset(spec, Path(downloads), mirror)
+    fetched = fetch_inputs(spec, Path(downloads), mirror)
     with atomic_path(manifest) as partial:
         partial.write_text(json.dumps(fetched, indent=1, sort_keys=True))

@@ -7,10 +7,10 @@ import numpy as np
 
 from invarix.arrays import Floats
 from invarix.classifiers.predictors import Predictor
-from invarix.evaluation.cross_validation import fit_folds, held_out_scores
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.stress import CONDITIONS, StressTest
 from invarix.models import build_classifier
+from invarix.portable.forest_store import joined_forests
 from invarix.portable.predictor_io import plain, to_arrays
 from invarix.progress import with_progress
 from invarix.stages.fold_work import FoldWork
@@ -21,6 +21,7 @@ _USE_EVERY_FEATURE = ("knn-", "autoencoder-")
 def run(
     dataset: str,
     splits: str,
+    grown: list[str],
     held_out: str,
     block: str,
     model: dict[str, Any],
@@ -28,15 +29,20 @@ def run(
     scores_only: bool,
 ) -> None:
     work = FoldWork.load(dataset, splits, block, model)
-    classifier = build_classifier(model, seed)
+    thorough = not scores_only and work.repeats.start == 0
+    stress = StressTest(work.cohort.matrix, work.preprocessing, seed) if thorough else None
     record = _Record(work)
-    if scores_only and model["model"].startswith(_USE_EVERY_FEATURE) and "pairs" not in model:
-        record.add_scores(held_out_scores(classifier, work.task, work.splits))
+    if grown:
+        record.add_predictors(joined_forests(grown), stress)
     else:
-        thorough = not scores_only and work.repeats.start == 0
-        predictors = fit_folds(classifier, work.task, work.trains(with_all_samples=thorough))
-        stress = StressTest(work.cohort.matrix, work.preprocessing, seed) if thorough else None
-        record.add_predictors(predictors, stress)
+        # Imported here because joining grown trees takes less time than loading scikit-learn.
+        from invarix.evaluation.cross_validation import fit_folds, held_out_scores
+
+        classifier = build_classifier(model, seed)
+        if scores_only and model["model"].startswith(_USE_EVERY_FEATURE) and "pairs" not in model:
+            record.add_scores(held_out_scores(classifier, work.task, work.splits))
+        else:
+            record.add_predictors(fit_folds(classifier, work.task, work.trains(thorough)), stress)
     record.finished(model).save(held_out)
 
 
@@ -49,8 +55,8 @@ class _Record:
         self._scores: list[Floats] = []
         self._sizes: list[int] = []
         self._details: list[dict[str, Any]] = []
-        self._selected = np.zeros(work.task.X.shape[1], np.intp)
-        self._stressed = np.empty((0, len(work.task.X)), np.int16)
+        self._selected = np.zeros(work.X.shape[1], np.intp)
+        self._stressed = np.empty((0, len(work.X)), np.int16)
         self._fitted: dict[str, Any] = {}
 
     def add_scores(self, scores: list[Floats]) -> None:
@@ -61,7 +67,7 @@ class _Record:
 
     def add_predictors(self, predictors: Iterable[Predictor], stress: StressTest | None) -> None:
         """One predictor per fold, and then perhaps one of all samples."""
-        X, remaining = self._work.task.X, iter(predictors)
+        X, remaining = self._work.X, iter(predictors)
         per_repeat = len(self._tests) // len(self._work.repeats)
         if stress:
             self._stressed = np.empty((len(CONDITIONS), len(X)), np.int16)

@@ -1,24 +1,27 @@
 """What a job that fits models on a block of repeats starts from."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from invarix.arrays import Indices, Split
-from invarix.classifiers.base import Task
+from invarix.arrays import Floats, Indices, Split
 from invarix.dataset import Dataset
 from invarix.evaluation.fitting import preprocessing_for
 from invarix.evaluation.splits import group_codes, splits_of
 from invarix.preprocessing.steps import Preprocessing
 from invarix.store import read_store
 
+if TYPE_CHECKING:
+    from invarix.classifiers.base import Task
+
 
 @dataclass(frozen=True)
 class FoldWork:
     cohort: Dataset
     preprocessing: Preprocessing
-    task: Task
+    X: Floats  # preprocessed
     repeats: range  # counted from 0
     folds: Indices  # these repeats x samples
 
@@ -27,21 +30,24 @@ class FoldWork:
         """`block` is `first-last`, counted from 1."""
         cohort = Dataset.load(dataset)
         preprocessing = preprocessing_for(cohort, model)
-        groups = cohort.samples.get("group")
-        task = Task.from_labels(
-            preprocessing.apply(cohort.matrix),
-            cohort.samples["label"],
-            None if groups is None else group_codes(groups, len(groups)),
-        )
         first, last = map(int, block.split("-"))
         repeats = range(first - 1, last)
-        return cls(cohort, preprocessing, task, repeats, read_store(splits)[1]["folds"][repeats])
+        folds = read_store(splits)[1]["folds"][repeats]
+        return cls(cohort, preprocessing, preprocessing.apply(cohort.matrix), repeats, folds)
 
-    @property
+    @cached_property
+    def task(self) -> "Task":
+        from invarix.classifiers.base import Task  # and with it scikit-learn
+
+        groups = self.cohort.samples.get("group")
+        codes = None if groups is None else group_codes(groups, len(groups))
+        return Task.from_labels(self.X, self.cohort.samples["label"], codes)
+
+    @cached_property
     def splits(self) -> list[Split]:
         return splits_of(self.folds)
 
     def trains(self, with_all_samples: bool) -> list[Indices]:
         """Each fold's training rows, then all rows if they are asked for."""
-        everything = [np.arange(len(self.task.X))] if with_all_samples else []
+        everything = [np.arange(len(self.X))] if with_all_samples else []
         return [train for train, _ in self.splits] + everything

@@ -13,9 +13,9 @@ def run(
 ) -> None:
     fetched = json.loads(Path(manifests[0]).read_bytes()) if manifests else {"files": []}
     if not all(Path(file["path"]).exists() for file in fetched["files"]):
-        from invarix.sources.fetch import fetch_dataset
+        from invarix.cohorts.fetch import fetch_inputs
 
-        fetched = fetch_dataset(spec, Path(downloads), mirror)  # the folder has been cleared
+        fetched = fetch_inputs(spec, Path(downloads), mirror)  # the folder has been cleared
     cohort = load_dataset(spec, fetched)
     for note in cohort.notes:
         logging.getLogger(__name__).info(note)

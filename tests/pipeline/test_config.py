@@ -1,0 +1,93 @@
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from invarix.commands.run import completed
+from invarix.errors import InputError
+from invarix.models import SVMS
+from invarix.pipeline.analysis import FOLDER, Analysis, folder_name
+from invarix.pipeline.config import complete_config
+from invarix.pipeline.effort import Shape, needs
+
+
+def analysis(text):
+    config = complete_config(yaml.safe_load(text))
+    settings = {key: config[key] for key in ("cross_validation", "seed")}
+    return Analysis.of(Path("work"), config["datasets"], config["models"], **settings)
+
+
+def test_datasets_alone_are_a_config():
+    result = analysis("datasets: [golub]")
+    assert list(result.datasets) == ["golub"]
+    assert set(SVMS) <= set(result.models)
+    assert result.cross_validation == {"folds": 10, "repeats": 10}
+
+
+def test_numbers_that_arrive_as_text():
+    result = analysis("{models: [{model: svm-l2-none, C: 1e-3}], cross_validation: {folds: '5'}}")
+    assert result.models["svm-l2-none-C-0.001"]["C"] == 0.001
+    assert result.cross_validation == {"folds": 5, "repeats": 10}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("dataset: [golub]", "no key 'dataset'. Did you mean 'datasets'?"),
+        ("cross_validation: {repeat: 2}", "at cross_validation: there is no key 'repeat'. Did"),
+        ("cross_validation: {folds: 1}", "at cross_validation > folds: 1 is less than"),
+        ("cross_validation: {folds: ten}", "expected a whole number, but found 'ten'"),
+        ("models: svm-l2-none", "at models: expected a list"),
+        ("models: []", "List at least one model"),
+        ("models: [svm-l2-shfit]", "Did you mean 'svm-l2-shift'?"),
+        ("models: [{modle: auto}]", "at models > entry 1: there is no key 'modle'. Did you mean"),
+        ("models: [{model: svm-l2-none, c: 2}]", "Did you mean 'C'?"),
+        ("models: [{model: svm-l2-none, C: .nan}]", "not a finite number"),
+        ("models: [{model: svm-l2-none, class_weight: balance}]", "Did you mean 'balanced'?"),
+        ("models: [{model: knn-3, C: 2}]", "knn-3 has no option 'C'"),
+        ("models: [auto, auto]", "same place"),
+        ("datasets: [golubb]", "Did you mean 'golub'?"),
+        ("datasets: [{name: golub, lable: x}]", "Did you mean 'label'?"),
+        ("datasets: [{name: golub, scale: log}]", "Did you mean 'log2'?"),
+        ("datasets: [{name: 2019, from: golub}]", "put it in quotes"),
+        ("datasets: [{name: golub, classes: {yes: a, no: b}}]", "in quotes"),
+        ("datasets: [{name: singh, validate_on: [welch]}, welsh]", "Did you mean 'welsh'?"),
+        ("datasets: [{name: singh, validate_on: [singh]}]", "none of the other datasets"),
+        ("datasets: [{name: A b, from: golub}, {name: a/b, from: golub}]", "same place"),
+        ("datasets: [{name: summary.tsv, from: golub}]", "cannot be called"),
+    ],
+)
+def test_faults_are_named_with_their_mend(text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        analysis(text)
+
+
+@pytest.mark.parametrize("name", ["..", "../x", "/etc", "-rf", "a b", "{x}", "é" * 300, "a\nb"])
+def test_any_name_is_one_plain_folder(name):
+    assert re.fullmatch(FOLDER, folder_name(name))
+    assert len(folder_name(name).encode()) <= 100
+
+
+def test_only_large_work_is_divided_and_blocks_cover_every_repeat_once():
+    result = analysis("{datasets: [golub_train, {name: x, tcga: [KICH, KIRC]}]}")
+    assert result.blocks("golub_train", "svm-l1-none") == ["1-10"]
+    blocks = [map(int, block.split("-")) for block in result.blocks("x", "svm-l1-none")]
+    assert len(blocks) > 1
+    assert [r for first, last in blocks for r in range(first, last + 1)] == list(range(1, 11))
+
+
+def test_resources_follow_the_data_and_double_on_a_retry():
+    resources = needs(lambda samples: Shape(samples, 20_000), lambda samples: samples)
+    for resource in resources.values():
+        assert resource(1000, 1) > resource(50, 1)
+        assert resource(1000, 2) == 2 * resource(1000, 1)
+
+
+def test_run_takes_the_folders_config_unless_another_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "--configfile" not in completed([])
+    Path("config.yaml").touch()
+    assert completed(["prepare"])[:4] == ["--cores", "all", "--configfile", "config.yaml"]
+    assert not {"config.yaml", "all"} & set(completed(["-c2", "--configfile", "other.yaml"]))
+    assert Path(completed(["--profile", "slurm"])[-1], "config.yaml").is_file()

@@ -1,0 +1,19 @@
+executor: slurm
+jobs: 100
+local-cores: 2
+retries: 2 # each doubles the job's memory and time
+keep-going: true
+latency-wait: 60
+slurm-status-command: squeue # works with and without an accounting database
+
+default-resources:
+  mem_mb: 2000 * attempt
+  runtime: 30 * attempt
+
+# Submitting a job costs seconds, so short ones travel together.
+groups:
+  prepare_dataset: prepare
+  split_dataset: prepare
+  collect: collect
+group-components:
+  collect: 4
