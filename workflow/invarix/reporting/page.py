@@ -3,7 +3,7 @@
 import base64
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
@@ -81,6 +81,17 @@ def bullets(items: Iterable[str]) -> Markup:
     return element("ul", *(element("li", item) for item in items))
 
 
+def definitions(entries: Mapping[str, str]) -> Markup:
+    pairs = (element("dt", term) + element("dd", text) for term, text in entries.items())
+    return element("dl", *pairs)
+
+
+def meter(rate: float) -> Markup:
+    """A percentage with a small bar."""
+    bar = Markup('{} <span class="meter"><span style="width:{:.0%}"></span></span>')
+    return bar.format(percent(rate, 0), rate)
+
+
 def callout(*parts: str, tone: Tone = "plain") -> Markup:
     return element("div", *parts, css=f"callout {tone}")
 
@@ -100,7 +111,11 @@ def side_by_side(*blocks: str) -> Markup:
 
 
 def percent(rate: float, digits: int = 1) -> str:
-    return NO_VALUE if math.isnan(rate) else f"{rate:.{digits}%}"
+    """A rate short of perfect is never rounded up to 100%."""
+    if math.isnan(rate):
+        return NO_VALUE
+    text = f"{rate:.{digits}%}"
+    return f">{1 - 0.01 / 10**digits:.{digits}%}" if text[:3] == "100" and rate < 1 - 1e-9 else text
 
 
 def table(
@@ -112,7 +127,7 @@ def table(
     """A table whose columns of numbers align right. `highlight` holds positions of rows."""
     cells = [[_cell_text(value) for value in row] for row in rows]
     alignments = [
-        "number" if all(re.match(rf"[-+<]?\d|{NO_VALUE}$|$", row[at]) for row in cells) else ""
+        "number" if all(re.match(rf"[-+<>]?\d|{NO_VALUE}$|$", row[at]) for row in cells) else ""
         for at in range(len(columns))
     ]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
@@ -57,6 +58,10 @@ def new_figure(
     return figure, figure.subplots(rows, columns, **sharing)
 
 
+def legend_beside(axes: Axes) -> None:
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.4)
+
+
 def colours(count: int) -> list[tuple[float, float, float]]:
     return list(sns.color_palette("colorblind" if count <= 10 else "husl", count))
 
@@ -94,9 +99,13 @@ def to_svg(figure: Figure) -> str:
     return stream.getvalue()
 
 
+def write_svg(svg: str, path: str | Path) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(svg, "utf-8")
+
+
 def save_svg(figure: Figure, path: str | Path) -> str:
     """Write the figure, and return its text for `page.figure`."""
     svg = to_svg(figure)
-    with atomic_path(path) as partial:
-        partial.write_text(svg, "utf-8")
+    write_svg(svg, path)
     return svg

@@ -33,6 +33,7 @@ ul { padding-left: 1.2rem; }
 li + li { margin-top: .3rem; }
 a { color: var(--accent); }
 code { padding: .08em .3em; border-radius: 4px; font-size: .86em; background: var(--wash); }
+pre { padding: .6rem .9rem; overflow-x: auto; font-size: .86rem; background: var(--wash); }
 summary { margin: .6rem 0; color: var(--accent); cursor: pointer; }
 
 figure { margin: 1.2rem 0; min-width: 0; break-inside: avoid; }
@@ -59,6 +60,42 @@ tr.chosen { font-weight: 600; background: var(--accent-wash); }
 }
 .callout {
   margin: .8rem 0; padding: .55rem .9rem; border-left: 4px solid; border-radius: 0 6px 6px 0;
+}
+
+.meter { display: inline-block; width: 4rem; height: .5rem; background: var(--line); }
+.meter span { display: block; height: 100%; background: var(--accent); }
+
+article {
+  margin: 1rem 0; padding: 1rem 1.25rem; border: 1px solid var(--line); border-radius: 10px;
+  break-inside: avoid;
+}
+article h3 { margin: 0; font-size: 1.25rem; }
+article h3 a { color: inherit; text-decoration-color: var(--line); }
+article h3 .badge { margin-left: .4rem; vertical-align: .15em; }
+.aside { margin: 0; font-size: .9rem; color: var(--muted); }
+.tiles {
+  display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); gap: .6rem; margin: .8rem 0;
+}
+.tiles div {
+  padding: .5rem .8rem; border-radius: 8px; font-size: .82rem;
+  color: var(--muted); background: var(--wash);
+}
+.tiles strong { display: block; font-size: 1.5rem; line-height: 1.25; color: var(--ink); }
+.tiles div:first-child { background: var(--accent-wash); }
+.tiles div:first-child strong { color: var(--accent); }
+dl {
+  display: grid; grid-template-columns: 12.5rem minmax(0, 1fr); gap: .45rem 1rem;
+  margin: .9rem 0 0; font-size: .94rem;
+}
+dt { font-weight: 600; }
+dd { margin: 0; }
+details details { margin-left: 1.2rem; }
+
+@media (max-width: 40rem) {
+  article { padding: .8rem; }
+  .tiles { grid-template-columns: repeat(2, minmax(0, 1fr)); }
+  dl { display: block; }
+  dt { margin-top: .6rem; }
 }
 
 @media print {

@@ -1,0 +1,80 @@
+"""One dataset's share of the report, as HTML that the last job only has to put in order."""
+
+from markupsafe import Markup
+
+from invarix.evaluation.metrics import majority_accuracy
+from invarix.reporting import answer, evidence, page
+from invarix.reporting.comparison import comparison_blocks
+from invarix.reporting.findings import Findings
+from invarix.reporting.page import code, percent
+from invarix.reporting.wording import counted, span
+
+_SCALES = {
+    "linear": "linear intensities",
+    "counts": "counts",
+    "log2": "already transformed values",
+}
+
+
+def chapter(findings: Findings, drawings: dict[str, str]) -> dict[str, object]:
+    """JSON values for `main_page`. Every text but `name` and `anchor` is HTML."""
+    return {
+        "name": findings.dataset.name,
+        "anchor": answer.anchor(findings),
+        "overview": [page.join(cell) for cell in _overview_row(findings)],
+        "answer": answer.answer_card(findings),
+        "results": page.join(
+            comparison_blocks(findings, drawings),
+            evidence.misclassified_blocks(findings),
+            evidence.validation_blocks(findings),
+            evidence.stress_blocks(drawings),
+            evidence.permutation_blocks(findings),
+            evidence.batch_blocks(findings),
+            evidence.signature_blocks(findings, drawings),
+            _usage(findings),
+        ),
+        "provenance": _provenance(findings),
+    }
+
+
+def _overview_row(findings: Findings) -> list[str]:
+    dataset, model = findings.dataset, findings.featured
+    return [
+        page.link(dataset.name, f"#{answer.anchor(findings)}"),
+        f"{len(dataset.matrix):,}",
+        percent(model.mean("accuracy"), 0),
+        span(*findings.interval(model)),
+        percent(majority_accuracy(dataset.codes), 0),
+        answer.verdict(findings),
+    ]
+
+
+def _usage(findings: Findings) -> Markup:
+    return page.join(
+        page.heading("How do I classify new samples?"),
+        page.paragraph(
+            "In the folder of this report, with a file of "
+            f"{_SCALES[findings.dataset.scale]} like the training data:"
+        ),
+        page.element("pre", answer.predict_command(findings)),
+    )
+
+
+def _provenance(findings: Findings) -> Markup:
+    dataset = findings.dataset
+    steps = [f"Read as {_SCALES[dataset.scale]}"]
+    if dataset.normalise != "none":
+        steps.append(f"normalised per sample ({dataset.normalise})")
+    if dataset.transform != "none":
+        steps.append(f"transformed to {dataset.transform}(x + 1)")
+    design = f"{counted(findings.repeats, 'repeat')} of {findings.folds} folds"
+    if (groups := findings.groups.max() + 1) < len(dataset.matrix):
+        design += f", which never divide any of the {groups:,} groups of related samples"
+    hashes = [(name, code(digest)) for name, digest in dataset.inputs.items()]
+    listing = page.table(["Input", "SHA-256"], hashes) if hashes else ""
+    return page.join(
+        page.heading(dataset.name),
+        page.paragraph(dataset.citation) if dataset.citation else "",
+        page.paragraph(f"{', then '.join(steps)}. Evaluated in {design}."),
+        page.folded(counted(len(hashes), "input file"), listing) if len(hashes) > 6 else listing,
+    )
