@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from invarix.arrays import Floats, Indices
 from invarix.classifiers.base import Classifier, Task
@@ -12,6 +11,7 @@ from invarix.evaluation.cross_validation import held_out_scores
 from invarix.evaluation.metrics import rates
 from invarix.evaluation.shuffling import LabelShuffler
 from invarix.evaluation.splits import group_codes, make_splits
+from invarix.progress import with_progress
 
 _STREAM = 5  # keeps these draws apart from others made from the run's seed
 
@@ -41,7 +41,7 @@ def permutation_test(
         return _merit(classifier, task, codes, folds, int(random.integers(2**32)))
 
     observed = statistic(0)
-    numbers = tqdm(range(1, permutations + 1), "permutations", delay=5, disable=None)
+    numbers = with_progress(range(1, permutations + 1), permutations, "permutations")
     null = [statistic(number) for number in numbers]
     as_good = sum(merit >= observed for merit in null)
     return PermutationResult(

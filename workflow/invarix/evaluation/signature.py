@@ -1,11 +1,10 @@
 """The genes of a final model, and how often cross-validation chose each of them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from invarix.arrays import Indices
+from invarix.arrays import Floats
 from invarix.classifiers.predictors import Predictor
 from invarix.dataset import Dataset
 
@@ -13,16 +12,14 @@ SIGNATURE_COLUMNS = ("gene", "symbol", "class", "weight", "selection_frequency")
 
 
 def signature_rows(
-    dataset: Dataset, predictor: Predictor, fold_columns: Sequence[Indices]
+    dataset: Dataset, predictor: Predictor, frequency: Floats
 ) -> list[dict[str, Any]]:
     """Strongest first. Of two classes, `class` is the one that a high value speaks for.
 
     Of more, a gene has a row for each class whose score it enters.
+    `frequency` is the share of folds that chose each of the dataset's features.
     """
-    chosen = np.zeros(len(dataset.features))
-    for columns in fold_columns:
-        chosen[columns] += 1
-    frequencies = chosen[predictor.columns] / len(fold_columns)
+    frequencies = frequency[predictor.columns]
     classes, weights = dataset.classes, predictor.column_weights()
     entries: list[tuple[int, str, float | None]]
     if weights is None:

@@ -16,6 +16,8 @@ from invarix.evaluation.fitting import guarantee_of, preprocessing_for
 from invarix.evaluation.metrics import rates
 from invarix.preprocessing.steps import Preprocessing
 
+_LANDMARKS = 20
+
 
 @dataclass(frozen=True)
 class PortableModel:
@@ -25,7 +27,7 @@ class PortableModel:
     classes: list[str]
     genes: list[str]
     symbols: list[str]
-    typical: Floats  # each signature gene's mean in the training file, to recognise its scale
+    typical: Floats  # each signature gene's median in the training file, to recognise its scale
     invariance: str
     preprocessing: Preprocessing
     normalised_over: list[str]  # the genes that normalisation reads; empty without it
@@ -34,6 +36,11 @@ class PortableModel:
     predictor: Predictor
     slope: float  # of the calibration
     provenance: dict[str, Any]
+
+    @property
+    def needed(self) -> list[str]:
+        """The genes that a prediction reads."""
+        return self.normalised_over or self.genes
 
     @classmethod
     def build(
@@ -51,19 +58,18 @@ class PortableModel:
         preprocessing = preprocessing_for(dataset, model)
         over = dataset.features if preprocessing.needs_all_features else []
         codes = dataset.codes[held_out_rows]
-        values = dataset.matrix.take(columns, axis=1)
-        measured = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+        reading = _reading_for(dataset, over or genes)
         return cls(
             model=dict(sorted(model.items())),
             classes=dataset.classes,
             genes=genes,
             symbols=[dataset.symbols[column] if dataset.symbols else "" for column in columns],
-            typical=np.nansum(values, axis=0) / measured,
+            typical=_medians(dataset.matrix.take(columns, axis=1)),
             invariance=guarantee_of(preprocessing, model, predictor),
             preprocessing=preprocessing,
             normalised_over=over,
-            reading=dataset.reading,
-            frozen=_frozen_for(dataset, over or genes),
+            reading=reading,
+            frozen=_frozen_for(dataset, probes_of(reading) or genes),
             predictor=replace(predictor, columns=np.arange(len(columns))),
             slope=fit_slope(held_out_scores, codes, len(np.unique(held_out_rows))),
             provenance={
@@ -79,5 +85,30 @@ class PortableModel:
         )
 
 
-def _frozen_for(dataset: Dataset, genes: list[str]) -> dict[str, NDArray[Any]]:
-    return dataset.frozen
+def probes_of(reading: Mapping[str, Any]) -> list[str]:
+    """The probes that are merged into genes, if any are."""
+    merged = reading["merge_probes"]["probes"] if "merge_probes" in reading else {}
+    return [probe for probes in merged.values() for probe in probes]
+
+
+def _medians(values: Floats) -> Floats:
+    ranked = np.sort(values, axis=0)  # NaN sorts last; np.nanmedian takes ten times as long
+    middle = (~np.isnan(values)).sum(axis=0, keepdims=True) // 2
+    return np.nan_to_num(np.take_along_axis(ranked, middle, axis=0)[0])
+
+
+def _reading_for(dataset: Dataset, genes: list[str]) -> dict[str, Any]:
+    reading = dict(dataset.reading)
+    if merge := reading.get("merge_probes"):
+        reading["merge_probes"] = merge | {"probes": {g: merge["probes"][g] for g in genes}}
+    if not genes:  # a table's orientation is told by the ids in it
+        reading["landmarks"] = (probes_of(dataset.reading) or dataset.features)[:_LANDMARKS]
+    return reading
+
+
+def _frozen_for(dataset: Dataset, probe_sets: list[str]) -> dict[str, NDArray[Any]]:
+    if not dataset.frozen:
+        return {}
+    from invarix.preprocessing.rma_frozen import restrict
+
+    return restrict(dataset.frozen, probe_sets)

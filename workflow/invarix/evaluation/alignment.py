@@ -1,0 +1,61 @@
+"""Make a test cohort comparable with a training cohort, fitting nothing to it."""
+
+from dataclasses import replace
+
+from invarix.cohorts.fields import fold
+from invarix.dataset import Dataset
+from invarix.errors import InputError
+from invarix.evaluation.independence import check_independent
+from invarix.evaluation.matching import on_shared_features
+from invarix.formats.expression import listed
+
+
+def align(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
+    """Both cohorts on their shared features, and how these were matched.
+
+    The test cohort comes back with the training cohort's class names, the preprocessing that it
+    is to have, and notes on nothing but this comparison.
+    """
+    labels = _translated_labels(train, test)
+    test = replace(test, samples=test.samples | {"label": labels})
+    test, notes = _on_training_scale(train, test)
+    train, test, matched_by = on_shared_features(train, test)
+    notes += check_independent(train, test)
+    if matched_by == "gene":
+        notes.append("The probes of each gene were merged within each sample.")
+    if absent := [name for name in train.classes if name not in labels]:
+        notes.append(f"The test cohort has no sample of class {listed(absent)}.")
+    return replace(train, frozen={}), replace(test, frozen={}, notes=notes), matched_by
+
+
+def _translated_labels(train: Dataset, test: Dataset) -> list[str]:
+    spelling = {fold(name): name for name in train.classes}
+    if unknown := [name for name in test.classes if fold(name) not in spelling]:
+        raise InputError(
+            f"'{train.name}' cannot be validated on '{test.name}': it has the classes "
+            f"{listed(train.classes)}, and no class {listed(unknown)}. Give both datasets the "
+            "same class names, in the sample sheet or with `classes`."
+        )
+    return [spelling[fold(label)] for label in test.samples["label"]]
+
+
+def _on_training_scale(train: Dataset, test: Dataset) -> tuple[Dataset, list[str]]:
+    if (train.scale == "log2") == (test.scale == "log2"):
+        test = replace(test, normalise=train.normalise, transform=train.transform)
+        if train.scale == test.scale:
+            return test, []
+        return test, [
+            f"Trained on `{train.scale}` and tested on `{test.scale}`, by the same steps."
+        ]
+    if train.scale != "log2" and train.transform != "log2":
+        raise InputError(
+            f"'{train.name}' cannot be validated on '{test.name}': its models take untransformed "
+            f"values, and '{test.name}' has `scale: log2`. Remove `transform: none` from "
+            f"'{train.name}', or give the untransformed values of '{test.name}'."
+        )
+    unlogged = test if train.scale == "log2" else train
+    note = (
+        f"The scales differ, so '{unlogged.name}' was put on log2; the other cohort is taken to "
+        "hold log2 values, not z-scores or ratios."
+    )
+    return (replace(test, transform="log2") if unlogged is test else test), [note]
