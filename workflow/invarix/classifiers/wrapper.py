@@ -7,10 +7,11 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.classifiers.base import LinearCoefficients, Task, TwoClassClassifier
-from invarix.classifiers.fisher import Shrinkage, fisher_rule, scatter_root
+from invarix.classifiers.fisher import Shrinkage, fisher_rule
 from invarix.classifiers.moments import Moments
 from invarix.classifiers.predictors import LinearPredictor
 from invarix.classifiers.snr import require_count
+from invarix.compiled import kernel
 
 _RIDGE = 1e-10  # lets duplicate and constant genes through, on standardised values
 
@@ -30,31 +31,69 @@ def forward_search(
     Each step solves all genes' models at once, by the Schur complement of the earlier genes.
     """
     moments = Moments.of(X, signs, train)
-    root = scatter_root(X[train], signs[train] > 0, moments)
-    variance = np.einsum("ij,ij->j", root, root)
-    difference = moments.difference * moments.inverse_sd
-    values = (X[judged] - moments.midpoint) * moments.inverse_sd
-    is_positive = signs[judged, None] > 0
-    available = moments.inverse_sd > 0
+    scale, midpoint = moments.inverse_sd, moments.midpoint
+    variance = (moments.squares / moments.sizes[:, None]).sum(axis=0) * scale**2
+    difference = moments.difference * scale
+    available = scale > 0
     chosen: list[int] = []
+    covariance = np.empty((0, X.shape[1]))  # the rows of S for the chosen genes
     for _ in range(min(count, int(available.sum()))):
-        covariance = root[:, chosen].T @ root
-        within = covariance[:, chosen] + _RIDGE * np.eye(len(chosen))
-        regression = np.linalg.solve(within, covariance)
+        if chosen:
+            latest = _covariance(X, train, signs, moments.means, moments.sizes, chosen[-1])
+            covariance = np.vstack([covariance, latest * scale * scale[chosen[-1]]])
+        inverse = np.linalg.inv(covariance[:, chosen] + _RIDGE * np.eye(len(chosen)))
+        regression = inverse @ covariance
         new_variance = variance - np.einsum("ij,ij->j", covariance, regression)
         new_difference = difference - difference[chosen] @ regression
         weight = new_difference / (new_variance.clip(0) + _RIDGE)
-
-        scores = values[:, chosen] @ regression
-        np.subtract(values, scores, out=scores)
-        scores *= weight
-        scores += (values[:, chosen] @ np.linalg.solve(within, difference[chosen]))[:, None]
-        errors = ((scores >= 0) != is_positive).sum(axis=0)
+        earlier_weights = (inverse @ difference[chosen])[:, None] - regression * weight
+        earlier = (X[np.ix_(judged, np.array(chosen, np.intp))] - midpoint[chosen]) * scale[chosen]
+        errors = _errors(X, judged, signs, midpoint, weight * scale, earlier, earlier_weights)
 
         best = available & (errors == errors[available].min())
         chosen.append(int(np.where(best, weight * new_difference, -1).argmax()))
         available[chosen[-1]] = False
         yield Step(chosen[-1], errors)
+
+
+@kernel
+def _covariance(
+    X: Floats, rows: Indices, signs: Floats, means: Floats, sizes: Indices, gene: int
+) -> Floats:
+    """Every gene's covariance with `gene`, summed over the two classes."""
+    total = np.zeros(X.shape[1])
+    for row in rows:
+        side = 0 if signs[row] > 0 else 1
+        sample, mean = X[row], means[side]
+        share = (sample[gene] - mean[gene]) / sizes[side]
+        for other in range(len(total)):
+            total[other] += share * (sample[other] - mean[other])
+    return total
+
+
+@kernel
+def _errors(
+    X: Floats,
+    rows: Indices,
+    signs: Floats,
+    midpoint: Floats,
+    weight: Floats,
+    earlier: Floats,
+    earlier_weights: Floats,
+) -> Indices:
+    """Each gene's model has its own `weight`, and its own column of weights on earlier genes."""
+    errors, scores = np.zeros(len(weight), np.intp), np.empty(len(weight))
+    for at, row in enumerate(rows):
+        sample, is_positive = X[row], signs[row] > 0
+        for gene in range(len(scores)):
+            scores[gene] = (sample[gene] - midpoint[gene]) * weight[gene]
+        for step in range(len(earlier_weights)):
+            value, weights = earlier[at, step], earlier_weights[step]
+            for gene in range(len(scores)):
+                scores[gene] += value * weights[gene]
+        for gene in range(len(scores)):
+            errors[gene] += (scores[gene] >= 0) != is_positive
+    return errors
 
 
 class ForwardWrapper(LinearCoefficients, TwoClassClassifier):

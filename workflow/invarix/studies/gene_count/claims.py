@@ -121,8 +121,8 @@ def _cost(study: Findings) -> Iterator[Claim]:
     if len(means) > 1:
         yield Claim(
             "The SVM is not very sensitive to C.",
-            f"Mean error runs from {means.min():.1%} (C = {means.idxmin()}) to "
-            f"{means.max():.1%} (C = {means.idxmax()}).",
+            f"Mean error {', '.join(f'{mean:.1%}' for mean in means)} at C = "
+            f"{', '.join(means.index)}. The paper's text names no range of C.",
             *_alike(means.max() - means.min()),
         )
 
@@ -137,9 +137,9 @@ def _wrapper(study: Findings) -> Iterator[Claim]:
     honest, paper, shuffled = (_steps(study, s, STEPS) for s in ("training", "test", "shuffled"))
     yield Claim(
         "With carefully chosen genes, a wrapper Fisher classifier easily reaches 100% accuracy.",
-        f"{STEPS} genes picked on the test set score {1 - paper.rate.mean():.1%}, but so picked "
-        f"they score {1 - shuffled.rate.mean():.1%} even with shuffled labels. Picked on the "
-        f"training set they score {1 - honest.rate.mean():.1%}.",
+        f"{STEPS} genes picked on the training set score {1 - honest.rate.mean():.1%}. Picked on "
+        f"the test set, as in the paper, they score {1 - paper.rate.mean():.1%}; but that method "
+        f"gives {1 - shuffled.rate.mean():.1%} with shuffled labels.",
         _alike(honest.rate.mean())[0],
         f"Judged on genes picked on the training set. {_ALIKE}",
     )
@@ -173,7 +173,7 @@ def _golub_wrapper(study: Findings) -> Iterator[Claim]:
     ):
         yield Claim(
             f"{claim} (picked on the test set).",
-            f"So in {met.sum()} of {len(met)} draws.",
+            f"True in {met.sum()} of {len(met)} draws.",
             _verdict(met.mean() >= 0.5, met.any()),
             "Holds in half the draws or more, partly in any.",
         )

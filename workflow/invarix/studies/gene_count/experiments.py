@@ -31,10 +31,11 @@ def run_experiments(
     preprocessing = Preprocessing.of(dataset)
     groups = group_codes(dataset.samples.get("group"), len(dataset.matrix))
     task = Task.from_labels(preprocessing.apply(dataset.matrix), dataset.samples["label"], groups)
-    if task.X.shape[1] <= STEPS:
+    varying = np.sum(np.fmax.reduce(task.X) > np.fmin.reduce(task.X))
+    if varying <= STEPS:
         raise InputError(
-            f"Dataset '{dataset.name}' has {task.X.shape[1]} features. The gene-count study needs "
-            f"at least {STEPS + 1}; take it out of gene_count_study.datasets."
+            f"Dataset '{dataset.name}' has {varying} features that vary. The gene-count study "
+            f"needs at least {STEPS + 1}; take it out of gene_count_study.datasets."
         )
     protocols = make_protocols(task, dataset.samples.get("subset"), draws, seed)
     findings = Findings(

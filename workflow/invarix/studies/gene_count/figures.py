@@ -5,12 +5,13 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from invarix.reporting import style
 from invarix.studies.gene_count.findings import FEW_PAIRS, Findings, fisher_limit
 from invarix.studies.gene_count.tables import rates
 
+_PERCENT = FuncFormatter(lambda rate, _: f"{100 * rate:.3g}%")
 _BLUE, _ORANGE, _GREEN, _RED, _PURPLE = style.colours(5)
 _CURVES = {  # name, colour, line and marker: distinct where curves coincide, and in grey
     "weighted-voting": ("Weighted voting", _RED, "-", "s"),
@@ -35,6 +36,7 @@ def error_curves(study: Findings, protocol: str) -> Figure:
     limit = fisher_limit(study.protocols[protocol]["training"])
     for axes, span in zip(grid[0], spans, strict=True):
         _draw_curves(axes, span, study, protocol)
+        axes.set_title(f"Up to {2 * span.index[-1]:,} features")
         if span.index[0] < limit <= span.index[-1]:
             axes.axvline(limit, color=style.MUTED, linewidth=0.9, label="Genes ≈ samples", zorder=1)
     _legend_above(figure, axes)
@@ -55,7 +57,6 @@ def cost_curves(study: Findings) -> Figure:
     for cost, colour in zip(table, sns.color_palette("viridis", table.shape[1]), strict=True):
         axes.plot(table[cost], color=colour, marker="o", markersize=3.5, label=f"C = {cost}")
     _label_pairs(axes, table)
-    axes.set_ylim(0, 1.1 * max(table.max(axis=None), 0.01))
     _legend_above(figure, axes)
     return figure
 
@@ -69,7 +70,9 @@ def all_models(study: Findings) -> Figure:
         errors = models.errors[models.genes == genes].to_numpy()
         rows = np.arange(1, len(errors) + 1)
         sns.scatterplot(x=rows, y=errors, s=7, alpha=0.25, linewidth=0, rasterized=True, ax=axes)
-        axes.set(title=" + ".join([*names[: genes - 1], "each gene"]), xlabel="Row of the gene")
+        title = " + ".join([*names[: genes - 1], "each gene"]) if genes > 1 else "Each gene alone"
+        axes.set(title=title, xlabel="Row of the gene")
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         axes.set_ylabel(f"Test errors of {steps.tested.iloc[0]}")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
@@ -94,8 +97,12 @@ def selection_bias(study: Findings) -> Figure:
         err_kws={"linewidth": 1, "color": style.INK},
         ax=axes,
     )
+    for bars in axes.containers:
+        for bar in bars:  # left of the line that shows the spread
+            corner = (bar.get_x() + 0.01, bar.get_height())
+            axes.annotate(f"{bar.get_height():.1%}", corner, (0, 3), textcoords="offset points")
     axes.set(xlabel="Genes in the model", ylabel="Test error")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(_PERCENT)
     axes.get_legend().remove()
     _legend_above(figure, axes)
     return figure
@@ -108,21 +115,22 @@ def _draw_curves(axes: Axes, table: pd.DataFrame, study: Findings, protocol: str
         sns.lineplot(table[classifier], label=name, legend=False, errorbar=None, ax=axes, **look)
     sizes = study.protocols[protocol]
     guess = sizes["majority_errors"] / sizes["tested"]
-    axes.axhline(guess, color=style.INK, linestyle="--", linewidth=0.9, label="Largest class")
+    if guess < 1.6 * table.max(axis=None):  # further off it would flatten the curves
+        axes.axhline(guess, color=style.INK, linestyle="--", linewidth=0.9, label="Largest class")
     _label_pairs(axes, table)
-    axes.set_ylim(0, max(axes.get_ylim()[1], 1.08 * max(guess, table.max(axis=None))))
 
 
 def _label_pairs(axes: Axes, table: pd.DataFrame) -> None:
     if table.index[-1] > 2 * FEW_PAIRS:
         axes.set_xscale("log")
+        first, last = table.index[[0, -1]]
         ticks = [step * 10**power for power in range(6) for step in (1, 2, 5)]
-        axes.set_xticks([tick for tick in ticks if table.index[0] <= tick <= table.index[-1]])
+        axes.set_xticks([*(tick for tick in ticks if first <= tick < last / 1.5), last])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Pairs of features", ylabel="Error")
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(_PERCENT)
 
 
 def _legend_above(figure: Figure, axes: Axes) -> None:

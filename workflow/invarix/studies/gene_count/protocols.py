@@ -47,7 +47,10 @@ def _published_split(
     everyone = np.arange(len(task.X))
     train, test = (np.flatnonzero(np.array(subset or [], str) == s) for s in ("train", "test"))
     if not len(test) or not _has_every_class(task, train):
-        notes.append("There is no independent test: no published training set holds every class.")
+        notes.append(
+            "There is no independent test. It needs a subset column of train and test, "
+            "with every class in train."
+        )
         return everyone, everyone[:0]
     seen = np.isin(groups[test], groups[train])
     if seen.any():

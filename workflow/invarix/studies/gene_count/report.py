@@ -45,7 +45,7 @@ def write_report(studies: Mapping[str, Findings], path: str, table: str, folder:
 def _claims(claims: dict[str, list[Claim]]) -> Iterator[str]:
     tally = Counter(claim.verdict for found in claims.values() for claim in found)
     failed = [
-        f"{claim.claim} On {dataset}: {claim.ours}"
+        f"“{claim.claim}” ({dataset}) {claim.ours}"
         for dataset in claims
         for claim in claims[dataset]
         if claim.verdict == FAILS
@@ -96,7 +96,7 @@ def _dataset(study: Findings, stem: str) -> Iterator[str]:
         f"The wrapper adds one gene at a time to a Fisher model of {study.wrapper_class} against "
         "the rest. The paper picks each gene by its errors on the test set, so those errors ",
         page.strong("do not estimate accuracy on new samples"),
-        ": the same search also finds few errors when the labels mean nothing.",
+        ". The grey bars show what that search finds when the labels mean nothing.",
     )
     bias = style.save_svg(figures.selection_bias(study), f"{stem}-wrapper.svg")
     yield page.figure(bias, "Mean error over the mixed draws; a line spans the middle 80% of them.")
@@ -149,9 +149,10 @@ def _methods(studies: Iterable[Findings]) -> Iterator[str]:
             "Fisher is the paper's plain discriminant, with the pseudo-inverse once features reach "
             "samples. Shrunk Fisher is the form that invarix uses for prediction.",
             "More than two classes are told apart by one against all, each with its own features.",
-            "“Largest class” is the error of always naming the commonest tested class.",
-            "The paper does not give its mixed draw, so ours is repeated. Its 422 yeast genes are "
-            "not public; the catalogue's yeast set is the public one of 384.",
+            "“Largest class” is the error of always naming the commonest tested class. "
+            "It is drawn where a curve comes near it.",
+            "The paper does not give its mixed draw, so ours is repeated. Its 422 yeast genes could "
+            "not be found; the catalogue's yeast set is the public one of 384.",
             "A verdict compares figures by a fixed rule and is no significance test.",
         ]
     )
