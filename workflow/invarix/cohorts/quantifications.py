@@ -34,7 +34,7 @@ def load_quantifications(spec: Mapping[str, Any]) -> Measurements:
         matrix.values,
         matrix.features,
         sheet,
-        matrix.scale or "counts",
+        spec.get("scale", "linear") if measure == "tpm" else matrix.scale or "counts",
         matrix.symbols,
         matrix.notes,
         inputs | hashes_of(Path(spec["samples"])),

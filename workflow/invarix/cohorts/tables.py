@@ -9,8 +9,10 @@ from invarix.cohorts.measurements import Measurements
 from invarix.errors import InputError
 from invarix.files import sha256_of
 from invarix.formats.expression import listed
-from invarix.formats.layout import find_layout, plain
+from invarix.formats.header import find_layout
+from invarix.formats.layout import plain
 from invarix.formats.matrix import matrix_of, names_in, read_expression_table
+from invarix.formats.sample_ids import is_total
 from invarix.formats.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
 from invarix.formats.table import Table
 
@@ -22,7 +24,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
     path = Path(spec["expression"])
     table = read_expression_table(path, spec.get("worksheet"))
     sheet_path = Path(spec.get("samples") or path)
-    if sheet_path == path and "samples_worksheet" not in spec and "worksheet" not in table.name:
+    if sheet_path == path and not _has_own_worksheet(table, spec):
         sheet = _fields_within(table, spec)
     elif is_cls(sheet_path):
         sheet = read_sample_sheet(sheet_path)
@@ -38,7 +40,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
         measure=measure,
         decimal=spec.get("decimal"),
         feature_id=spec.get("feature_id"),
-        sample_fields=[*sheet, *_fields_named(spec)],
+        sheet=sheet,
     )
     if "sample" not in sheet and len(sheet["label"]) != len(matrix.samples):
         raise InputError(
@@ -49,7 +51,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
         matrix.values,
         matrix.features,
         {**sheet, "sample": matrix.samples},
-        matrix.scale or spec["scale"],
+        spec["scale"],
         matrix.symbols,
         matrix.notes,
         hashes_of(path, sheet_path),
@@ -78,9 +80,17 @@ def hashes_of(*paths: Path) -> dict[str, str]:
 
 
 def _fields_named(spec: Mapping[str, Any]) -> list[str]:
-    named = (spec.get(key) for key in ("label", "group", "batch", "subset", "sample_id"))
-    fields = (name.get("field") if isinstance(name, Mapping) else name for name in named)
-    return [field for field in fields if isinstance(field, str)]
+    keys = ("group", "batch", "sample_id")
+    named = [spec.get("label", "label"), *map(spec.get, keys), *spec.get("where", ())]
+    return [name for name in (*named, "subset" if "subset" in spec else None) if name]
+
+
+def _has_own_worksheet(table: Table, spec: Mapping[str, Any]) -> bool:
+    """Whether the sample sheet is another worksheet of the workbook that holds `table`."""
+    if "samples_worksheet" in spec or table.worksheet is None:
+        return "samples_worksheet" in spec
+    label = plain(_fields_named(spec)[0])
+    return "samples" in spec and label not in map(plain, find_layout(table).header)
 
 
 def _read_sheet(spec: Mapping[str, Any]) -> Sheet:
@@ -94,25 +104,24 @@ def _fields_within(table: Table, spec: Mapping[str, Any]) -> Sheet:
     columns = [i for i, name in enumerate(layout.header) if plain(name) in named]
     if not columns:
         raise InputError(
-            f"{table.name}: has no column {listed(_fields_named(spec) or ['of labels'])}. "
+            f"{table.name}: has no column {listed(_fields_named(spec))}. "
             "Give a sample sheet as `samples`, or name a column of this table as `label`."
         )
     sheet = {layout.header[i]: layout.ids(i) for i in columns}
     ids = layout.default_id_column
-    if "sample_id" not in spec and (ids in columns or _holds_fractions(layout.ids(ids))):
+    if "sample_id" in spec:
+        return _with_ids(sheet, table.name, (), spec["sample_id"])
+    if ids in columns:
         raise InputError(f"{table.name}: has no sample ids. Put them in the first column.")
-    sheet = {layout.header[ids] or ROW_NAMES: layout.ids(ids), **sheet}
-    return _with_ids(sheet, table.name, layout.ids(ids), spec.get("sample_id"))
-
-
-def _holds_fractions(cells: list[str]) -> bool:
-    return any("." in cell for cell in cells) and all(
-        cell.lstrip("-").replace(".", "", 1).isdigit() for cell in cells
-    )
+    name = layout.header[ids] or ROW_NAMES
+    return _with_ids({name: layout.require_ids(ids), **sheet}, table.name, (), name)
 
 
 def _with_ids(sheet: Sheet, path: str | Path, known: Collection[str], named: str | None) -> Sheet:
     column = _id_column(sheet, path, set(known), named)
+    last = next(iter(sheet.values()))[-1]
+    if is_total(last) and sheet[column][-1] not in known:
+        sheet = {name: cells[:-1] for name, cells in sheet.items()}
     ids = sheet[column]
     if "" in ids:
         row = [cells[ids.index("")] for cells in sheet.values() if cells[ids.index("")]]
@@ -140,6 +149,11 @@ def _id_column(sheet: Sheet, path: str | Path, known: set[str], named: str | Non
     if by_name and plain(by_name[0]) == "sample" and matches[by_name[0]]:
         return by_name[0]
     most = max(matches.values())
+    if not most and not by_name:
+        raise InputError(
+            f"{path}: none of the columns {listed(list(sheet))} names the samples of the data. "
+            "Add a column named sample, with the ids as the data has them."
+        )
     best = [column for column in (*by_name, *sheet) if matches[column] == most]
     if most and best[0] not in by_name and any(sheet[c] != sheet[best[0]] for c in best):
         raise InputError(

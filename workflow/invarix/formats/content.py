@@ -3,8 +3,10 @@
 import bz2
 import io
 import lzma
+import unicodedata
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,8 +25,9 @@ _DAMAGE = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfi
 def read_bytes(path: str | Path) -> bytes:
     """The content of a plain, gzip, bzip2, xz or one-file zip file, whatever its name."""
     try:
-        with open(path, "rb") as stream:
-            size, start = Path(path).stat().st_size, stream.peek(8)
+        with open(path, "rb", buffering=0) as stream:
+            size, start = Path(path).stat().st_size, stream.read(8)
+            stream.seek(0)
             check_size(path, size, size)
             for magic, unpack in _UNPACKERS.items():
                 if start.startswith(magic):
@@ -52,11 +55,13 @@ def check_size(path: str | Path, unpacked: int, packed: int) -> None:
 
 def as_utf8(path: str | Path, content: bytes) -> bytes:
     """Text in UTF-8, from any of the encodings that spreadsheets save."""
+    content = content.removeprefix(BOM_UTF8)
     if not content.isascii():
-        from charset_normalizer import from_bytes
+        from bs4 import UnicodeDammit
 
-        text = from_bytes(content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        content = str(text).encode() if text else b"\0"
+        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        # One spelling for each accented letter, so that ids from two programs match.
+        content = unicodedata.normalize("NFC", text).encode() if text else b"\0"
     if b"\0" in content:
         raise InputError(f"{path}: is not a table. Save it as CSV (UTF-8), TSV, xlsx or Parquet.")
     return content

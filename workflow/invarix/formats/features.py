@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import isnan
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,10 @@ _SUMMARY = re.compile(
     rf"(?:__)?(?:{'|'.join(_COUNTER_SUMMARIES)})|Assigned|Unassigned_\w+"  # featureCounts
     r"|(?i:(?:grand )?totals?:?)|Sum"
 )
+_SAMPLE_FACTS = re.compile(
+    "[Ll]abel|LABEL|[Cc]lass|CLASS|[Tt]arget|y|[Oo]utcome|[Rr]esponse|[Ss]tatus|[Gg]roup"
+    "|[Bb]atch|[Aa]ge|[Ss]ex|[Gg]ender"
+)
 _MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\\.?"
 _DATE = re.compile(
     rf"\d\d?\.?[-/ ]{_MONTH}(?:[-/ ]\d{{2,4}})?|(?:Mar|Sep|Oct|Dec|Feb|Nov|Apr)[- ]\d\d"
@@ -33,16 +38,13 @@ def tidy_features(matrix: Matrix, where: str | Path) -> Matrix:
     """One feature for each id, and a note of every change."""
     notes = list(matrix.notes)
     name = Path(where).name
-    features, values, symbols = matrix.features, matrix.values, matrix.symbols
-    if unnamed := features.count(""):
+    if unnamed := matrix.features.count(""):
         notes.append(f"{name}: left out {unnamed:,} features that have no id.")
-    if summaries := list(filter(_SUMMARY.fullmatch, features)):
+    if summaries := list(filter(_SUMMARY.fullmatch, matrix.features)):
         notes.append(f"{name}: left out the summaries {listed(summaries)}, which are no genes.")
     if unnamed or summaries:
-        unwanted = {"", *summaries}
-        kept = [i for i, feature in enumerate(features) if feature not in unwanted]
-        features, values = [features[i] for i in kept], values.take(kept, axis=1)
-        symbols = symbols and [symbols[i] for i in kept]
+        matrix = _without(matrix, {"", *summaries})
+    features, values, symbols = matrix.features, matrix.values, matrix.symbols
     if not features:
         raise InputError(f"{where}: has no features with an id. Put the ids in the first column.")
     if dates := _dates_among(features):
@@ -59,6 +61,47 @@ def tidy_features(matrix: Matrix, where: str | Path) -> Matrix:
         values, features = merge_rows(values, features)
         symbols = symbols and [symbol_of[feature] for feature in features]
     return replace(matrix, values=values, features=features, symbols=symbols, notes=notes)
+
+
+def without_sample_fields(
+    matrix: Matrix, sheet: Mapping[str, list[str]], where: str | Path
+) -> Matrix:
+    """A label written as 0 and 1 among the genes would give a perfect, useless classifier.
+
+    A gene that only shares its name with a field, as TP53 may with a mutation status, stays.
+    """
+    fields = {name.casefold(): cells for name, cells in sheet.items()}
+    found = []
+    for column, feature in enumerate(matrix.features):
+        cells = fields.get(feature.casefold())
+        if cells is not None or _SAMPLE_FACTS.fullmatch(feature):
+            values = matrix.values[:, column]
+            coded = not (values % 1 > 0).any()
+            if (coded and _SAMPLE_FACTS.fullmatch(feature)) or (cells and _same(values, cells)):
+                found.append(feature)
+    if not found:
+        return matrix
+    note = f"{Path(where).name}: left out {listed(found)}: facts about samples, not features."
+    return replace(_without(matrix, set(found)), notes=[*matrix.notes, note])
+
+
+def _same(values: Floats, cells: list[str]) -> bool:
+    """Whether the numbers are the cells, or a code for them."""
+    pairs = [(v, cell.casefold()) for v, cell in zip(values, cells, strict=False) if not isnan(v)]
+    codes, levels = {value for value, _ in pairs}, {cell for _, cell in pairs}
+    if len(codes) < len(pairs) and len(codes) <= len(levels) == len(set(pairs)):
+        return True
+    return all(cell.replace(",", ".").startswith(f"{value:.12g}") for value, cell in pairs)
+
+
+def _without(matrix: Matrix, unwanted: set[str]) -> Matrix:
+    kept = [i for i, feature in enumerate(matrix.features) if feature not in unwanted]
+    return replace(
+        matrix,
+        values=matrix.values.take(kept, axis=1),
+        features=[matrix.features[i] for i in kept],
+        symbols=matrix.symbols and [matrix.symbols[i] for i in kept],
+    )
 
 
 def merge_rows(values: Floats, ids: Sequence[str]) -> tuple[Floats, list[str]]:

@@ -1,7 +1,7 @@
 """Read expression values from a table in either orientation, or from a quantifier's files."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from invarix.errors import InputError
 from invarix.formats.expression import Matrix, listed
-from invarix.formats.features import tidy_features
-from invarix.formats.layout import LENGTH_COLUMNS, SYMBOL_COLUMNS, Layout, find_layout, plain
+from invarix.formats.features import tidy_features, without_sample_fields
+from invarix.formats.header import find_layout
+from invarix.formats.layout import LENGTH_COLUMNS, SYMBOL_COLUMNS, Layout, plain
 from invarix.formats.numbers import is_number, read_numbers
 from invarix.formats.quantification import is_quantification, read_quantification
 from invarix.formats.quantification_folder import read_folder, sample_name
@@ -69,9 +70,9 @@ def matrix_of(
     measure: str | None = None,
     decimal: str | None = None,
     feature_id: str | None = None,
-    sample_fields: Collection[str] = (),
+    sheet: Mapping[str, list[str]] | None = None,
 ) -> Matrix:
-    """`feature_id` names the column of ids. `sample_fields` are never taken for features."""
+    """`feature_id` names the column of ids. The fields of `sheet` are never taken for features."""
     known = set(sample_ids or feature_ids or ())
     layout = find_layout(table, known, measure)
     if sample_ids:
@@ -79,7 +80,7 @@ def matrix_of(
         layout = layout if header == layout.header else replace(layout, header=header)
     across = len(known.intersection(layout.header))
     id_column, down = layout.default_id_column, 0
-    if known and (across < len(known) or not layout.holds_text(id_column)):
+    if known and (across < len(known) or not known.isdisjoint(layout.ids(id_column))):
         id_column, down = layout.best_id_column(known)
     if across == down > 1 and layout.value_columns is None:
         id_column, across, down = _break_tie(layout, id_column, len(known), bool(sample_ids))
@@ -100,10 +101,12 @@ def matrix_of(
         matrix = _samples_in_columns(layout, id_column, sample_ids, decimal)
         if measure == "tpm" and layout.measure is None:
             matrix = _per_length(matrix, layout, decimal)
-    file = table.name.partition(", worksheet ")[0]
-    matrix = tidy_features(_without_fields(matrix, sample_fields, file), file)
+    matrix = tidy_features(without_sample_fields(matrix, sheet or {}, table.file), table.file)
     if empty := [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.values).all(axis=1))]:
-        raise InputError(f"{table.name}: sample {listed(empty)} has no values. Take it out.")
+        raise InputError(
+            f"{table.name}: sample {listed(empty)} has no values. "
+            "Fill them in, or take the sample out."
+        )
     return matrix
 
 
@@ -130,7 +133,7 @@ def _samples_in_columns(
     ]
     found, notes = locate_samples(sample_ids, [header[i] for i in columns], body.name)
     columns = [columns[i] for i in found]
-    features = layout.ids(id_column)
+    features = layout.require_ids(id_column)
     values = read_numbers(body, header, columns, features, decimal, transposed=True)
     symbol_column = layout.column_named(SYMBOL_COLUMNS)
     symbols = None if symbol_column is None else layout.ids(symbol_column)
@@ -145,7 +148,7 @@ def _samples_in_rows(
     known: Collection[str],
     decimal: str | None,
 ) -> Matrix:
-    header, names = layout.header, layout.ids(id_column)
+    header, names = layout.header, layout.require_ids(id_column)
     rows, notes = locate_samples(sample_ids, names, layout.body.name)
     others = {
         i for i, name in enumerate(header) if name not in known and layout.is_annotation(i)
@@ -154,35 +157,16 @@ def _samples_in_rows(
     if not columns:
         raise InputError(f"{layout.body.name}: has no columns of numbers. Check the path.")
     if skipped := [header[i] for i in sorted(others - {id_column}) if header[i]]:
-        notes.append(f"{Path(layout.body.name).name}: {listed(skipped)} not read as features.")
+        notes.append(f"{Path(layout.body.name).name}: left out {listed(skipped)}: no features.")
     samples = [names[i] for i in rows]
     values = read_numbers(layout.body.take(rows), header, columns, samples, decimal)
     return Matrix(values, samples, [header[i] for i in columns], None, notes)
 
 
-def _without_fields(matrix: Matrix, fields: Collection[str], file: str) -> Matrix:
-    """A label written as 0 and 1 among the genes would give a perfect, useless classifier."""
-    if not fields:
-        return matrix
-    names = {*fields, *(field.lower() for field in fields), *(field.title() for field in fields)}
-    names |= {"label", "Label", "class", "Class"}
-    if not (found := [feature for feature in matrix.features if feature in names]):
-        return matrix
-    kept = [i for i, feature in enumerate(matrix.features) if feature not in names]
-    note = f"{Path(file).name}: left out {listed(found)}: facts about samples, not features."
-    return replace(
-        matrix,
-        values=matrix.values.take(kept, axis=1),
-        features=[matrix.features[i] for i in kept],
-        symbols=matrix.symbols and [matrix.symbols[i] for i in kept],
-        notes=[*matrix.notes, note],
-    )
-
-
 def _per_length(matrix: Matrix, layout: Layout, decimal: str | None) -> Matrix:
     """Counts per thousand bases, which become TPM when each sample is scaled to a million."""
     if np.allclose(np.nansum(matrix.values, axis=1), 1e6, rtol=1e-3):
-        return replace(matrix, scale="linear")
+        return replace(matrix, measure="tpm")
     column = layout.column_named(LENGTH_COLUMNS)
     if column is None:
         raise InputError(
@@ -193,7 +177,7 @@ def _per_length(matrix: Matrix, layout: Layout, decimal: str | None) -> Matrix:
     if not (lengths > 0).all():
         row = int(np.argmin(lengths > 0))
         raise InputError(f"{layout.body.place(row)}: the length is not above zero. Correct it.")
-    return replace(matrix, values=matrix.values * (1000 / lengths), scale="linear")
+    return replace(matrix, values=matrix.values * (1000 / lengths), measure="tpm")
 
 
 def _column_called(layout: Layout, name: str) -> int:

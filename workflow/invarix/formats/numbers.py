@@ -1,25 +1,24 @@
-"""Cells to numbers. Arrow parses the clean bulk; Python explains or refuses the rest."""
+"""Cells to numbers. The clean bulk is parsed in long runs; the rest is judged cell by cell."""
 
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
+from numpy.typing import NDArray
 
 from invarix.arrays import Floats
 from invarix.errors import InputError
+from invarix.formats.number_runs import MISSING, NEWLINE, parse_run
 from invarix.formats.table import MASK, Table
 
-MISSING = frozenset(
-    {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"}
-)
+_CELLS_OF_EVIDENCE = 20_000  # that are examined for a decimal mark
 _CHUNK_BYTES = 1 << 20
-_NEWLINE = 10
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2019": " ", "'": " "})
 _NUMBER = re.compile(r"[-+]?(?:\d[\d., ]*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -66,25 +65,30 @@ class _Reader:
             raise InputError(f'{body.name}: `decimal` must be "." or ",", not "{decimal}".')
         self.body, self.header, self.columns, self.row_ids = body, header, columns, row_ids
         self.first, self.last = min(columns), max(columns)
+        # A row that lacks a cell of some other sample has its values in the wrong columns.
+        self.needed = max(self.last, *(i for i, name in enumerate(header) if name)) + 1
         self.offsets = np.array(columns) - self.first
         self.in_order = np.array_equal(self.offsets, np.arange(len(columns)))
         self.pick: Callable[[list[bytes]], Sequence[bytes]] = (
             itemgetter(*columns) if len(columns) > 1 else lambda cells: [cells[self.first]]
         )
         self.declared = decimal is not None
-        self.decimal = decimal or ("." if body.typed else self._decimal_mark())
+        self.decimal = decimal or self._decimal_mark()
 
     def read(self, rows: range) -> Floats:
         values = self._read_span(rows)
         if values is None:
             text = b"\n".join(b"\n".join(self._cells(row)) for row in rows) + b"\n"
-            values = self._parse(text.replace(MASK, self.body.separator), len(rows))
+            unmasked = text.replace(MASK, self.body.separator)
+            values = self._parse(np.frombuffer(unmasked, np.uint8), len(rows))
         if values is None:
             values = np.array([self._read_slowly(row) for row in rows])
         return values
 
     def _read_span(self, rows: range) -> Floats | None:
         """Parse all from the first to the last wanted column, without splitting it into cells."""
+        if self.first == self.last:
+            return None
         separator, after = self.body.separator, len(self.header) - 1 - self.last
         spans = [
             row.split(separator, self.first)[-1] for row in self.body.rows[rows[0] : rows.stop]
@@ -95,36 +99,22 @@ class _Reader:
         starts = np.cumsum([0, *(len(span) + 1 for span in spans)])
         is_separator = text == separator[0]
         counts = _count_between(is_separator, starts)
-        if self.last == self.first or (counts != self.last - self.first).any():
+        if (counts != self.last - self.first).any():
             return None
-        # One cell to a line: Arrow is then as fast on 20,000 columns as on 20.
-        one_column = text - is_separator.view(np.uint8) * np.uint8((separator[0] - _NEWLINE) % 256)
+        one_column = text - is_separator.view(np.uint8) * np.uint8((separator[0] - NEWLINE) % 256)
         values = self._parse(one_column, len(rows))
         return values if values is None or self.in_order else values[:, self.offsets]
 
-    def _parse(self, one_column: object, rows: int) -> Floats | None:
-        try:
-            parsed = csv.read_csv(
-                pa.BufferReader(pa.py_buffer(one_column)),
-                csv.ReadOptions(column_names=["value"], use_threads=False, block_size=1 << 30),
-                csv.ParseOptions(delimiter="\x1e", quote_char=False, ignore_empty_lines=False),
-                csv.ConvertOptions(
-                    column_types={"value": pa.float64()},
-                    null_values=sorted(MISSING),
-                    decimal_point=self.decimal,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        values = np.concatenate([_as_numpy(chunk) for chunk in parsed.column(0).chunks])
-        return None if values.size % rows or np.isinf(values).any() else values.reshape(rows, -1)
+    def _parse(self, one_column: NDArray[np.uint8], rows: int) -> Floats | None:
+        values = parse_run(one_column, self.decimal)
+        return None if values is None or values.size % rows else values.reshape(rows, -1)
 
     def _cells(self, row: int) -> Sequence[bytes]:
         cells = self.body.rows[row].split(self.body.separator)
-        if len(cells) <= self.last or b"".join(cells[len(self.header) :]).strip():
+        if len(cells) < self.needed or b"".join(cells[len(self.header) :]).strip():
             mend = (
                 "Fill the gaps with NA, or check that the file is complete."
-                if len(cells) <= self.last
+                if len(cells) < self.needed
                 else "Put quotes around cells that contain the separator."
             )
             raise InputError(
@@ -166,7 +156,7 @@ class _Reader:
         marks = [b".", MASK if separator == b"," else b","]
         for row, text in enumerate(self.body.rows):
             span = text.split(separator, self.first)[-1]
-            if marks[0] in span or marks[1] in span:
+            if any(mark in span and mark in b"".join(self._cells(row)) for mark in marks):
                 for raw, column in zip(self._cells(row), self.columns, strict=True):
                     cell = self.body.text(raw).translate(_TYPOGRAPHY)
                     if ("." in cell or "," in cell) and is_number(cell):
@@ -175,18 +165,19 @@ class _Reader:
     def _decimal_mark(self) -> str:
         """The mark that the first unambiguous number shows."""
         undecided: dict[str, tuple[str, int, int]] = {}
-        for cell, row, column in self._marked_cells():
+        for cell, row, column in islice(self._marked_cells(), _CELLS_OF_EVIDENCE):
             mark = cell[max(cell.rfind("."), cell.rfind(","))]
             if not _AMBIGUOUS.fullmatch(cell):
                 return mark if cell.count(mark) == 1 else _OTHER_MARK[mark]
-            if mark == "." and self.body.separator == b",":
+            if mark == "." and (self.body.typed or self.body.separator == b","):
                 return "."
             undecided.setdefault(mark, (cell, row, column))
         if "," in undecided:
             raise self._ambiguity(*undecided[","])
         # Counts grouped by points have small whole numbers among them; three decimals have none.
         rows = range(len(self.body.rows) if undecided else 0)
-        if any(cell.strip().isdigit() for row in rows for cell in self._cells(row)):
+        cells = islice((cell for row in rows for cell in self._cells(row)), _CELLS_OF_EVIDENCE)
+        if len(rows) * len(self.columns) > 4 and any(c.strip(b" 0").isdigit() for c in cells):
             raise self._ambiguity(*undecided["."])
         return "."
 
@@ -213,13 +204,3 @@ def _count_between(mask: np.ndarray, starts: np.ndarray) -> np.ndarray:
     if len(mask) < 1000 * len(starts):
         return np.add.reduceat(mask, starts[:-1], dtype=np.int32)
     return np.array([np.count_nonzero(part) for part in np.split(mask, starts[1:-1])])
-
-
-def _as_numpy(chunk: pa.Array) -> Floats:
-    """Read Arrow's buffers directly, because its own conversion imports pandas."""
-    validity, data = chunk.buffers()
-    values = np.frombuffer(data, np.float64, len(chunk))
-    if not chunk.null_count:
-        return values
-    present = np.unpackbits(np.frombuffer(validity, np.uint8), count=len(chunk), bitorder="little")
-    return np.where(present, values, np.nan)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from invarix.dataset import Scale
 from invarix.errors import InputError
 from invarix.formats.expression import Matrix, listed
 from invarix.formats.features import tidy_features
@@ -70,10 +71,8 @@ def read_quantification(table: Table, sample: str, measure: str | None = None) -
         symbols = body.column(header.index("gene_name"))
     elif program.name.startswith("TCGA") and header[0] == "gene_id":
         symbols = [feature.partition("|")[0].strip("?") for feature in features]
-    is_count = column in _COUNT_MEASURES or column == program.counts
-    return Matrix(
-        values, [sample], features, symbols, [], "counts" if is_count else "linear", column
-    )
+    scale: Scale = "counts" if column in (*_COUNT_MEASURES, program.counts) else "linear"
+    return Matrix(values, [sample], features, symbols, [], scale, measure or column)
 
 
 def read_quantifications(files: Mapping[str, str | Path], measure: str | None = None) -> Matrix:

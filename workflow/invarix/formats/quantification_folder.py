@@ -8,8 +8,9 @@ from pathlib import Path
 
 from invarix.errors import InputError
 from invarix.formats.expression import Matrix, listed
-from invarix.formats.quantification import read_quantifications
+from invarix.formats.quantification import is_quantification, read_quantifications
 from invarix.formats.sample_ids import locate_samples
+from invarix.formats.table_file import read_table
 
 # How the programs end their file names. Of one sample's files, the earliest here is read.
 _GENES = (
@@ -51,7 +52,11 @@ def find_quantifications(folder: str | Path, level: str = "gene") -> dict[str, P
     endings = (*_TRANSCRIPTS, *_GENES) if level == "transcript" else (*_GENES, *_TRANSCRIPTS)
     paths = _files_under(folder)
     found = [(*ending, path) for path in paths if (ending := _split_name(path, endings))]
-    found = found or [(*end, path) for path in paths if (end := _split_name(path, [_RENAMED]))]
+    found = found or [
+        (*ending, path)
+        for path in paths
+        if (ending := _split_name(path, [_RENAMED])) and is_quantification(read_table(path))
+    ]
     if not found:
         raise InputError(
             f"{folder}: holds no quantifications, such as S1.genes.results, S1/quant.sf or "

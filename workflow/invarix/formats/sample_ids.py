@@ -20,7 +20,7 @@ def locate_samples(
                 f"{where}: {'a sample has no id' if present else 'no samples were found'}. "
                 "Give a header, a first column of ids, and numbers in the other cells."
             )
-        wanted = present
+        wanted = present[:-1] if is_total(present[-1]) and len(present) > 1 else present
     counts = Counter(present)
     if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
         raise InputError(
@@ -34,8 +34,12 @@ def locate_samples(
             f"{_hint(missing, spare)}Correct the id, or take that row out of the sheet."
         )
     left_out = sorted(position.keys() - {*wanted, ""}, key=position.__getitem__)
-    notes = [f"{Path(where).name}: left out {listed(left_out)}, which the sample sheet lacks."]
+    notes = [f"{Path(where).name}: left out {listed(left_out)}: not among the listed samples."]
     return [position[name] for name in wanted], notes if left_out else []
+
+
+def is_total(name: str) -> bool:
+    return plain(name) in ("total", "totals", "grandtotal", "sum")
 
 
 def _hint(missing: list[str], spare: list[str]) -> str:

@@ -67,13 +67,22 @@ def _header_row(table: Table, expected: set[str]) -> int:
     """The first row with an expected name in it, or else the first that is as full as most."""
     top = [table.cells(row) for row in range(min(PREAMBLE_ROWS, len(table.rows)))]
     filled = [sum(map(bool, cells)) for cells in top]
+    usual = Counter(filled).most_common(1)[0][0]
+    if filled[0] == 1 and usual == 2 == len(top[1]) and _names_row_names(top, expected):
+        return 0
     for names in (expected, {"sample", "sampleid"}):
         found = [i for i, cells in enumerate(top) if names.intersection(map(plain, cells))]
-        if found := [i for i in found if filled[i] > 1] or (found if names is expected else []):
-            return found[0]
-    usual = Counter(filled).most_common(1)[0][0]
+        found = [i for i in found if filled[i] >= min(usual, 2)]
+        if 0 < len(found) < 3 or found[:1] == [0]:  # in many rows, the word is a value
+            return max(found[:2], key=filled.__getitem__) if found[0] else 0
     full = (i for i, cells in enumerate(top) if filled[i] >= max(usual - 1, min(usual, 2)))
     return next((i for i in full if not top[i][0].startswith("# ")), 0)
+
+
+def _names_row_names(top: list[list[str]], expected: set[str]) -> bool:
+    """Whether a lone first cell is R's header of one column, and no title."""
+    above_second_column = len(top[0]) == 2 and not top[0][0]
+    return above_second_column or plain(top[0][0]) in {*expected, "label"}
 
 
 def _width(cells: list[str]) -> int:

@@ -20,16 +20,22 @@ _LINES_IN_A_CELL = 50
 class Table:
     """Rows stay as unquoted UTF-8, so that millions of numbers never become Python objects."""
 
-    name: str  # as messages show it
+    file: str
     rows: list[bytes]  # without the empty ones
     lines: Sequence[int]  # where the user finds each row
     separator: bytes
     typed: bool = False  # numbers were stored as numbers, and are written here with a point
+    worksheet: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.file if self.worksheet is None else f"{self.file}, worksheet {self.worksheet}"
 
     def cells(self, row: int, limit: int = -1) -> list[str]:
         """A row's cells without surrounding space; with `limit`, only the first so many."""
-        cells = self.rows[row].split(self.separator, limit)
-        return [self.text(cell) for cell in (cells if limit < 0 else cells[:limit])]
+        separator = self.separator.decode()
+        cells = self.rows[row].decode().split(separator, limit)[: None if limit < 0 else limit]
+        return [cell.replace("\x1f", separator).strip() for cell in cells]
 
     def column(self, column: int) -> list[str]:
         cells = (row.split(self.separator, column + 1)[column : column + 1] for row in self.rows)
@@ -57,7 +63,7 @@ def check_shape(name: str, rows: int, columns: int) -> None:
 
 
 def split_text(name: str, text: bytes, separator: bytes | None = None) -> Table:
-    if b"\r" in text and b"\n" not in text:
+    if b"\n" not in text:
         text = text.replace(b"\r", b"\n")
     lines = _lines_of(text)
     check_shape(name, len(lines), 1)

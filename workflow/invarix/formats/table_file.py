@@ -56,9 +56,10 @@ def _worksheets(path: str | Path, content: bytes, wanted: str | None, key: str) 
             )
         tables = {}
         for name in workbook.sheet_names if wanted is None else [wanted]:
-            grid = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            grid = sheet.to_python(skip_empty_area=False)
             rows = ["\t".join(map(_as_shown, row)).encode() for row in grid]
-            table = Table(f"{path}, worksheet {name}", rows, range(1, len(rows) + 1), b"\t", True)
+            table = Table(str(path), rows, range(1, len(rows) + 1), b"\t", True, name)
             if filled := [i for i, row in enumerate(rows) if row.strip()]:
                 tables[name] = table.take(filled)
         return tables
