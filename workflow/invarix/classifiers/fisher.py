@@ -51,7 +51,7 @@ def fisher_rule(
     if share == 0:
         weights = plain_weights(root, difference)
     else:
-        varying = np.count_nonzero(moments.inverse_sd)
+        varying = int(np.count_nonzero(moments.inverse_sd))
         weights, share = _shrunk_weights(root, difference, is_positive, varying, share)
     rule = midpoint_rule(weights * moments.inverse_sd, moments.midpoint)
     return replace(rule, details={"shrinkage": float(share)})

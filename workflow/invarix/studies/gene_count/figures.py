@@ -100,7 +100,8 @@ def selection_bias(study: Findings) -> Figure:
     for bars in axes.containers:
         for bar in bars:  # left of the line that shows the spread
             corner = (bar.get_x() + 0.01, bar.get_height())
-            axes.annotate(f"{bar.get_height():.1%}", corner, (0, 3), textcoords="offset points")
+            text = f"{bar.get_height():.1%}"
+            axes.annotate(text, corner, (-2, 3), textcoords="offset points", fontsize=8)
     axes.set(xlabel="Genes in the model", ylabel="Test error")
     axes.yaxis.set_major_formatter(_PERCENT)
     axes.get_legend().remove()

@@ -151,8 +151,8 @@ def _methods(studies: Iterable[Findings]) -> Iterator[str]:
             "More than two classes are told apart by one against all, each with its own features.",
             "“Largest class” is the error of always naming the commonest tested class. "
             "It is drawn where a curve comes near it.",
-            "The paper does not give its mixed draw, so ours is repeated. Its 422 yeast genes could "
-            "not be found; the catalogue's yeast set is the public one of 384.",
+            "The paper does not give its mixed draw, so ours is repeated. Its 422 yeast genes "
+            "could not be found; the catalogue's yeast set is the public one of 384.",
             "A verdict compares figures by a fixed rule and is no significance test.",
         ]
     )
