@@ -143,9 +143,9 @@ def test_changing_a_library_module(project, module, expected):
 
 
 def test_changing_the_style_sheet_redraws_the_report(project):
-    edit(project, "reporting/page.css")
+    edit(project, "reporting/stylesheet.py")
     jobs = project.jobs()
-    assert jobs["report"] == 1
+    assert jobs["report_page"] == 1
     assert not jobs.keys() & ONE_DATASET.keys()
 
 

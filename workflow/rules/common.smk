@@ -1,3 +1,4 @@
+import atexit
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -96,6 +97,7 @@ DOWNLOADS = {"downloads": config["downloads"], "mirror": config["mirror"]}
 DEPLOYMENT = {m.name for m in workflow.deployment_settings.deployment_method}
 JOBS = Jobs(WORKSPACE, "CONDA" in DEPLOYMENT)
 stage = JOBS.stage
+atexit.register(JOBS.fingerprints.save)
 
 ANALYSES = {}
 MAIN = add_analysis("main", config["datasets"], config["models"])

@@ -16,6 +16,8 @@ Entry = str | Mapping[str, Any]
 FOLDER = r"\w[\w.-]*"
 _LONGEST_FOLDER = 100  # bytes
 _TAKEN = re.compile(r"logs|\w+_study|.*\.(tsv|html)", re.IGNORECASE)  # by other results
+# These solve all folds as one quick batch, whose last digits would depend on its division.
+_ONE_BATCH = re.compile("svm-l2-(?!monotone).*")
 
 
 def folder_name(name: str) -> str:
@@ -111,6 +113,8 @@ class Analysis:
     def blocks(self, dataset: str, model: str) -> list[str]:
         """The repeats of each job, as `first-last` counted from 1."""
         repeats = self.cross_validation["repeats"]
+        if _ONE_BATCH.fullmatch(self.models[model]["model"]):
+            return [f"1-{repeats}"]
         size = self.cross_validation.get("repeats_per_job") or repeats_per_job(
             self.shape(dataset), self.models[model]["model"], self.cross_validation["folds"]
         )
