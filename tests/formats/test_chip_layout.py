@@ -114,3 +114,8 @@ def test_names_tell_chips_of_one_size_apart(toy, chip, own_name, file_name, acce
     else:
         with pytest.raises(InputError, match=f"{file_name}.*a.CEL is an array of {chip}"):
             check_layout(layout, cel)
+
+
+def test_trailing_spaces_and_windows_line_ends(toy):
+    toy.write_bytes(toy.read_bytes().replace(b"\n", b"  \r\n"))
+    assert as_sets(read_layout(toy)) == {"a": [7], "b": [5, 41]}

@@ -37,16 +37,16 @@ def read_text_cdf(content: bytes, where: str) -> Definition:
     for section in re.finditer(rb"\n\[(\w+)\]([^\n]*(?:\n(?!\[)[^\n]*)*)", content):
         title = section[1].decode()
         lines = (line.partition(b"=") for line in section[2].splitlines())
-        entries = {key: value for key, _, value in lines}
+        entries = {key: value.strip() for key, _, value in lines}
         try:
             if title == "Chip":
-                name = entries[b"Name"].decode("latin-1").strip()
+                name = entries[b"Name"].decode("latin-1")
                 columns, rows = int(entries[b"Cols"]), int(entries[b"Rows"])
                 units = int(entries[b"NumberOfUnits"])
             elif "_Block" in title:
                 units_found += title.endswith("_Block1")
                 cells = _text_block_cells(entries, columns)
-                probe_sets.append((entries[b"Name"].decode("latin-1").strip(), cells))
+                probe_sets.append((entries[b"Name"].decode("latin-1"), cells))
         except (KeyError, IndexError, ValueError, OverflowError):
             line = content.count(b"\n", 0, section.start()) + 2
             raise InputError(
