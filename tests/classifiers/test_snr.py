@@ -19,7 +19,7 @@ from invarix.classifiers.voting import WeightedVoting
 from invarix.classifiers.wrapper import ForwardWrapper
 from invarix.evaluation.cross_validation import cross_predict, fit_folds
 from invarix.evaluation.splits import make_splits
-from invarix.models import FAMILIES, build_classifier
+from invarix.models import FAMILIES, SVMS, build_classifier
 
 XI_MODELS = [
     {"model": "weighted-voting"},
@@ -154,9 +154,11 @@ def test_held_out_samples_change_no_model(model):
     np.testing.assert_array_equal(first, second)
 
 
-@pytest.mark.parametrize("model", XI_MODELS, ids=str)
+@pytest.mark.parametrize(
+    "model", XI_MODELS + [{"model": name} for name in (*SVMS, "knn-3", "forest-10")], ids=str
+)
 def test_shuffled_labels_score_at_chance(model, golub_train):
-    X, labels = golub_train
+    X, labels = golub_train[0][:, ::6], golub_train[1]
     random, balanced = np.random.default_rng(0), []
     for repeat in range(20):
         y = random.permutation(labels == labels[0]).astype(int)
