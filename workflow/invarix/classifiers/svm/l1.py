@@ -69,7 +69,7 @@ class L1Solver:
         if pull is None:
             pull = np.abs(programme.gene_pull(programme.balanced(costs)))
         multipliers = np.zeros(len(row_costs))
-        for _ in range(_MAX_ROUNDS):
+        for round_number in range(_MAX_ROUNDS):
             candidates = self._candidates(pull, vertex.variables)
             is_slack = row_costs > 0
             is_slack[vertex.rows] = False
@@ -92,7 +92,7 @@ class L1Solver:
             multipliers[nonbasic[is_tight] - genes - 1] = -reduced[is_tight]
             feasible = multipliers.clip(-falling[genes + 1 :], row_costs)
             pull = np.abs(programme.gene_pull(feasible))
-            if not pivots and _ > 0:
+            if round_number and not pivots:
                 break
         return _Optimum(vertex, feasible, pull)
 
@@ -101,7 +101,7 @@ class L1Solver:
         priority = np.append(pull / self._gene_costs, np.inf if self.design.has_intercept else -1.0)
         priority[in_use] = -1.0
         count = 100 + 2 * len(in_use)
-        if count < len(pull):
+        if count + len(in_use) < len(pull):
             return np.sort(np.argpartition(priority, -count)[-count:])
         return np.flatnonzero(priority >= 0)
 
@@ -155,7 +155,8 @@ class L1Solver:
         signs, norm = programme.signs, np.abs(weights).sum()
         scores = self.design.X[:, genes] @ weights + intercept
         objective = norm + certificate.hinge_loss(scores, signs, costs)
-        if self.design.zero_sum and abs(weights.sum()) > 1e-9 * norm:
+        off_sum = self.design.zero_sum and abs(weights.sum()) > 1e-9 * norm
+        if off_sum or (intercept[0] and not self.design.has_intercept):
             return float(objective), np.inf
         total = certificate.multiplier_sum(
             optimum.multipliers[:-1], signs, intercept[0] if self.design.has_intercept else None
