@@ -51,7 +51,7 @@ def nearest(
     limits = np.take_along_axis(distances, order[:, count - 1 : count], axis=1)
     contenders = distances <= limits + 2 * errors[:, None]
     chosen = rows[order[:, :count]]
-    for query in np.flatnonzero(contenders.sum(axis=1) > count):
+    for query in np.flatnonzero(contenders.sum(axis=1) > count).tolist():
         close = rows[contenders[query]]
         exact = squared_norms(samples[close] - queries[query])
         chosen[query] = close[np.argsort(exact, kind="stable")[:count]]

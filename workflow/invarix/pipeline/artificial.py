@@ -1,0 +1,44 @@
+"""How the artificial study's config becomes the grids of its jobs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from invarix.errors import InputError
+
+_REPEATS_PER_JOB = 5
+_MOST_DISTANCES = 10_000
+
+
+def whole_grid(study: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """The arguments of `Grid`."""
+    return {key: value for key, value in study.items() if key != "reading_repeats"} | {
+        "seed": seed,
+        "distances": _distances(study["distances"]),
+        "noise_distance": float(study["noise_distance"]),
+        "repeats": list(range(1, study["repeats"] + 1)),
+    }
+
+
+def job_grids(grid: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """One part of the grid per dimension and run of repeats, under the job's name."""
+    repeats = grid["repeats"]
+    runs = [repeats[at : at + _REPEATS_PER_JOB] for at in range(0, len(repeats), _REPEATS_PER_JOB)]
+    return {
+        f"n{n}-{run[0]}-{run[-1]}": {**grid, "dimensions": [n], "repeats": run}
+        for n in grid["dimensions"]
+        for run in runs
+    }
+
+
+def _distances(setting: list[float] | Mapping[str, float]) -> list[float]:
+    if isinstance(setting, list):
+        return [float(distance) for distance in setting]
+    first, step = setting["from"], setting["step"]
+    steps = (setting["to"] - first) / step + 1e-9
+    if not 0 <= steps < _MOST_DISTANCES:
+        raise InputError(
+            "In the config, at artificial_study > distances: `from`, `to` and `step` must give "
+            f"1 to {_MOST_DISTANCES:,} distances. Keep `to` at or above `from`, or raise `step`."
+        )
+    # Rounded, so that a distance is the same number, and has the same seed, in any grid.
+    return [round(float(first + step * at), 9) for at in range(int(steps) + 1)]
