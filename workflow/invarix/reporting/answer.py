@@ -7,30 +7,23 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from invarix.evaluation.metrics import majority_accuracy
+from invarix.models import invariance_of
 from invarix.reporting import page
-from invarix.reporting.findings import Findings, Rows, number
+from invarix.reporting.findings import ALL_BATCHES, Findings, ModelResult, estimate, number
 from invarix.reporting.page import code, percent, strong
-from invarix.reporting.wording import CHANGES, counted, listed, p_value, span
-
-SIGNIFICANCE = 0.05
+from invarix.reporting.verdict import (
+    SIGNIFICANCE,
+    Verdict,
+    can_be_significant,
+    confounding_statements,
+    permutation_test,
+    verdict,
+)
+from invarix.reporting.wording import CHANGES, WITHSTANDS, counted, listed, p_value, span
 
 
 def anchor(findings: Findings) -> str:
     return f"dataset-{findings.folder}"
-
-
-def verdict(findings: Findings) -> Markup:
-    """Good only if the featured model's own interval and the permutation test, if any, agree."""
-    above = findings.interval(findings.featured, balanced=True)[0] > findings.chance
-    test = _permutation_test(findings)
-    signs = [above, *([number(test["p_value"]) <= SIGNIFICANCE] if test else [])]
-    if not any(signs):
-        return page.badge("Not shown to beat chance", "caution")
-    if _confounded(findings):
-        return page.badge("Confounded with batch", "caution")
-    if all(signs):
-        return page.badge("Better than chance", "good")
-    return page.badge("Weak evidence", "caution")
 
 
 def answer_card(findings: Findings) -> Markup:
@@ -43,28 +36,21 @@ def answer_card(findings: Findings) -> Markup:
     points = {
         "How accurate?": _accuracy(findings),
         "Better than chance?": _chance(findings),
+        "In another batch?": _other_batches(findings),
         "In another cohort?": _other_cohorts(findings),
         "Which model?": _choice(findings),
         "What can it withstand?": _guarantee(findings),
     }
     return page.element(
         "article",
-        page.element("h3", page.link(dataset.name, f"#{anchor(findings)}"), " ", verdict(findings)),
+        page.element(
+            "h3", page.link(dataset.name, f"#{anchor(findings)}"), " ", verdict(findings).badge
+        ),
         page.element("p", cohort, css="aside"),
         _key_figures(findings),
-        *(page.callout(row["statement"], tone="caution") for row in _confounded(findings)),
+        *(page.callout(text, tone="caution") for text in confounding_statements(findings)),
         page.definitions({question: text for question, text in points.items() if text}),
     )
-
-
-def _permutation_test(findings: Findings) -> dict[str, str] | None:
-    """Of the featured model, or else the first listed: never the smallest p-value."""
-    own = findings.featured.id
-    return min(findings.permutation, key=lambda row: row["model"] != own, default=None)
-
-
-def _confounded(findings: Findings) -> Rows:
-    return [row for row in findings.confounding if row["confounded"] == "yes"]
 
 
 def _key_figures(findings: Findings) -> Markup:
@@ -102,50 +88,69 @@ def _chance(findings: Findings) -> Markup:
         f"({span(low, high)}), {'clear of' if low > findings.chance else 'not clearly above'} "
         f"the {percent(findings.chance, 0)} of guessing. "
     )
-    test = _permutation_test(findings)
+    test = permutation_test(findings)
     if test is None:
         return page.join(own, "No permutation test was run.")
     p = number(test["p_value"])
+    finding = "finds a link" if p <= SIGNIFICANCE else "finds no clear link"
     return page.join(
         own,
         "A test of ",
         code(test["model"]),
-        f" against {counted(int(test['permutations']), 'shuffle')} of the labels finds "
-        f"{'a' if p <= SIGNIFICANCE else 'no clear'} link between expression and class (",
-        strong(f"p = {p_value(p)}"),
-        ").",
+        f" ({test['options']})" if test["options"] else "",
+        f" against {counted(int(test['permutations']), 'shuffle')} of the labels "
+        f"{finding if can_be_significant(test) else 'is too short to find a link'} between "
+        "expression and class: ",
+        strong("\N{NO-BREAK SPACE}".join(["p", "=", p_value(p)])),
+        ".",
+    )
+
+
+def _other_batches(findings: Findings) -> Markup:
+    pooled = next((row for row in findings.featured.batches if row["batch"] == ALL_BATCHES), None)
+    if pooled is None or not pooled["balanced_accuracy"]:
+        return Markup()
+    return page.join(
+        "On batches that it was not trained on, its balanced accuracy is ",
+        strong(percent(number(pooled["balanced_accuracy"]), 0)),
+        f". {pooled['note']}",
     )
 
 
 def _other_cohorts(findings: Findings) -> Markup:
-    rows = [row for row in findings.validation if row["model"] == findings.featured.name]
-    results = [
-        page.join(
-            strong(percent(number(row["balanced_accuracy"]), 0)),
-            f" ({span(*(number(row[f'balanced_accuracy_{end}']) for end in ('low', 'high')))})"
-            f" on {row['validated_on']}",
-        )
-        for row in rows
-        if row["balanced_accuracy"]
-    ]
-    if not results:
-        return Markup()
-    return page.join("Its balanced accuracy is ", page.join(*results, separator="; "), ".")
+    sentences = []
+    for row in findings.validation:
+        if row["model"] == findings.featured.name:
+            rate, low, high = estimate(row, "balanced_accuracy")
+            doubt = "" if low > findings.chance else ", not clearly above guessing"
+            sentences += [
+                f"On {row['validated_on']}, its balanced accuracy is ",
+                strong(percent(rate, 0)),
+                f" ({span(low, high)}){doubt}. ",
+            ]
+    return page.join(*sentences)
 
 
 def _choice(findings: Findings) -> Markup:
     model = findings.featured
     path = findings.path("models", model)
     file = page.link(code(path), quote(path))
+    if verdict(findings) is Verdict.NOT_SHOWN:
+        return page.join(
+            "None yet. Picking the top scorer of the comparison is optimistic, as its lead may be "
+            "luck. The model described here is saved as ",
+            file,
+            ".",
+        )
     if findings.recommends:
         return page.join(
             "Use ",
             file,
-            ", beside this report. It chooses its settings without seeing the test samples, so "
-            "its figure is fair; the best-looking row of a comparison is partly luck.",
+            f". {_chosen(model)}It chooses its settings without seeing the test samples, so its "
+            "figure is fair, while the top scorer of a comparison is partly lucky.",
         )
     if len(findings.models) == 1:
-        return page.join("The one model in this run is saved as ", file, ", beside this report.")
+        return page.join("The one model in this run is saved as ", file, ".")
     return page.join(
         "This run recommends none: picking the top scorer of the comparison is optimistic, as "
         "part of its lead is luck. Add ",
@@ -158,6 +163,10 @@ def _choice(findings: Findings) -> Markup:
     )
 
 
+def _chosen(model: ModelResult) -> str:
+    return f"It is {model.choice}. " if model.choice else ""
+
+
 def _guarantee(findings: Findings) -> str:
     model = findings.featured
     if model.guarantee in CHANGES:
@@ -165,6 +174,8 @@ def _guarantee(findings: Findings) -> str:
         promise = f"A sample's predicted class is guaranteed to stay the same if {change}."
     else:
         promise = "It has no exact guarantee for the values as they stand in your file."
+    if (own := invariance_of(model.id)) in CHANGES and own != model.guarantee:
+        promise += f" Only after preprocessing does it ignore {WITHSTANDS[own]} exactly."
     if model.stress:
         scores = [number(row["balanced_accuracy"]) for row in model.stress]
         undistorted, worst = percent(scores[0], 0), percent(min(scores), 0)

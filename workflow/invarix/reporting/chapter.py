@@ -7,6 +7,7 @@ from invarix.reporting import answer, evidence, page
 from invarix.reporting.comparison import comparison_blocks
 from invarix.reporting.findings import Findings
 from invarix.reporting.page import code, percent
+from invarix.reporting.verdict import verdict
 from invarix.reporting.wording import counted, span
 
 _SCALES = {
@@ -42,10 +43,11 @@ def _overview_row(findings: Findings) -> list[str]:
     return [
         page.link(dataset.name, f"#{answer.anchor(findings)}"),
         f"{len(dataset.matrix):,}",
+        code(model.name),
         percent(model.mean("accuracy"), 0),
         span(*findings.interval(model)),
         percent(majority_accuracy(dataset.codes), 0),
-        answer.verdict(findings),
+        verdict(findings).badge,
     ]
 
 

@@ -1,9 +1,9 @@
 """The part of a dataset's section that compares the models by cross-validation."""
 
-import numpy as np
 from markupsafe import Markup
 
 from invarix.reporting import page
+from invarix.reporting.figures import MOST_CLASSES_AT_HALF_WIDTH
 from invarix.reporting.findings import Findings, ModelResult
 from invarix.reporting.page import percent
 from invarix.reporting.wording import WITHSTANDS, counted, span
@@ -16,6 +16,7 @@ def comparison_blocks(findings: Findings, drawings: dict[str, str]) -> Markup:
         if len(classes) == 2
         else "for each class against the rest"
     )
+    arrange = page.side_by_side if len(classes) <= MOST_CLASSES_AT_HALF_WIDTH else page.join
     return page.join(
         page.heading("How do the models compare?"),
         page.figure(
@@ -43,7 +44,7 @@ def comparison_blocks(findings: Findings, drawings: dict[str, str]) -> Markup:
             highlight=[0] if findings.recommends else [],
         ),
         page.heading(f"Which errors does {name} make?"),
-        page.side_by_side(
+        arrange(
             page.figure(
                 drawings["roc"],
                 f"ROC curves, averaged over repeats, {curves}. The nearer the top left corner, "
@@ -64,7 +65,7 @@ def _row(findings: Findings, model: ModelResult) -> list[object]:
         percent(model.mean("accuracy")),
         span(*findings.interval(model)),
         percent(model.mean("balanced_accuracy")),
-        f"{np.mean(model.by_repeat['auc']):.3f}",
+        f"{model.mean('auc'):.3f}",
         model.genes,
         WITHSTANDS[model.guarantee],
     ]

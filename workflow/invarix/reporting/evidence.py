@@ -1,16 +1,17 @@
 """The parts of a dataset's section that say how far its models can be trusted."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from invarix.reporting import page
-from invarix.reporting.findings import Findings, ModelResult, Rows, number
+from invarix.reporting.findings import ALL_BATCHES, Findings, ModelResult, Rows, estimate, number
 from invarix.reporting.page import code, percent
 from invarix.reporting.wording import counted, p_value, span
 
 MOST_GENES = 15
 _MOST_GENES_OF_OTHERS = 10
 _MOST_SAMPLES = 25
-_ALL_BATCHES = "(all)"
 _RATES = ("accuracy", "balanced_accuracy", "auc")
 
 
@@ -173,7 +174,7 @@ def permutation_blocks(findings: Findings) -> Markup:
             rows,
             "Permutation test: cross-validated balanced accuracy with the true labels and with "
             "shuffled ones. The p-value is how often chance does as well. It holds for the model "
-            f"tested, and cannot be below 1 / (shuffles + 1). Shuffled: {how.rstrip('.')}.",
+            f"tested, and cannot be below 1 / (shuffles + 1). Labels were shuffled {how}.",
         ),
     )
 
@@ -201,16 +202,18 @@ def batch_blocks(findings: Findings) -> Markup:
             (code(model.name), row)
             for model in tested
             for row in model.batches
-            if row["batch"] == _ALL_BATCHES
+            if row["batch"] == ALL_BATCHES
         ]
         blocks.append(page.folded("All models, over all batches", _batch_table("Model", pooled)))
     return page.join(*blocks)
 
 
-def _batch_table(title: str, named: list[tuple[str, dict[str, str]]], caption: str = "") -> Markup:
+def _batch_table(
+    title: str, named: Sequence[tuple[str, dict[str, str]]], caption: str = ""
+) -> Markup:
     rows: list[list[object]] = [
         [
-            page.strong("All batches") if name == _ALL_BATCHES else name,
+            page.strong("All batches") if name == ALL_BATCHES else name,
             int(row["samples"]),
             int(row["tested"]),
             _rate(row, "accuracy"),
@@ -259,7 +262,7 @@ def _validation(findings: Findings, rows: Rows) -> Markup:
 def _with_interval(row: dict[str, str], rate: str) -> str:
     if not row[rate]:
         return page.NO_VALUE
-    value, low, high = (number(row[rate + end]) for end in ("", "_low", "_high"))
+    value, low, high = estimate(row, rate)
     if rate == "auc":
         return f"{value:.3f} ({low:.2f}\N{EN DASH}{high:.2f})"
     return f"{percent(value)} ({span(low, high)})"

@@ -4,27 +4,32 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
-import numpy as np
-
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.splits import group_codes
-from invarix.reporting.uncertainty import class_balancing_weights, rate_interval
+from invarix.reporting.uncertainty import accuracy_interval, balanced_interval
 
 Rows: TypeAlias = list[dict[str, str]]  # a result table, as `read_tsv` gives it
+ALL_BATCHES = "(all)"
 
 
 def number(cell: str) -> float:
     return float(cell or "nan")
 
 
+def estimate(row: dict[str, str], rate: str) -> tuple[float, float, float]:
+    """A rate of a validation table, and the two ends of its interval."""
+    return number(row[rate]), number(row[f"{rate}_low"]), number(row[f"{rate}_high"])
+
+
 @dataclass(frozen=True)
 class ModelResult:
     folder: str  # the model's name in paths
     held_out: HeldOut
-    guarantee: str  # this and the next are of the model fitted on all samples
+    guarantee: str  # this and the next two are of the model fitted on all samples
     genes: int
+    choice: str = ""  # what a model that tunes itself settled on, in words
     signature: Rows = field(default_factory=list)  # its strongest rows
     stress: Rows = field(default_factory=list)
     misclassified: Rows = field(default_factory=list)
@@ -87,8 +92,10 @@ class Findings:
 
     def interval(self, model: ModelResult, balanced: bool = False) -> tuple[float, float]:
         codes = model.held_out.codes
-        weights = class_balancing_weights(codes) if balanced else np.ones(len(codes))
-        return rate_interval((model.held_out.predicted == codes).mean(axis=0), weights, self.groups)
+        right = (model.held_out.predicted == codes).mean(axis=0)
+        if balanced:
+            return balanced_interval(right, self.groups, codes)
+        return accuracy_interval(right, self.groups)
 
     def path(self, kind: str, model: ModelResult) -> str:
         """One of the model's files, as seen from the report."""

@@ -10,7 +10,7 @@ from invarix.reporting import page
 from invarix.reporting.methods import methods_blocks
 from invarix.reporting.wording import counted
 
-_OVERVIEW = ("Dataset", "Samples", "Accuracy", "95% interval", "Majority baseline", "Verdict")
+_OVERVIEW = ("Dataset", "Samples", "Model", "Accuracy", "95% interval", "Baseline", "Verdict")
 _MOST_WITHOUT_OVERVIEW = 2
 
 

@@ -39,7 +39,8 @@ def methods_blocks(models: Sequence[Mapping[str, Any]], seed: int) -> Markup:
         "if there are more than two. Each is taken over all held-out samples of a repeat, and "
         "then averaged over repeats. The majority baseline always names the largest class.",
         "Intervals": "Cross-validated rates have a 95% Wilson interval that counts each sample, "
-        "or each group of related samples, once, however many repeats there are. It is "
+        "or each group of related samples, once, however many repeats there are. That of "
+        "balanced accuracy also allows for the size of each class. It is "
         "approximate, since folds share training samples. It does not cover differences between "
         "laboratories, which only another cohort can show.",
         "Verdict": "\N{LEFT DOUBLE QUOTATION MARK}Better than chance"

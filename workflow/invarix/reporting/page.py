@@ -17,6 +17,7 @@ from invarix.reporting.stylesheet import STYLESHEET
 Tone: TypeAlias = Literal["plain", "good", "caution"]
 
 NO_VALUE = "\N{EN DASH}"
+_NUMBER = rf"(?:[-+]|&[lg]t;|[<>])?\d[\d.,%e+{NO_VALUE}-]*(?: |$)|{NO_VALUE}$|$"
 _PIXELS_PER_POINT = 4 / 3
 _NARROWEST_FIGURE = 0.7  # of its own width; on a narrower screen it scrolls, to stay legible
 
@@ -127,8 +128,7 @@ def table(
     """A table whose columns of numbers align right. `highlight` holds positions of rows."""
     cells = [[_cell_text(value) for value in row] for row in rows]
     alignments = [
-        "number" if all(re.match(rf"[-+<>]?\d|{NO_VALUE}$|$", row[at]) for row in cells) else ""
-        for at in range(len(columns))
+        "number" if all(_is_number(row[at]) for row in cells) else "" for at in range(len(columns))
     ]
 
     def line(tag: str, texts: Sequence[str], css: str = "") -> Markup:
@@ -138,6 +138,11 @@ def table(
     body = (line("td", row, "chosen" if at in highlight else "") for at, row in enumerate(cells))
     grid = element("table", element("thead", line("th", columns)), element("tbody", *body))
     return _captioned(grid, caption)
+
+
+def _is_number(text: str) -> bool:
+    """Such as `12,625` or `80% (61-93%)`, but neither `1007_s_at` nor a sentence."""
+    return not re.search("[a-z]{3}", re.sub("<.*?>", "", text)) and bool(re.match(_NUMBER, text))
 
 
 def _cell_text(value: object) -> str:

@@ -5,6 +5,7 @@ import seaborn as sns
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
@@ -22,6 +23,7 @@ _MOST_NAMED_SAMPLES = 50
 _MOST_VECTOR_SAMPLES = 400
 _MOST_LEGEND_ENTRIES = 14
 _MOST_MARKERS = 8
+_LETTERS_ACROSS = 90
 
 
 def quality_blocks(dataset: Dataset) -> tuple[Markup, dict[str, str]]:
@@ -38,7 +40,8 @@ def quality_blocks(dataset: Dataset) -> tuple[Markup, dict[str, str]]:
         page.figure(
             drawings["distributions"],
             "The values of each sample after preprocessing, in order of "
-            f"{'batch and class' if batched else 'class'}. The dot is the median, the bar holds "
+            f"{'batch (named above) and class' if batched else 'class'}. "
+            "The dot is the median, the bar holds "
             "the middle half and the line the middle 90%. Bars at different heights mean that "
             "samples differ in overall level, which is what invariant models withstand.",
         ),
@@ -91,8 +94,8 @@ def _distributions(dataset: Dataset, percentiles: Floats) -> Figure:
     axes.vlines(x, lowest, highest, colours, linewidth=min(1, width), alpha=0.5, rasterized=crowded)
     axes.vlines(x, lower, upper, colours, linewidth=width, rasterized=crowded)
     axes.plot(x, median, "o", color=style.INK, markersize=width / 3 + 1, mew=0, rasterized=crowded)
-    edges = np.flatnonzero(batches[order][1:] != batches[order][:-1]) + 0.5
-    axes.vlines(edges, 0, 1, style.MUTED, ":", linewidth=0.8, transform=axes.get_xaxis_transform())
+    if "batch" in samples:
+        _mark_batches(axes, batches[order])
     if named:
         shown = style.labels(samples["sample"], longest=14)
         axes.set_xticks(x, [shown[samples["sample"][at]] for at in order], rotation=90, size=7.5)
@@ -106,6 +109,16 @@ def _distributions(dataset: Dataset, percentiles: Floats) -> Figure:
             axes.plot([], [], "s", color=colour, label=name)
         style.legend_beside(axes)
     return figure
+
+
+def _mark_batches(axes: Axes, batches: NDArray[np.str_]) -> None:
+    names, starts, sizes = np.unique(batches, return_index=True, return_counts=True)
+    from_foot = axes.get_xaxis_transform()
+    axes.vlines(starts[1:] - 0.5, 0, 1, style.MUTED, "--", linewidth=0.8, transform=from_foot)
+    shown = style.labels(names.tolist(), longest=16).values()
+    for name, start, size in zip(shown, starts, sizes, strict=True):
+        if _LETTERS_ACROSS * size / len(batches) > len(name):
+            axes.text(start + size / 2 - 0.5, 1.02, name, ha="center", transform=from_foot)
 
 
 def _pca(dataset: Dataset, coordinates: Floats, shares: Floats) -> Figure:

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ BASELINE = "#b8500f"
 INK = "#1d2733"
 PAGE_WIDTH = 10.0  # inches; two figures of HALF_WIDTH fit side by side
 HALF_WIDTH = 4.8
+_CUT = "\N{HORIZONTAL ELLIPSIS}"
 
 matplotlib.use("svg")
 sns.set_theme(
@@ -69,6 +71,11 @@ def colours(count: int) -> list[tuple[float, float, float]]:
 def labels(texts: Iterable[str], longest: int = 28) -> dict[str, str]:
     """For each of a user's texts, a short and distinct form that a legend or an axis can show."""
     short = {text: _shortened(text, longest) for text in texts}
+    for form in set(short.values()):
+        alike = [text for text in short if short[text] == form]
+        if len(alike) > 1:  # they differ in the part left out, so that part is shown instead
+            start = max(len(commonprefix(alike)) - longest // 4, 0)
+            short |= {text: _shortened(_CUT + text[start:], longest) for text in alike}
     uses = Counter(short.values())
     return {
         text: form if uses[form] == 1 else f"{form} ({number})"
@@ -80,7 +87,7 @@ def _shortened(text: str, longest: int) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     if len(text) > longest:
         tail = longest // 3
-        text = f"{text[: longest - tail - 1]}\N{HORIZONTAL ELLIPSIS}{text[-tail:]}"
+        text = f"{text[: longest - tail - 1]}{_CUT}{text[-tail:]}"
     # A legend leaves out labels that are empty or start with an underscore.
     return f"\N{ZERO WIDTH SPACE}{text}" if text[:1] in ("", "_") else text
 

@@ -33,7 +33,7 @@ ul { padding-left: 1.2rem; }
 li + li { margin-top: .3rem; }
 a { color: var(--accent); }
 code { padding: .08em .3em; border-radius: 4px; font-size: .86em; background: var(--wash); }
-pre { padding: .6rem .9rem; overflow-x: auto; font-size: .86rem; background: var(--wash); }
+pre { padding: .6rem .9rem; white-space: pre-wrap; font-size: .86rem; background: var(--wash); }
 summary { margin: .6rem 0; color: var(--accent); cursor: pointer; }
 
 figure { margin: 1.2rem 0; min-width: 0; break-inside: avoid; }
@@ -49,6 +49,7 @@ th { vertical-align: bottom; line-height: 1.25; color: var(--muted); border-bott
 td { max-width: 36rem; vertical-align: top; }
 td code { padding: 0; background: none; white-space: nowrap; }
 .number { text-align: right; }
+td.number { white-space: nowrap; }
 tr.chosen { font-weight: 600; background: var(--accent-wash); }
 
 .plain { color: var(--accent); background: var(--accent-wash); }

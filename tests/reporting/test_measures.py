@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.decomposition import PCA
+from sklearn.metrics import roc_auc_score
+
+from invarix.reporting.figures import mean_roc
+from invarix.reporting.quality_measures import (
+    PCA_FEATURES,
+    PERCENTILES,
+    principal_components,
+    sample_percentiles,
+    unusual_samples,
+)
+from invarix.reporting.uncertainty import accuracy_interval, balanced_interval
+
+
+@pytest.mark.parametrize(("right", "size"), [(0, 16), (13, 16), (38, 38), (1700, 2000)])
+def test_the_interval_is_wilsons(right, size):
+    expected = binomtest(right, size).proportion_ci(method="wilson")
+    found = accuracy_interval(np.arange(size) < right, np.arange(size))
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_copies_of_a_subject_add_no_certainty():
+    right, subjects = np.arange(20) < 15, np.arange(20)
+    once = accuracy_interval(right, subjects)
+    assert accuracy_interval(right.repeat(5), subjects.repeat(5)) == pytest.approx(once)
+
+
+@pytest.mark.parametrize("recalls", [(0.5, 0.5), (0.95, 0.6), (0.7, 0.95), (0.99, 0.9)])
+def test_the_balanced_interval_covers_the_truth(recalls):
+    random = np.random.default_rng(0)
+    codes = np.repeat([0, 1], [60, 10])
+    draws = random.random((1000, 70)) < np.take(recalls, codes)
+    low, high = np.array([balanced_interval(right, np.arange(70), codes) for right in draws]).T
+    assert np.mean((low <= np.mean(recalls)) & (np.mean(recalls) <= high)) > 0.93
+
+
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_the_area_under_the_drawn_curve_is_the_mean_auc(decimals):
+    random = np.random.default_rng(1)
+    positive = np.arange(53) < 20
+    scores = (random.normal(size=(4, 53)) + positive).round(decimals)
+    x, y = mean_roc(positive, scores)
+    expected = np.mean([roc_auc_score(positive, repeat) for repeat in scores])
+    assert np.trapezoid(y, x) == pytest.approx(expected, abs=0.002)
+
+
+def test_percentiles_leave_out_missing_values():
+    X = np.random.default_rng(2).normal(size=(6, 101))
+    X[X > 1] = np.nan
+    assert sample_percentiles(X) == pytest.approx(np.nanpercentile(X, PERCENTILES, axis=1).T)
+
+
+def test_components_match_scikit_learns(golub_train):
+    X, _ = golub_train
+    chosen = X[:, np.argsort(-X.var(axis=0))[:PCA_FEATURES]]
+    peer = PCA(2, svd_solver="full").fit(chosen)
+    coordinates, shares = principal_components(X)
+    assert np.abs(coordinates) == pytest.approx(np.abs(peer.transform(chosen)))
+    assert shares == pytest.approx(peer.explained_variance_ratio_)
+
+
+def test_only_a_sample_that_stands_out_is_named(bcr_abl):
+    X = bcr_abl[0].copy()
+    assert not len(unusual_samples(sample_percentiles(X)))
+    X[7] += 3
+    assert unusual_samples(sample_percentiles(X)).tolist() == [7]
