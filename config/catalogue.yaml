@@ -107,7 +107,7 @@ welsh:
   sizes: {normal: 9, tumour: 25}
 
 # The 27 datasets of Lausser et al. 2020, J. R. Soc. Interface, doi 10.1098/rsif.2019.0612.
-# The paper names no accessions. "Matched" means that a public description of the study has the
+# Its table names no accessions. "Matched" means that a public description of the study has the
 # paper's classes and sizes; "likely" is weaker. Class words are expectations, which the sizes
 # guard: a rule that gives other sizes stops the run and shows what it found.
 
@@ -119,7 +119,7 @@ d1:
   geo_files: cel
   drop_controls: true
   label: npm status
-  class_words: {wild-type: [wild type, wildtype, wt, unmutated, not mutated], mutated: [mutated, mutant, mut]}
+  classes: [wild-type, mutated]
   sizes: {wild-type: 21, mutated: 57}
 
 d2:
@@ -229,14 +229,15 @@ d10:
 d11:
   citation: GEO GSE10072; Lausser et al. 2020, table 3, d11.
   status: matched; never run on the real download
-  note: *subjects
   geo: GSE10072
   platform: GPL96
   geo_files: cel
   drop_controls: true
   label: title
-  class_words: {normal: normal, tumour: [tumor, tumour, cancer, carcinoma, adenocarcinoma]}
+  class_words: {normal: normal, tumour: tumor}
   sizes: {normal: 49, tumour: 58}
+  group: title
+  group_pattern: 'GT\d+'
 
 d12:
   citation: GEO GSE6253; Lausser et al. 2020, table 3, d12.
@@ -325,14 +326,16 @@ d20:
 d21:
   citation: GEO GSE29272; Lausser et al. 2020, table 3, d21.
   status: matched; never run on the real download
-  note: *subjects
   geo: GSE29272
   platform: GPL96
   geo_files: cel
   drop_controls: true
+  label: tissue
   class_words: {normal: normal}
   other_class: tumour
   sizes: {normal: 134, tumour: 134}
+  group: title
+  group_pattern: '(\S+)[TN]$' # tumours' titles end in the patient and T; N is expected for normals
 
 d22:
   citation: Lausser et al. 2020, table 3, d22.

@@ -79,9 +79,11 @@ def put_raw_series(mirror, shared_data):
     put(mirror, f"{SERIES}/suppl/GSE1234_RAW.tar", tar_of(members | {"GSM5.CEL": b"unreadable"}))
     matrix = series_matrix([("title", ["A 1", "A 2", "B 1", "B 2", "other"])], probes=[])
     put(mirror, f"{SERIES}/matrix/GSE1234_series_matrix.txt.gz", matrix)
-    layout = str(shared_data / "affy/test3/layout/xda/Test3.CDF")
+    layout = (shared_data / "affy/test3/layout/test3cdf.BUILT.rda").read_bytes()
+    package = tar_of({"test3cdf/data/test3cdf.rda": layout}, "w:gz")
+    put(mirror, "bioarchive.galaxyproject.org/test3cdf_2.18.0.tar.gz", package)
     words = {"A": "a", "B": "b"}
-    return {"geo": "GSE1234", "geo_files": "cel", "layout": layout, "class_words": words}
+    return {"geo": "GSE1234", "geo_files": "cel", "class_words": words}
 
 
 def barcodes(site, tumours=4, normals=2):

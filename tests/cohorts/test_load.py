@@ -84,6 +84,7 @@ def test_words_may_lie_in_different_fields():
     ("spec", "labels", "message"),
     [
         ({}, "aAaa", r"only one class, found 'a' \(4\)"),
+        ({}, "aabb--", "'-' may be a class or a missing label"),
         ({}, "aabbc", "only one sample is labelled 'c'"),
         ({"label": "lable"}, "aabb", "Did you mean 'label'"),
         ({"sizes": {"a": 2, "b": 3}}, "aabb", r"'b' \(3\) but found 'a' \(2\), 'b' \(2\)"),

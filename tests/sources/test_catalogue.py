@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import yaml
 
+from invarix.cohorts.groups import subjects_of
 from invarix.cohorts.labels import select_samples
 from invarix.errors import InputError
 from invarix.sources.catalogue import as_list, catalogue, local_inputs, resolve
@@ -37,6 +38,21 @@ def test_each_class_word_gives_its_own_class(name):
         expected += [label] * size
     fields = {"sample": [f"GSM{i}" for i in range(len(texts))], spec.get("label", "title"): texts}
     assert select_samples(fields, spec, name).labels == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "titles"),
+    [
+        ("d11", ["Lung Tumor_GT00006", "Normal Lung_GT00006", "Lung Tumor_GT00042"]),
+        ("d21", ["tumor A01T", "normal A01N", "tumor A02T"]),
+    ],
+)
+def test_paired_studies_are_grouped_by_patient(name, titles):
+    fields = {"sample": list("abc"), "title": titles}
+    subjects, _ = subjects_of(fields, list("tnt"), resolve(name), name)
+    assert subjects[0] == subjects[1] != subjects[2]
+    published = resolve({"name": name, "protocol": "published"})
+    assert subjects_of(fields, list("tnt"), published, name)[0] is None
 
 
 def test_the_unidentified_dataset_offers_its_stand_in():

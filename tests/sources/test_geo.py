@@ -52,7 +52,7 @@ def test_characteristics_go_by_their_own_key(mirror):
 
 def test_a_bad_cell_or_a_missing_end_is_named(mirror):
     content = series_matrix([STATES], values=[[1, 2, "x", 4]], probes=["p"])
-    with pytest.raises(InputError, match="GSM3, probe p holds 'x'"):
+    with pytest.raises(InputError, match=r"line 7.*GSM3.*'x'"):
         read_series_matrix(put(mirror, MATRIX, content))
     with pytest.raises(InputError, match="not a whole series matrix"):
         read_series_matrix(put(mirror, MATRIX, gzip.decompress(content)[:-30]))
@@ -97,8 +97,8 @@ def test_soft_family_and_curated_dataset_agree(tmp_path, shared_data):
     assert len(set(curated.samples["group"])) == 10  # found without being named
     assert curated.symbols[curated.features.index("200000_s_at")] == "PRPF8"
 
-    words = {"RCC": "carcinoma", "normal": "normal"}
-    entry = {"geo": "GSE781", "scale": "linear", "label": "title", "class_words": words}
+    entry = {"geo": "GSE781", "scale": "linear", "label": "source_name"}
+    entry |= {"class_words": {"normal": "normal"}, "other_class": "RCC"}
     with pytest.raises(InputError, match="several platforms: GPL96, GPL97"):
         load(entry, tmp_path, mirror)
     family = load(entry | {"platform": "GPL97"}, tmp_path, mirror)

@@ -18,7 +18,6 @@ from public_files import (
     put_gdc,
     put_platforms,
     put_raw_series,
-    tar_of,
     tsv,
 )
 
@@ -33,6 +32,7 @@ def snakemake(repository, tmp_path):
             "datasets": datasets,
             "models": ["weighted-voting"],
             "cross_validation": {"folds": 2, "repeats": 1},
+            "permutation_test": {"permutations": 0},
         }
         (tmp_path / "own.yaml").write_text(yaml.safe_dump(config))
         command = [sys.executable, "-m", "snakemake", *targets, "--cores", "1"]
@@ -51,17 +51,15 @@ def assert_reported(done, folder, sizes):
 
 
 def test_real_files_from_a_folder(snakemake, tmp_path, shared_data):
-    words = {"RCC": "carcinoma", "normal": "normal"}
     datasets = [
         "golub",
         "yeast",
-        "welsh",
         {"name": "series", "geo": "GSE42872", "class_words": {"a": "control", "b": "vemurafenib"}},
         {"name": "curated", "geo": "GDS507", "label": "disease state", "merge_probes": True},
         {"name": "family", "geo": "GSE781", "platform": "GPL97", "scale": "linear"}
-        | {"label": "title", "class_words": words},
+        | {"label": "source_name", "class_words": {"normal": "normal"}, "other_class": "RCC"},
     ]
-    sizes = {"golub": 72, "yeast": 384, "welsh": 34, "series": 6, "curated": 17, "family": 17}
+    sizes = {"golub": 72, "yeast": 384, "series": 6, "curated": 17, "family": 17}
     assert_reported(snakemake(datasets, shared_data / "mirror"), tmp_path, sizes)
 
 
@@ -73,8 +71,6 @@ def test_a_faulty_server_and_local_folders(snakemake, tmp_path, shared_data, ser
         put_gdc(server, cohort, barcodes(site))
 
     arrays = shared_data / "affy/test3"
-    layout = {"test3cdf/data/test3cdf.rda": (arrays / "layout/test3cdf.BUILT.rda").read_bytes()}
-    put(mirror, "bioarchive.galaxyproject.org/test3cdf_2.18.0.tar.gz", tar_of(layout, "w:gz"))
     names = ["TestA1", "TestA2", "TestB1", "TestB2"]
     put(tmp_path, "sheet.tsv", tsv([["sample", "label"], *([name, name[4]] for name in names)]))
     for name, sample in zip(names, counts(0, 4).T, strict=True):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from invarix.errors import InputError
+from invarix.preprocessing.steps import Preprocessing
 from loopback import gdc_page, serve
 from public_files import barcodes, load, put_firehose, put_gdc
 
@@ -30,7 +31,9 @@ def test_firehose_gives_tumours_by_patient(tmp_path, mirror, raw):
 def test_firehose_tpm_is_the_scaled_estimate(tmp_path, mirror):
     kich, _ = put_kidneys(put_firehose, mirror, raw=True)
     entry = KIDNEY | {"tcga_source": "firehose-counts", "normalise": "tpm"}
-    np.testing.assert_allclose(load(entry, tmp_path, mirror).matrix[:4], kich[:4])
+    dataset = load(entry | {"transform": "none"}, tmp_path, mirror)
+    tpm = Preprocessing.of(dataset).apply(dataset.matrix)
+    np.testing.assert_allclose(tpm[:4], 1e6 * kich[:4] / kich[:4].sum(axis=1, keepdims=True))
 
 
 def test_tumour_against_normal_keeps_a_patient_together(tmp_path, mirror):

@@ -8,7 +8,8 @@ from invarix.cohorts.listing import Fields
 from invarix.errors import InputError
 from invarix.formats.expression import listed
 
-_BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "--", "?", "."}
+_BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "?", "."}
+_DOUBTFUL = {"-", "--", "null", "none", "unknown"}  # a genotype, a treatment, or no value
 
 
 def fold(text: str) -> str:
@@ -18,6 +19,10 @@ def fold(text: str) -> str:
 
 def is_blank(text: str) -> bool:
     return fold(text) in _BLANKS
+
+
+def may_be_blank(text: str) -> bool:
+    return is_blank(text) or fold(text) in _DOUBTFUL
 
 
 def unify(values: Sequence[str]) -> list[str]:

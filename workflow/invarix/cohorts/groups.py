@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.cohorts.fields import column, fold, is_blank, unify
+from invarix.cohorts.fields import column, fold, may_be_blank, unify
 from invarix.cohorts.listing import Fields
 from invarix.errors import InputError
 from invarix.formats.expression import listed
@@ -25,7 +25,7 @@ def subjects_of(
     values = column(fields, name, "group", place)
     if "group_pattern" in spec:
         values = [_extract(spec["group_pattern"], v, f"{place}, field '{name}'") for v in values]
-    subjects = ["" if is_blank(value) else value for value in unify(values)]
+    subjects = ["" if may_be_blank(value) else value for value in unify(values)]
     notes = [f"Samples with the same '{name}' share a fold; `group: null` turns that off."]
     if unknown := [s for s, subject in zip(fields["sample"], subjects, strict=True) if not subject]:
         notes.append(f"Taken as subjects of their own, having no '{name}': {listed(unknown)}.")
@@ -39,7 +39,7 @@ def join_identical(
     copies: dict[bytes, list[int]] = {}
     for row, sample in enumerate(values):
         canonical = np.where(np.isnan(sample), np.nan, sample + 0.0)  # one NaN, one zero
-        copies.setdefault(hashlib.sha256(canonical).digest(), []).append(row)
+        copies.setdefault(hashlib.sha256(canonical.tobytes()).digest(), []).append(row)
     repeated = [rows for rows in copies.values() if len(rows) > 1]
     if subjects is None and not repeated:
         return None, []
@@ -60,7 +60,7 @@ def _subject_field(fields: Fields, labels: list[str]) -> str | None:
     """A field that names subjects, some of them twice: left unused, it would leak."""
     for name, values in fields.items():
         if _SUBJECT_FIELD.fullmatch(fold(name)):
-            known = [fold(value) for value in values if not is_blank(value)]
+            known = [fold(value) for value in values if not may_be_blank(value)]
             # No more values than classes is a status, as in "patient: yes".
             if len(set(labels)) < len(set(known)) < len(known):
                 return name
@@ -72,7 +72,7 @@ def _extract(pattern: str, value: str, place: str) -> str:
         match = re.search(pattern, value)
     except re.error as error:
         raise InputError(f"`group_pattern: {pattern}` is no regular expression: {error}.") from None
-    if is_blank(value):
+    if may_be_blank(value):
         return ""
     if match is None:
         raise InputError(

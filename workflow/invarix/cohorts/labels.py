@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from invarix.cohorts.fields import column, fold, is_blank, tally, unify
+from invarix.cohorts.fields import column, fold, is_blank, may_be_blank, tally, unify
 from invarix.cohorts.listing import Fields, take
 from invarix.errors import InputError
 from invarix.formats.expression import listed
@@ -84,6 +84,7 @@ def _label_by_value(fields: Fields, spec: Spec, place: str, notes: list[str]) ->
     typed = column(fields, name, "label", place)
     if "classes" not in spec:
         values = unify(typed)
+        _refuse_doubtful(values, f"{place}, field '{name}'")
         for before, after in sorted(set(zip(typed, values, strict=True))):
             if before != after and not is_blank(after):
                 notes.append(f"The label '{before}' was read as '{after}'.")
@@ -96,7 +97,18 @@ def _label_by_value(fields: Fields, spec: Spec, place: str, notes: list[str]) ->
             if class_of.setdefault(fold(value), str(label)) != str(label):
                 raise InputError(f"{place}: `classes:` puts '{value}' in two classes. Keep one.")
     other = spec.get("other_class", "")
-    return [class_of.get(fold(value), "" if is_blank(value) else other) for value in typed]
+    return [class_of.get(fold(value), "" if may_be_blank(value) else other) for value in typed]
+
+
+def _refuse_doubtful(values: list[str], place: str) -> None:
+    """Beside a single class, "none" or "-" can only be the other. Beside two, it may be none."""
+    labels = sorted({value for value in values if not is_blank(value)})
+    doubtful = [label for label in labels if may_be_blank(label)]
+    if doubtful and len(labels) > 2:
+        raise InputError(
+            f"{place}: {listed(doubtful)} may be a class or a missing label; found "
+            f"{tally(values)}. List the classes to use under `classes:`."
+        )
 
 
 def _words(text: str) -> str:
@@ -110,7 +122,7 @@ def _class_in(text: str, phrases: list[tuple[str, str]], other: str) -> str:
         if phrase in rest:
             found.add(label)
             rest = rest.replace(phrase, " | ")
-    if not found and not is_blank(text):
+    if not found and not may_be_blank(text):
         return other
     return found.pop() if len(found) == 1 else ""
 
@@ -167,6 +179,6 @@ def _check_classes(labels: list[str], spec: Spec, place: str) -> None:
         )
     if lonely := sorted(label for label, count in counts.items() if count == 1):
         raise InputError(
-            f"{place}: only one sample is labelled {listed(lonely)}, which cannot be both learnt and "
-            "tested. Mend the label, or choose the classes with `classes:`."
+            f"{place}: only one sample is labelled {listed(lonely)}, too few to learn and test. "
+            "Mend the label, or choose the classes with `classes:`."
         )

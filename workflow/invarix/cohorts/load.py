@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from invarix.cohorts.fields import column, is_blank, unify
+from invarix.cohorts.fields import column, may_be_blank, unify
 from invarix.cohorts.genes import merge_probes, probes_by_gene
 from invarix.cohorts.groups import join_identical, subjects_of
 from invarix.cohorts.labels import select_samples
@@ -89,7 +89,7 @@ def _design(fields: Fields, spec: Spec, place: str) -> Fields:
     design = {}
     if spec.get("batch"):
         batches = unify(column(fields, spec["batch"], "batch", place))
-        design["batch"] = ["unknown" if is_blank(batch) else batch for batch in batches]
+        design["batch"] = ["unknown" if may_be_blank(batch) else batch for batch in batches]
     subsets = [subset.lower() for subset in fields.get("subset", [])]
     if set(subsets) == {"train", "test"}:
         design["subset"] = subsets

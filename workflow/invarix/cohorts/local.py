@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from invarix.cohorts.labels import select_samples
 from invarix.cohorts.listing import Listing, take
 from invarix.cohorts.measurements import Measurements
 from invarix.cohorts.tables import load_table, sample_fields
@@ -15,19 +14,12 @@ def list_local(spec: Spec, manifest: Manifest) -> Listing:
         files = {key: str(path) for key, path in bundled_files(spec["bundled"]).items()}
         return Listing.of(f"dataset '{spec['name']}'", load_table(spec | files))
     if "expression" in spec:
-        return Listing.of(spec.get("samples", spec["expression"]), load_table(spec))
+        return Listing.of(spec.get("samples") or spec["expression"], load_table(spec))
     if "quantifications" in spec:
         from invarix.cohorts.quantifications import load_quantifications
 
         return Listing.of(spec["samples"], load_quantifications(spec))
     return _list_arrays(spec, manifest)
-
-
-def chosen_arrays(spec: Spec) -> list[str]:
-    """The ids of the samples that a `cel:` dataset keeps."""
-    listing = _list_arrays(spec, {})
-    rows = select_samples(listing.fields, spec, listing.place).rows
-    return take(listing.fields, rows)["sample"]
 
 
 def layout_of(spec: Spec, manifest: Manifest) -> Path:

@@ -99,8 +99,8 @@ def _load_firehose(files: list[dict[str, str]], spec: Spec) -> Measurements:
         "counts" if measure.endswith("_count") else "linear",
         [feature.partition("|")[0].strip("?") for feature in tables[0].features],
         list(dict.fromkeys(note for table in tables for note in table.notes)),
-        normalise="upper-quartile" if measure == "raw_count" else "none",
-        reading={} if measure == "raw_count" else {"measure": measure},
+        normalise={"raw_count": "upper-quartile", "normalized_count": "none"}.get(measure, "tpm"),
+        reading={} if measure == "raw_count" else {"measure": measure, "level": "gene"},
     )
 
 
@@ -127,7 +127,7 @@ def _list_gdc(files: list[dict[str, str]], spec: Spec, place: str) -> Listing:
             table.symbols,
             table.notes,
             normalise="upper-quartile" if table.scale == "counts" else "none",
-            reading={"measure": column} if column else {},
+            reading={"measure": column, "level": "gene"} if column else {},
         )
 
     return Listing(place, fields, measure)

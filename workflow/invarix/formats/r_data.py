@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import getitem
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rdata
@@ -22,7 +23,7 @@ def read_labelled(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Unknown encoding")
         objects = rdata.read_rda(path)
-    table = reduce(getitem, values, objects)
+    table: Any = reduce(getitem, values, objects)
     if isinstance(table, dict):
         table = np.column_stack(list(table.values()))
     matrix = np.asarray(table, float)

@@ -2,16 +2,18 @@
 
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from invarix.arrays import Floats
 from invarix.errors import InputError
-from invarix.formats.content import read_bytes
+from invarix.formats.content import as_utf8, read_bytes
+from invarix.formats.expression import listed
 from invarix.formats.geo_samples import GeoTable, as_columns, describe_sample
-from invarix.formats.numbers import MISSING
+from invarix.formats.numbers import read_numbers
+from invarix.formats.table import split_text
 
 _BEGIN, _END = b"\n!series_matrix_table_begin", b"\n!series_matrix_table_end"
 
@@ -37,38 +39,29 @@ def read_series_matrix(path: Path) -> GeoTable:
             for i, accession in enumerate(accessions)
         ]
     )
-    table = pd.read_csv(
-        io.BytesIO(content[content.index(b"\n", begin + 1) + 1 : end + 1]),
-        sep="\t",
-        dtype={"ID_REF": str},
-        keep_default_na=False,
-        na_values=dict.fromkeys(accessions, sorted(MISSING)),
-        encoding_errors="replace",
-        low_memory=False,
-    )
+    features, values = _read_table(content, begin, end, accessions, path)
     return GeoTable(
         platform=samples.get("platform_id", [""])[0],
         samples=samples,
-        features=[str(feature) for feature in table.iloc[:, 0]],
-        values=numbers_of(table, accessions, path),
+        features=features,
+        values=values,
         title=next((row[1] for row in lines if row[0] == "!Series_title"), ""),
         pubmed=[row[1] for row in lines if row[0] == "!Series_pubmed_id"],
     )
 
 
-def numbers_of(table: pd.DataFrame, columns: list[str], place: str | Path) -> Floats:
-    """Columns x rows of a GEO table, whose first column names its rows."""
-    values = np.empty((len(columns), len(table)))
-    for row, name in zip(values, columns, strict=True):
-        if name not in table:
-            raise InputError(f"{place}: the table has no column {name}. Download the file again.")
-        cells = table[name]
-        row[:] = pd.to_numeric(cells, errors="coerce")
-        doubtful = cells[~np.isfinite(row)].dropna()
-        if len(wrong := doubtful[~doubtful.isin(MISSING)]):
-            raise InputError(
-                f"{place}: column {name}, probe {table.iloc[:, 0][wrong.index[0]]} holds "
-                f"'{wrong.iloc[0]}', which is not a finite number. Mend a copy of the table and "
-                "give it as `expression:`, or read the raw arrays with `geo_files: cel`."
-            )
-    return values
+def _read_table(
+    content: bytes, begin: int, end: int, accessions: list[str], path: Path
+) -> tuple[list[str], Floats]:
+    table = split_text(str(path), as_utf8(path, content[begin + 1 : end + 1]), b"\t")
+    lines_above = content.count(b"\n", 0, begin + 1)
+    table = replace(table, lines=[line + lines_above for line in table.lines]).below(0)
+    header = table.cells(0) if table.rows else []
+    position = {name: column for column, name in enumerate(header)}
+    if absent := [accession for accession in accessions if accession not in position]:
+        raise InputError(f"{path}: the table has no column {listed(absent)}. Download it again.")
+    body = table.below(0)
+    if not body.rows:
+        return [], np.empty((len(accessions), 0))
+    features, columns = body.column(0), [position[accession] for accession in accessions]
+    return features, read_numbers(body, header, columns, features, ".", transposed=True)

@@ -8,10 +8,13 @@ import GEOparse
 import numpy as np
 import pandas as pd
 from GEOparse.GEOparse import parse_GDS, parse_GPL, parse_GSE
+from isal import igzip
 
+from invarix.arrays import Floats
 from invarix.errors import InputError
+from invarix.formats.content import check_size
 from invarix.formats.geo_samples import GeoTable, as_columns, describe_sample
-from invarix.formats.series_matrix import numbers_of
+from invarix.formats.number_runs import MISSING
 
 GEOparse.set_verbosity("ERROR")
 _SYMBOL_COLUMNS = ("gene symbol", "gene_symbol", "genesymbol", "symbol", "ilmn_gene")
@@ -60,7 +63,7 @@ def read_gds(path: Path) -> GeoTable:
         dataset.metadata["platform"][0],
         as_columns(list(described.values())),
         _ids(table),
-        numbers_of(table, list(described), path),
+        _numbers(table, list(described), path),
         title=" ".join(dataset.metadata.get("title", [])),
         pubmed=dataset.metadata.get("pubmed_id", []),
         value_type=" ".join(dataset.metadata.get("value_type", [])),
@@ -73,6 +76,9 @@ def read_annotation(path: Path) -> dict[str, str]:
 
 
 def _parse(parser: Any, path: Path) -> Any:
+    with igzip.open(path) as stream:  # GEOparse holds the whole file in memory
+        while stream.read(1 << 22):
+            check_size(path, stream.tell(), path.stat().st_size)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -90,7 +96,7 @@ def _ids(table: pd.DataFrame) -> list[str]:
 def _values_of(sample: Any, path: Path) -> pd.Series:
     if sample.table.empty:
         return pd.Series(dtype=float)
-    values = numbers_of(sample.table, ["VALUE"], f"{path}, sample {sample.name}")[0]
+    values = _numbers(sample.table, ["VALUE"], f"{path}, sample {sample.name}")[0]
     return pd.Series(values, _ids(sample.table)).groupby(level=0, sort=False).mean()
 
 
@@ -100,3 +106,21 @@ def _symbols(table: pd.DataFrame) -> dict[str, str]:
         return {}
     symbols = table[name].fillna("").astype(str).str.replace(r"\s*///\s*", "///", regex=True)
     return dict(zip(_ids(table), symbols.str.strip().replace("---", ""), strict=True))
+
+
+def _numbers(table: pd.DataFrame, columns: list[str], place: str | Path) -> Floats:
+    """Columns x rows of a GEO table, whose first column names its rows."""
+    values = np.empty((len(columns), len(table)))
+    for row, name in zip(values, columns, strict=True):
+        if name not in table:
+            raise InputError(f"{place}: the table has no column {name}. Download the file again.")
+        cells = table[name]
+        row[:] = pd.to_numeric(cells, errors="coerce")
+        doubtful = cells[~np.isfinite(row)].dropna()
+        if len(wrong := doubtful[~doubtful.isin(MISSING)]):
+            raise InputError(
+                f"{place}: column {name}, probe {table.iloc[:, 0][wrong.index[0]]} holds "
+                f"'{wrong.iloc[0]}', which is not a finite number. Mend a copy of the table and "
+                "give it as `expression:`, or read the raw arrays with `geo_files: cel`."
+            )
+    return values

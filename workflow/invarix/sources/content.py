@@ -10,7 +10,12 @@ from invarix.files import atomic_path
 
 GZIP_MAGIC = b"\x1f\x8b"
 PACKED = (".gz", ".tgz")
-DAMAGE = (EOFError, igzip.BadGzipFile, isal_zlib.error, tarfile.TarError)
+DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    tarfile.TarError,
+)
 
 
 class BadContent(Exception):

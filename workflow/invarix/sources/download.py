@@ -77,6 +77,7 @@ def download(
         for leftover in target.parent.glob(".partial-*"):
             if leftover.name.split("-", 2)[2] == target.name:
                 leftover.unlink()
+        logger.info("Fetching %s", target.name)
         with atomic_path(target) as partial:
             if local:
                 _copy(local / place, partial, checksum, inspect)

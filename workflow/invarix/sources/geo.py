@@ -101,13 +101,9 @@ def _platforms(path: Path) -> list[str]:
 
 
 def _fetch_arrays(spec: Spec, description: Path, platforms: list[str], fetcher: Fetcher) -> None:
-    from invarix.sources.layouts import fetch_layout
-
     accession = spec["geo"]
     if len(platforms) != 1:
         raise InputError(f"{accession}: RMA takes one chip type. Give one `platform:`.")
-    if "layout" not in spec:
-        fetcher.add("layout", fetch_layout(platforms[0], fetcher.folder, fetcher.mirror))
     series = next(
         iter(_mentions(description, ("!dataset_reference_series",), r"GSE\d+")), accession
     )
