@@ -74,7 +74,7 @@ def labels(texts: Iterable[str], longest: int = 28) -> dict[str, str]:
     for form in set(short.values()):
         alike = [text for text in short if short[text] == form]
         if len(alike) > 1:  # they differ in the part left out, so that part is shown instead
-            start = max(len(commonprefix(alike)) - longest // 4, 0)
+            start = max(len(commonprefix(alike)) - longest // 4, 0)  # noqa: RUF071
             short |= {text: _shortened(_CUT + text[start:], longest) for text in alike}
     uses = Counter(short.values())
     return {

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from invarix.dataset import Dataset
-from invarix.evaluation.fitting import guarantee_of
+from invarix.evaluation.fitting import file_guarantee
 from invarix.evaluation.held_out import HeldOut
 from invarix.portable.predictor_io import from_arrays
 from invarix.reporting.chapter import chapter
@@ -52,7 +52,7 @@ def _model_result(cohort: Dataset, model: str, blocks: list[str], tables: list[s
     return ModelResult(
         model,
         result,
-        guarantee_of(cohort, result.model, predictor),
+        file_guarantee(cohort, result.model, predictor),
         len(predictor.columns),
         predictor.details.get("choice", ""),
         signature=read_tsv(own.pop("signatures"), limit=MOST_GENES),
