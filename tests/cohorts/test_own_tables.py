@@ -55,6 +55,10 @@ def test_identical_samples_share_a_group(load):
     assert a == c and len({a, b, d}) == 3
 
 
+def test_averaged_ids_are_recorded(load):
+    assert load(MATRIX + "MYC,1,2,3,4\n").reading == {"averaged": ["MYC"]}
+
+
 def test_cls_labels_go_by_position(load):
     dataset = load(sheet="4 2 1\n# x y\n0 1 1 0\n", sheet_name="classes.cls")
     assert dataset.samples == {"sample": ["a", "b", "c", "d"], "label": ["x", "y", "y", "x"]}

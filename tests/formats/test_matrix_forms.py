@@ -127,6 +127,18 @@ def test_the_sheet_chooses_and_orders_the_samples(tmp_path):
     assert "'b'" in matrix.notes[0]
 
 
+def test_a_row_of_classes_below_the_header_is_named_and_left_out(tmp_path):
+    matrix = read(tmp_path, "gene,a,b,c\nstage,I,II,IV\ng,1,2,3\nh,4,5,6\n")
+    assert (matrix.samples, matrix.features) == (["a", "b", "c"], ["g", "h"])
+    assert "'stage'" in matrix.notes[0]
+
+
+@pytest.mark.parametrize("corner", ["gene", "", "reporter"])
+def test_one_sample_whose_first_value_is_missing(tmp_path, corner):
+    matrix = read(tmp_path, f"{corner},a\ng,NA\nh,2\ni,3\n", feature_ids=["h"])
+    assert (matrix.samples, matrix.features) == (["a"], ["g", "h", "i"])
+
+
 def test_numbered_samples_and_numbered_genes(tmp_path):
     across = read(tmp_path, "id,1,2\n1,5,6\n2,7,8\n3,9,10\n", ["1", "2"])
     down = read(tmp_path, "id,1,2,3\n1,5,7,9\n2,6,8,10\n", ["1", "2"])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from invarix.cohorts.measurements import Measurements
-from invarix.cohorts.tables import hashes_of, sample_fields
+from invarix.cohorts.tables import hashes_of, reading_of, sample_fields
 from invarix.errors import InputError
 from invarix.files import sha256_of
 from invarix.formats.quantification import NORMALISED_MEASURES
@@ -39,5 +39,5 @@ def load_quantifications(spec: Mapping[str, Any]) -> Measurements:
         matrix.notes,
         inputs | hashes_of(Path(spec["samples"])),
         normalise="upper-quartile" if raw else "none",
-        reading={"level": level} | ({"measure": measure} if measure else {}),
+        reading={"level": level} | reading_of(matrix, measure),
     )

@@ -8,7 +8,7 @@ from typing import Any
 from invarix.cohorts.measurements import Measurements
 from invarix.errors import InputError
 from invarix.files import sha256_of
-from invarix.formats.expression import listed
+from invarix.formats.expression import Matrix, listed
 from invarix.formats.header import find_layout
 from invarix.formats.layout import plain
 from invarix.formats.matrix import matrix_of, names_in, read_expression_table
@@ -55,7 +55,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
         matrix.symbols,
         matrix.notes,
         hashes_of(path, sheet_path),
-        reading={"measure": measure} if measure else {},
+        reading=reading_of(matrix, measure),
     )
 
 
@@ -67,6 +67,12 @@ def sample_fields(spec: Mapping[str, Any], known_ids: Collection[str]) -> Sheet:
             "Give a sample sheet with the columns sample and label."
         )
     return _with_ids(_read_sheet(spec), spec["samples"], known_ids, spec.get("sample_id"))
+
+
+def reading_of(matrix: Matrix, measure: str | None) -> dict[str, Any]:
+    """What a model must know of how its training data were read."""
+    facts = {"measure": measure, "averaged": matrix.averaged}
+    return {key: fact for key, fact in facts.items() if fact}
 
 
 def hashes_of(*paths: Path) -> dict[str, str]:

@@ -19,7 +19,16 @@ MAX_EXPANSION = 200  # real tables pack 2 to 50 times
 ALWAYS_ALLOWED_BYTES = 128 << 20
 ZIP_MAGIC = b"PK\x03\x04"
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_DAMAGE = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# RuntimeError is zipfile's way to say encrypted or unsupported.
+_DAMAGE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 def read_bytes(path: str | Path) -> bytes:
@@ -36,7 +45,7 @@ def read_bytes(path: str | Path) -> bytes:
         return _unzipped(path, content) if content.startswith(ZIP_MAGIC) else content
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except (*_DAMAGE, RuntimeError) as error:  # zipfile's way to say encrypted or unsupported
+    except _DAMAGE as error:
         raise InputError(f"{path}: cannot be unpacked ({error}). Copy or pack it again.") from None
 
 

@@ -16,6 +16,7 @@ class Matrix:
     notes: list[str] = field(default_factory=list)  # what reading changed or left out
     scale: Scale | None = None  # where the format states it
     measure: str | None = None  # the column that was read, where the format has several
+    averaged: list[str] = field(default_factory=list)  # the feature ids that were repeated
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -54,13 +54,16 @@ def tidy_features(matrix: Matrix, where: str | Path) -> Matrix:
             "into dates (MARCH1 and MARC1 both become 1-Mar). They are kept apart, and match no "
             "symbol in other data. Export the table again with the ids formatted as text."
         )
+    repeated = []
     if len(set(features)) < len(features):
         repeated = [feature for feature, count in Counter(features).items() if count > 1]
         notes.append(f"{name}: averaged the values of each repeated id: {listed(repeated)}.")
         symbol_of = dict(zip(features[::-1], (symbols or [])[::-1], strict=False))
         values, features = merge_rows(values, features)
         symbols = symbols and [symbol_of[feature] for feature in features]
-    return replace(matrix, values=values, features=features, symbols=symbols, notes=notes)
+    return replace(
+        matrix, values=values, features=features, symbols=symbols, notes=notes, averaged=repeated
+    )
 
 
 def without_sample_fields(

@@ -22,6 +22,8 @@ def find_layout(table: Table, known: Collection[str] = (), measure: str | None =
         return _firehose(table, measure)
     row = _header_row(table, known)
     header, body = table.cells(row), _without_remarks(table.below(row))
+    skipped = [body.cells(i, 1)[0] for i in range(_rows_of_text(body))]
+    body = body.below(len(skipped) - 1)
     if not body.rows:
         raise InputError(f"{table.name}: has no values below its header. Check that it is whole.")
     spread = body.rows[:: max(1, len(body.rows) // 5)]
@@ -36,7 +38,7 @@ def find_layout(table: Table, known: Collection[str] = (), measure: str | None =
             f"{table.place(row)}: the header has {len(header)} cells, but the rows below have "
             f"{width}. Name every column, and quote cells that contain the separator."
         )
-    return Layout(header + [""] * (width - len(header)), body)
+    return Layout(header + [""] * (width - len(header)), body, skipped=skipped)
 
 
 def _lacks_first_name(header: list[str], body: Table, width: int) -> bool:
@@ -50,32 +52,52 @@ def _lacks_first_name(header: list[str], body: Table, width: int) -> bool:
 
 def _header_row(table: Table, known: Collection[str]) -> int:
     """The fullest row above the first row of numbers, or the row that names the known ids."""
-    middle = table.cells(len(table.rows) // 2)
-    width = max(sum(map(bool, cells)) for cells in (middle, table.cells(-1)))
-    best, best_rank = 0, (0, 0)
-    for row in range(min(PREAMBLE_ROWS, len(table.rows) - 1)):
+    count = len(table.rows)
+    lower = [table.cells(row) for row in (count // 2, 3 * count // 4, count - 1)]
+    typical = sorted(lower, key=_filled)[1]
+    width = _filled(typical)
+    best, best_rank = 0, (0, 0, False)
+    for row in range(min(PREAMBLE_ROWS, count - 1)):
         cells = table.cells(row)
         names = [cell for cell in cells if cell]
         if not names or names[0].startswith("!"):
             continue
         remark = names[0].startswith("#") and len(names) < width
-        has_numbers = any(map(is_number, names[1:])) and len(names) >= max(2, width - 1)
+        has_values = any(is_number(name) or name in MISSING for name in names[1:])
         matches = sum(name in known for name in set(cells[1:]))
-        if has_numbers and not remark and _mostly_values(cells, middle):
-            # Samples may be numbered, and then the header is the first row of numbers.
+        if has_values and not remark and len(names) >= width - 1 and _mostly_values(cells, typical):
+            # Samples may be numbered, and then the header itself looks like a row of values.
             if 2 * matches > len(known) and matches >= best_rank[0]:
                 return row
-            if best_rank[1] < max(2, width - 1):
-                near = range(row, min(row + 5, len(table.rows) - 1))
-                named = (i for i in near if names_ids(table.cells(i, 1)[0]))
-                return next(named, best if best_rank[1] >= max(1, width - 1) else row)
-            return best
-        rank = (matches if matches > 1 else 0, 0 if remark else min(len(set(names)), width))
-        if rank >= best_rank:
+            if best_rank[1] >= max(2, width - 1) or best_rank[0] or best_rank[2]:
+                return best
+            near = range(row, min(row + 5, count - 1))
+            named = (i for i in near if names_ids(table.cells(i, 1)[0]))
+            return next(named, best if best_rank[1] >= max(1, width - 1) else row)
+        fullness = 0 if remark else min(len(set(names)) + (not cells[0]), width)
+        corner = fullness == width and (not cells[0] or names_ids(cells[0]))
+        rank = (matches if matches > 1 else 0, fullness, corner)
+        if rank > best_rank or (rank == best_rank and not (corner and width > 2)):
             best, best_rank = row, rank
         if row > best + 20 and best_rank[1] >= width - 1:
             break
     return best
+
+
+def _filled(cells: list[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def _rows_of_text(body: Table) -> int:
+    """How many rows, such as classes or units, have words where the table has numbers."""
+    last = body.cells(-1) if body.rows else []
+    columns = [i for i, cell in enumerate(last[:100]) if i and is_number(cell)]
+    for row in range(min(10, len(body.rows))):
+        found = body.cells(row, 100)
+        cells = [found[i] for i in columns if i < len(found) and found[i] not in MISSING]
+        if len(cells) < 3 or any(map(is_number, cells)):
+            return row
+    return 0
 
 
 def _mostly_values(cells: list[str], typical: list[str]) -> bool:
@@ -149,5 +171,5 @@ def _firehose(table: Table, measure: str | None) -> Layout:
             f"{table.place(1)}: has no measure '{measure}'. "
             f"Set `measure` to one of {listed(offered)}."
         )
-    columns = [i for i, name in enumerate(measures) if i and name == chosen[0]]
+    columns = [i for i, name in enumerate(measures[: len(header)]) if i and name == chosen[0]]
     return Layout(header, table.below(1), 0, columns, chosen[0])

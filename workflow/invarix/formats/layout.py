@@ -31,6 +31,7 @@ class Layout:
     id_column: int | None = None  # where the format fixes it
     value_columns: Sequence[int] | None = None  # likewise
     measure: str | None = None
+    skipped: Sequence[str] = ()  # the rows of text between the header and the numbers
 
     @cached_property
     def _preview(self) -> list[list[bytes]]:

@@ -101,6 +101,9 @@ def matrix_of(
         matrix = _samples_in_columns(layout, id_column, sample_ids, decimal)
         if measure == "tpm" and layout.measure is None:
             matrix = _per_length(matrix, layout, decimal)
+    if layout.skipped:
+        note = f"{Path(table.file).name}: left out the rows of text {listed(layout.skipped)}."
+        matrix = replace(matrix, notes=[*matrix.notes, note])
     matrix = tidy_features(without_sample_fields(matrix, sheet or {}, table.file), table.file)
     if empty := [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.values).all(axis=1))]:
         raise InputError(

@@ -80,7 +80,7 @@ class _Reader:
         if values is None:
             text = b"\n".join(b"\n".join(self._cells(row)) for row in rows) + b"\n"
             unmasked = text.replace(MASK, self.body.separator)
-            values = self._parse(np.frombuffer(unmasked, np.uint8), len(rows))
+            values = self._parse(np.frombuffer(unmasked, np.uint8), len(rows), len(self.columns))
         if values is None:
             values = np.array([self._read_slowly(row) for row in rows])
         return values
@@ -102,12 +102,12 @@ class _Reader:
         if (counts != self.last - self.first).any():
             return None
         one_column = text - is_separator.view(np.uint8) * np.uint8((separator[0] - NEWLINE) % 256)
-        values = self._parse(one_column, len(rows))
+        values = self._parse(one_column, len(rows), self.last - self.first + 1)
         return values if values is None or self.in_order else values[:, self.offsets]
 
-    def _parse(self, one_column: NDArray[np.uint8], rows: int) -> Floats | None:
+    def _parse(self, one_column: NDArray[np.uint8], rows: int, width: int) -> Floats | None:
         values = parse_run(one_column, self.decimal)
-        return None if values is None or values.size % rows else values.reshape(rows, -1)
+        return None if values is None or values.size != rows * width else values.reshape(rows, -1)
 
     def _cells(self, row: int) -> Sequence[bytes]:
         cells = self.body.rows[row].split(self.body.separator)
