@@ -162,3 +162,10 @@ def test_results_without_records_are_not_trusted(project):
     project.run(*TABLES)
     predictions = "a/predictions/knn-1.tsv"
     assert project.files()[predictions] != before[predictions]
+
+
+def test_download_fetches_once_and_prepare_needs_no_more(tmp_path, shared_data):
+    project = Project.create(tmp_path, mirror=str(shared_data / "mirror"))
+    project.config["datasets"].append("yeast")
+    assert jobs_in(project.run("download")) == {"download_dataset": 1}
+    assert jobs_in(project.run("prepare")) == {"prepare_dataset": 2}

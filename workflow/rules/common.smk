@@ -92,6 +92,7 @@ with plain_errors():
         WORKSPACE.claim()
 
 RESULTS, WORK, LOGS = WORKSPACE.results, WORKSPACE.work, WORKSPACE.logs
+FIRST = 10**6  # the priority of the jobs that all others wait for
 ENVIRONMENT = str(ROOT / "envs" / "invarix.yaml")
 DOWNLOADS = {"downloads": config["downloads"], "mirror": config["mirror"]}
 DEPLOYMENT = {m.name for m in workflow.deployment_settings.deployment_method}

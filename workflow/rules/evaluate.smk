@@ -21,6 +21,10 @@ rule cross_validate:
         held_out=WORK / "{analysis}/{dataset}/held_out/{model}/{block}.bin",
     log:
         LOGS / "{analysis}/{dataset}/evaluate/{model}/{block}.log",
+    # The longest start first, so that no core waits for one at the end.
+    priority: lambda w: min(block_seconds(w), FIRST - 1)
+    group:
+        lambda w: "short" if block_seconds(w) < 30 else None
     conda:
         ENVIRONMENT
     resources:

@@ -15,6 +15,7 @@ rule download_dataset:
         manifest=WORK / "{analysis}/{dataset}/manifest.json",
     log:
         LOGS / "{analysis}/{dataset}/download.log",
+    priority: FIRST
     localrule: True
     conda:
         ENVIRONMENT
@@ -37,6 +38,7 @@ rule prepare_dataset:
         dataset=WORK / "{analysis}/{dataset}/dataset.bin",
     log:
         LOGS / "{analysis}/{dataset}/prepare.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:

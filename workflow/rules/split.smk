@@ -11,6 +11,7 @@ rule split_dataset:
         splits=WORK / "{analysis}/{dataset}/splits.bin",
     log:
         LOGS / "{analysis}/{dataset}/split.log",
+    priority: FIRST
     conda:
         ENVIRONMENT
     resources:

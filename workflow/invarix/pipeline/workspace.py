@@ -6,7 +6,6 @@ import logging
 import os
 import shutil
 import uuid
-from contextlib import suppress
 from pathlib import Path
 
 from invarix.errors import InvarixError
@@ -71,10 +70,11 @@ class Workspace:
         mine, theirs = self.state / "owner", self.work / ".owner"
         if not mine.exists():
             _write(mine, uuid.uuid4().hex)
-        with suppress(FileNotFoundError):
+        if theirs.exists():
             if theirs.read_text() == mine.read_text():
                 return
-            shutil.rmtree(self.work)
+            for folder in filter(Path.is_dir, list(self.work.iterdir())):
+                shutil.rmtree(folder)
         _write(theirs, mine.read_text())
 
 

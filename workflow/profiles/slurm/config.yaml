@@ -1,6 +1,7 @@
 executor: slurm
 jobs: 100
 local-cores: 2
+cores: 4 # the most that one group of jobs asks for
 retries: 2 # each doubles the job's memory and time
 keep-going: true
 latency-wait: 60
@@ -16,4 +17,5 @@ groups:
   split_dataset: prepare
   collect: collect
 group-components:
-  collect: 4
+  short: 8
+  collect: 12
