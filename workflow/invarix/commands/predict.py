@@ -5,6 +5,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from invarix.errors import InputError
@@ -39,7 +40,8 @@ def main(words: Sequence[str]) -> int:
 
     columns, rows = prediction_table(model, predictions)
     if output is None:
-        write_rows(sys.stdout, columns, rows)
+        with suppress(BrokenPipeError):  # as when the reader is `head`
+            write_rows(sys.stdout, columns, rows)
     elif output.exists() and not output.is_file():  # a pipe or a device cannot be replaced
         with open(output, "w", encoding="utf-8", newline="") as stream:
             write_rows(stream, columns, rows)

@@ -12,7 +12,7 @@ from invarix.arrays import Floats, Indices
 from invarix.classifiers.predictors import Predictor
 from invarix.dataset import Dataset
 from invarix.evaluation.calibration import fit_slope
-from invarix.evaluation.fitting import guarantee_of, preprocessing_for
+from invarix.evaluation.fitting import file_guarantee, preprocessing_for
 from invarix.evaluation.metrics import rates
 from invarix.preprocessing.steps import Preprocessing
 
@@ -65,7 +65,7 @@ class PortableModel:
             genes=genes,
             symbols=[dataset.symbols[column] if dataset.symbols else "" for column in columns],
             typical=_medians(dataset.matrix.take(columns, axis=1)),
-            invariance=guarantee_of(preprocessing, model, predictor),
+            invariance=file_guarantee(dataset, model, predictor),
             preprocessing=preprocessing,
             normalised_over=over,
             reading=reading,
@@ -98,7 +98,7 @@ def _medians(values: Floats) -> Floats:
 
 
 def _reading_for(dataset: Dataset, genes: list[str]) -> dict[str, Any]:
-    reading = dict(dataset.reading)
+    reading = {key: value for key, value in dataset.reading.items() if key != "averaged"}
     if merge := reading.get("merge_probes"):
         reading["merge_probes"] = merge | {"probes": {g: merge["probes"][g] for g in genes}}
     if not genes:  # a table's orientation is told by the ids in it

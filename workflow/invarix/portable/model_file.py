@@ -4,18 +4,18 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.classifiers.predictors import Predictor
-from invarix.dataset import Dataset
+from invarix.dataset import Dataset, Scale
 from invarix.errors import InputError
 from invarix.files import atomic_path
 from invarix.models import INVARIANCES
 from invarix.portable.json_arrays import decode_array, encode_array
-from invarix.portable.model import PortableModel
+from invarix.portable.model import PortableModel, probes_of
 from invarix.portable.predictor_io import from_arrays, plain, to_arrays
 from invarix.preprocessing.steps import Preprocessing
 
@@ -72,6 +72,7 @@ def read_model(path: str | Path) -> PortableModel:
     try:
         model = _parse(document)
         _check(model)
+        _check_reading(model)
     except KeyError as error:
         raise InputError(f"{path} is damaged: it has no entry {error}. {_MEND}") from None
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
@@ -132,6 +133,8 @@ def _check(model: PortableModel) -> None:
         raise ValueError("'genes', 'symbols' and 'typical' must list each signature gene once")
     if classes < 2 or len(set(model.classes)) < classes:
         raise ValueError("'classes' must list two or more different names")
+    if model.preprocessing.scale not in get_args(Scale):
+        raise ValueError(f"the scale is {model.preprocessing.scale!r}")
     if model.invariance not in INVARIANCES:
         raise ValueError(f"the invariance is {model.invariance!r}")
     if not 0 <= model.slope < np.inf:
@@ -146,3 +149,17 @@ def _check(model: PortableModel) -> None:
     scores = model.predictor.scores(np.ones((1, genes)))
     if scores.shape != ((1,) if classes == 2 else (1, classes)) or not np.isfinite(scores).all():
         raise ValueError(f"the predictor does not give finite scores for {classes} classes")
+
+
+def _check_reading(model: PortableModel) -> None:
+    probes = probes_of(model.reading)
+    merge = model.reading.get("merge_probes")
+    if merge and (merge["rule"] not in ("max", "median") or {*merge["probes"]} != {*model.needed}):
+        raise ValueError("'merge_probes' must give a known rule, and the probes of each gene")
+    if model.frozen:
+        from invarix.preprocessing.rma_frozen import probe_sets_of
+
+        frozen = model.frozen
+        cells = {frozen["sizes"].sum(), len(frozen["cells"]), len(frozen["probe_effects"])}
+        if probe_sets_of(frozen) != (probes or model.genes) or len(cells) > 1:
+            raise ValueError("the frozen RMA does not match the signature")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from invarix.errors import InputError
+from invarix.evaluation.matching import without_versions
 from invarix.formats.cel_files import holds_cel_files
 from invarix.formats.expression import Matrix
 from invarix.formats.matrix import read_matrix
@@ -25,11 +26,22 @@ def read_samples(
     if _SOFT.search(path.name):
         return _read_soft(path, model)
     stored = {key: model.reading[key] for key in ("measure", "level") if key in model.reading}
-    return read_matrix(path, feature_ids=_known_ids(model), **{**stored, **(options or {})})
+    settings = {**stored, **(options or {})}
+    matrix = read_matrix(path, feature_ids=_known_ids(model), **settings)
+    if not set(_known_ids(model)).isdisjoint(matrix.features):
+        return matrix
+    # Genes in place of probes, or ids of another release, may have been taken for samples.
+    genes = set(without_versions(model.needed))
+    across, down = (
+        genes.intersection(without_versions(ids)) for ids in (matrix.samples, matrix.features)
+    )
+    if len(across) > len(down):
+        return read_matrix(path, feature_ids=matrix.samples, **settings)
+    return matrix
 
 
 def _known_ids(model: PortableModel) -> list[str]:
-    return [*probes_of(model.reading), *model.needed, *model.reading.get("landmarks", [])]
+    return probes_of(model.reading) or model.needed or model.reading.get("landmarks", [])
 
 
 def _read_arrays(path: Path, model: PortableModel) -> Matrix:

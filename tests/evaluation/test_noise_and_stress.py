@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from generated_cohorts import cohort
+from invarix.classifiers.predictors import predicted_codes
+from invarix.evaluation.cross_validation import fit_folds
+from invarix.evaluation.fitting import preprocessing_for
+from invarix.evaluation.noise import NOISES, Spread, draw, paper_noise, proportionate_noise
+from invarix.evaluation.stress import KINDS, STRENGTHS, StressTest, stress_rows
+from invarix.evaluation.tasks import task_of
+from invarix.models import build_classifier
+
+TRAIN, TEST = np.arange(30), np.arange(30, 200)
+
+
+def fitted(data, model):
+    steps = preprocessing_for(data, {"model": model})
+    (predictor,) = fit_folds(build_classifier({"model": model}), task_of(data, steps), [TRAIN])
+    return steps, predictor
+
+
+def changed_by(data, model):
+    steps, predictor = fitted(data, model)
+    predicted = StressTest(data.matrix, steps, seed=0).predict(predictor, TEST)
+    return {row["noise"] for row in stress_rows(predicted, data.codes[TEST]) if row["changed"]}
+
+
+def test_the_papers_noise_has_the_papers_distributions():
+    draws, X = draw(np.random.default_rng(0), 2000), np.tile([0.0, 1.0], (2000, 1))
+    offsets, ones = paper_noise(X, "affine", 3, draws).T
+    assert stats.kstest(offsets, stats.uniform(-3, 6).cdf).pvalue > 0.01
+    assert stats.kstest(ones - offsets, stats.uniform(0, 3).cdf).pvalue > 0.01
+    bent = paper_noise(X, "exponential", 3, draws)
+    np.testing.assert_allclose(np.log(bent), 0.2 * paper_noise(X, "scale", 3, draws), atol=1e-12)
+    assert all(paper_noise(X, kind, 0, draws) is X for kind in NOISES)
+
+
+@pytest.mark.parametrize("scale", ["log2", "linear", "counts"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_noise_keeps_each_samples_order_and_follows_the_datas_units(kind, scale):
+    X, draws = cohort(scale=scale).matrix, draw(np.random.default_rng(0), 24)
+
+    def noisy(values):
+        spread = Spread.of(values, logged=scale == "log2")
+        return proportionate_noise(values, kind, max(STRENGTHS), draws, spread)
+
+    assert not np.allclose(noisy(X), X)
+    assert (stats.rankdata(noisy(X), axis=1) == stats.rankdata(X, axis=1)).all()
+    np.testing.assert_allclose(noisy(1000 * X), 1000 * noisy(X), 1e-9)
+    assert scale != "counts" or noisy(X).min() >= 0
+
+
+@pytest.mark.parametrize("invariance", ["none", "scale", "shift", "affine", "monotone"])
+def test_only_the_noise_outside_a_class_changes_its_calls(invariance):
+    changed = changed_by(cohort(samples=200, signal=0.4), f"svm-l2-{invariance}")
+    assert changed == {kind for kind in KINDS if invariance not in NOISES[kind].withstood_by}
+
+
+def test_noise_comes_before_preprocessing():
+    settings = {"samples": 200, "signal": 0.4, "scale": "counts"}
+    assert "shift" in changed_by(cohort(**settings), "svm-l1-shift")
+    assert "scale" in changed_by(cohort(**settings), "svm-l1-none")
+    assert "scale" not in changed_by(cohort(**settings, normalise="cpm"), "svm-l1-none")
+
+
+@pytest.mark.parametrize("normalise", ["none", "upper-quartile"])
+def test_a_samples_result_does_not_depend_on_its_fold(normalise):
+    data = cohort(samples=200, signal=0.4, scale="counts", normalise=normalise)
+    steps, predictor = fitted(data, "svm-l1-none")
+    stress = StressTest(data.matrix, steps, seed=0)
+    together = stress.predict(predictor, TEST)
+    assert (stress.predict(predictor, TEST[5:50]) == together[:, 5:50]).all()
+    assert (together[0] == predicted_codes(predictor.scores(steps.apply(data.matrix[TEST])))).all()
