@@ -174,6 +174,8 @@ def _guarantee(findings: Findings) -> str:
         promise = f"A sample's predicted class is guaranteed to stay the same if {change}."
     else:
         promise = "It has no exact guarantee for the values as they stand in your file."
+    if findings.dataset.frozen:
+        promise += " Here the values are RMA's summaries, not the intensities in a CEL file."
     if (own := invariance_of(model.id)) in CHANGES and own != model.guarantee:
         promise += f" Only after preprocessing does it ignore {WITHSTANDS[own]} exactly."
     if model.stress:

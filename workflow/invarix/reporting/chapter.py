@@ -15,6 +15,7 @@ _SCALES = {
     "counts": "counts",
     "log2": "already transformed values",
 }
+_RMA = "Summarised by RMA, which sees all arrays, held-out ones too, but none of their labels"
 
 
 def chapter(findings: Findings, drawings: dict[str, str]) -> dict[str, object]:
@@ -52,19 +53,19 @@ def _overview_row(findings: Findings) -> list[str]:
 
 
 def _usage(findings: Findings) -> Markup:
+    dataset = findings.dataset
+    table = f"a table of {_SCALES[dataset.scale]} like the training data"
+    data = "a CEL file of the same chip in place of the table" if dataset.frozen else table
     return page.join(
         page.heading("How do I classify new samples?"),
-        page.paragraph(
-            "In the folder of this report, with a file of "
-            f"{_SCALES[findings.dataset.scale]} like the training data:"
-        ),
+        page.paragraph(f"Run this in the folder of the report, with {data}:"),
         page.element("pre", answer.predict_command(findings)),
     )
 
 
 def _provenance(findings: Findings) -> Markup:
     dataset = findings.dataset
-    steps = [f"Read as {_SCALES[dataset.scale]}"]
+    steps = [_RMA if dataset.frozen else f"Read as {_SCALES[dataset.scale]}"]
     if dataset.normalise != "none":
         steps.append(f"normalised per sample ({dataset.normalise})")
     if dataset.transform != "none":
