@@ -80,7 +80,8 @@ def _row(name: str, codes: Indices, predicted: Indices) -> dict[str, Any]:
 
 
 def _pooled_row(task: Task, predicted: Indices) -> dict[str, Any]:
-    row = _row(POOLED, task.codes, predicted) | {"note": ""}
+    row = _row(POOLED, task.codes, predicted)
+    row["note"] = ""
     if untested := row["samples"] - row["tested"]:
         row["note"] = (
             f"{untested} of {row['samples']} samples could not be tested and are left out."

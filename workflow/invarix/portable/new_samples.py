@@ -25,7 +25,9 @@ def read_samples(
         return _read_arrays(path, model)
     if _SOFT.search(path.name):
         return _read_soft(path, model)
-    stored = {key: model.reading[key] for key in ("measure", "level") if key in model.reading}
+    stored: dict[str, Any] = {
+        key: model.reading[key] for key in ("measure", "level") if key in model.reading
+    }
     settings = {**stored, **(options or {})}
     matrix = read_matrix(path, feature_ids=_known_ids(model), **settings)
     if not set(_known_ids(model)).isdisjoint(matrix.features):
