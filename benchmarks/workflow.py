@@ -1,4 +1,4 @@
-"""The workflow as a process: planning the largest study, and the default job on one and two cores."""
+"""The workflow as a process: planning the largest study, and the default job on 1 and 2 cores."""
 
 import tempfile
 from collections.abc import Iterator

@@ -98,8 +98,8 @@ def run(command, folder, fails=False, **variables):
 
 
 def jobs_in(output):
-    rules = re.findall(r"^(?:local)?rule (\w+):$", output, re.MULTILINE)
-    return Counter(rule for rule in rules if rule not in ("all", *TABLES))
+    rules = re.findall(r"^ *(?:local)?rule (\w+):$", output, re.MULTILINE)
+    return Counter(rule for rule in rules if rule not in ("all", "download", "prepare", *TABLES))
 
 
 def result_files(results):

@@ -70,6 +70,11 @@ def block_seconds(wildcards):
     return fits * fold_seconds(shape_of(wildcards), model_of(wildcards)["model"])
 
 
+def cluster_group(wildcards):
+    is_short = workflow.non_local_exec and block_seconds(wildcards) < 30
+    return "short" if is_short else None
+
+
 def for_each_pair(*patterns):
     """The patterns for every dataset and model of the main analysis."""
     return [

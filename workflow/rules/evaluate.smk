@@ -24,7 +24,7 @@ rule cross_validate:
     # The longest start first, so that no core waits for one at the end.
     priority: lambda w: min(block_seconds(w), FIRST - 1)
     group:
-        lambda w: "short" if block_seconds(w) < 30 else None
+        cluster_group
     conda:
         ENVIRONMENT
     resources:

@@ -23,9 +23,8 @@ def digest(value: Any) -> str:
 class Fingerprints:
     """A file is read again only if its size, inode or either of its times has changed."""
 
-    def __init__(self, memory: Path, library: Path = LIBRARY) -> None:
-        self._memory = memory
-        self._library = library
+    def __init__(self, memory: Path) -> None:
+        self._memory = memory.absolute()  # Snakemake has left the folder by the time of `save`
         self._known: dict[str, Any] = {}
         self._learned = False
         self._modules: dict[str, tuple[list[str], list[str]] | None] = {}
@@ -63,11 +62,11 @@ class Fingerprints:
     def _module(self, name: str) -> tuple[list[str], list[str]] | None:
         if name not in self._modules:
             self._modules[name] = None
-            source = self._library.joinpath(*name.split(".")[1:]).with_suffix(".py")
+            source = LIBRARY.joinpath(*name.split(".")[1:]).with_suffix(".py")
             if name == "invarix.__version__":
-                source = self._library / "__init__.py"
+                source = LIBRARY / "__init__.py"
             if source.is_file():
-                assets = _assets(source.parent) if source.parent != self._library else ()
+                assets = _assets(source.parent) if source.parent != LIBRARY else ()
                 hashes = [self._recall(path, sha256_of) for path in (source, *assets)]
                 self._modules[name] = hashes, self._recall(source, _imports)
         return self._modules[name]
