@@ -37,6 +37,11 @@ def test_case_and_spaces_make_no_new_class():
     assert chosen.labels == ["Stage I"] * 3 + ["Stage II"] * 3
 
 
+def test_whole_numbers_and_accents_match_however_they_were_saved():
+    assert select({"classes": {"a": 0, "b": 1}}, label=["0.0", "0", "1.0", "1"]).labels == [*"aabb"]
+    assert len(set(select({}, label=["l\u00e9sion", "le\u0301sion", "sain", "sain"]).labels)) == 2
+
+
 def test_unlabelled_samples_are_left_out_by_name():
     chosen = select({}, label=["a", "", "a", "NA", "none", "none"])
     assert chosen.rows == [0, 2, 4, 5]

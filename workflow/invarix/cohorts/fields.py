@@ -1,5 +1,7 @@
 """Look up and compare sample fields as people type them."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -13,8 +15,9 @@ _DOUBTFUL = {"-", "--", "null", "none", "unknown"}  # a genotype, a treatment, o
 
 
 def fold(text: str) -> str:
-    """What is left of a value when case and spaces do not count."""
-    return "".join(text.split()).casefold()
+    """What is left of a value when case, spaces and the .0 of a whole number do not count."""
+    plain = "".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", plain)
 
 
 def is_blank(text: str) -> bool:

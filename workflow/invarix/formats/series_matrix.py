@@ -53,7 +53,9 @@ def read_series_matrix(path: Path) -> GeoTable:
 def _read_table(
     content: bytes, begin: int, end: int, accessions: list[str], path: Path
 ) -> tuple[list[str], Floats]:
-    table = split_text(str(path), as_utf8(path, content[begin + 1 : end + 1]), b"\t")
+    # Only ids are quoted, and none holds a tab, so the quotes can all go in one pass.
+    text = as_utf8(path, content[begin + 1 : end + 1].replace(b'"', b""))
+    table = split_text(str(path), text, b"\t")
     lines_above = content.count(b"\n", 0, begin + 1)
     table = replace(table, lines=[line + lines_above for line in table.lines]).below(0)
     header = table.cells(0) if table.rows else []
