@@ -3,6 +3,7 @@
 import shutil
 import tarfile
 from pathlib import Path
+from typing import Any
 
 from isal import igzip, isal_zlib
 
@@ -10,7 +11,7 @@ from invarix.files import atomic_path
 
 GZIP_MAGIC = b"\x1f\x8b"
 PACKED = (".gz", ".tgz")
-DAMAGE: tuple[type[Exception], ...] = (
+DAMAGE: tuple[Any, ...] = (
     EOFError,
     igzip.BadGzipFile,
     isal_zlib.error,
