@@ -5,6 +5,7 @@ with plain_errors():
     ARTIFICIAL_GRID = artificial.whole_grid(config["artificial_study"], config["seed"])
 ARTIFICIAL_JOBS = artificial.job_grids(ARTIFICIAL_GRID)
 ARTIFICIAL_PART = f"{WORK}/artificial_study/cells/{{part}}.tsv"
+SVM_MODULES = modules_of({"model": "svm-l2-none"})
 
 
 rule artificial_study:
@@ -27,7 +28,7 @@ rule artificial_cells:
         **stage(
             "artificial_cells",
             lambda w: {"grid": ARTIFICIAL_JOBS[w.part]},
-            modules=modules_of({"model": "svm-l2-none"}),
+            modules=SVM_MODULES,
         ),
     shell:
         "{params.command} {log:q}"
@@ -65,5 +66,29 @@ rule artificial_report:
         ENVIRONMENT
     params:
         **stage("artificial_report", {"grid": ARTIFICIAL_GRID}),
+    shell:
+        "{params.command} {log:q}"
+
+
+rule artificial_readings:
+    """Repeat the class-wise experiment under other readings of the paper's protocol."""
+    output:
+        readings=ARTIFICIAL_FOLDER / "readings.tsv",
+    log:
+        LOGS / "artificial_study/readings.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(seconds=lambda w: config["artificial_study"]["reading_repeats"]),
+    params:
+        **stage(
+            "artificial_readings",
+            {
+                "grid": artificial.readings_grid(
+                    config["artificial_study"], config["seed"]
+                )
+            },
+            modules=SVM_MODULES,
+        ),
     shell:
         "{params.command} {log:q}"

@@ -40,7 +40,9 @@ rule transcriptome_tables:
             {
                 "specs": list(TRANSCRIPTOME.datasets.values()),
                 "models": [model["name"] for model in TRANSCRIPTOME.models.values()],
-                "unavailable": transcriptome.unavailable(config["transcriptome_study"]),
+                "unavailable": transcriptome.unavailable(
+                    config["transcriptome_study"]
+                ),
             },
         ),
     shell:

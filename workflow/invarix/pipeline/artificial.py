@@ -19,6 +19,12 @@ def whole_grid(study: Mapping[str, Any], seed: int) -> dict[str, Any]:
     }
 
 
+def readings_grid(study: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """The noisy cells at the two dimensions that the paper quotes, with many repeats."""
+    fixed = {"dimensions": [2, 100], "distances": [], "models": []}
+    return whole_grid({**study, **fixed, "repeats": study["reading_repeats"]}, seed)
+
+
 def job_grids(grid: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """One part of the grid per dimension and run of repeats, under the job's name."""
     repeats = grid["repeats"]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from invarix.evaluation.noise import NOISES
+from invarix.studies.artificial.grid import MATCHING_INVARIANCE
 
 # Mean differences in percentage points, for n = 2 and n = 100, both norms pooled.
 PAPER = {
@@ -43,11 +44,6 @@ class Comparison(NamedTuple):
     z: float  # the difference, in standard errors of a difference
 
 
-def matching_invariance(noise: str) -> str:
-    """The widest class that withstands the noise."""
-    return NOISES[noise].withstood_by[0]
-
-
 def svm_results(results: pd.DataFrame) -> pd.DataFrame:
     """The rows of SVMs, with their `norm` and `invariance`."""
     parts = results["model"].str.extract(r"^svm-(?P<norm>l\d)-(?P<invariance>\w+)$")
@@ -73,7 +69,7 @@ def compare_with_paper(results: pd.DataFrame) -> Iterator[Comparison]:
     """Each of the paper's figures that the grid covers."""
     svms = svm_results(results)
     costs = cost_of_invariance(svms)
-    matching = costs["invariance"] == costs["noise"].map(matching_invariance)
+    matching = costs["invariance"] == costs["noise"].map(MATCHING_INVARIANCE)
     class_wise = costs[matching & (costs["setting"] == "class")]
     differences = {
         "clean": costs.query("setting == 'clean'").assign(case=costs["invariance"]),

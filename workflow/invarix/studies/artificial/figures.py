@@ -4,14 +4,21 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
+from invarix.evaluation.noise import NOISES
 from invarix.models import INVARIANCES, NORMS
 from invarix.reporting import style
 
+GUARANTEED = "#e3f3e8"  # behind a class that withstands the noise shown
 _NORM_COLOURS = dict(zip(NORMS, style.colours(len(NORMS)), strict=True))
 
 
 def clean_figure(costs: pd.DataFrame) -> Figure:
     """From the clean rows of `cost_of_invariance`."""
+    if costs.empty:
+        figure, axes = style.new_figure(height=0.6)
+        axes.set_axis_off()
+        axes.set_title("This figure needs a standard and an invariant SVM of the same norm.")
+        return figure
     invariances = [name for name in INVARIANCES if name in set(costs["invariance"])]
     dimensions = sorted(set(costs["n"]))
     figure, grid = _panels(len(invariances), len(dimensions))
@@ -49,7 +56,10 @@ def noise_figure(svms: pd.DataFrame) -> Figure:
                 saturation=1,
                 ax=axes,
             )
-            axes.set(xlabel="", ylabel=f"n = {n}", ylim=(-0.04, 1.04))
+            for place, invariance in enumerate(invariances):
+                if noise != "none" and invariance in NOISES[noise].withstood_by:
+                    axes.axvspan(place - 0.5, place + 0.5, color=GUARANTEED, linewidth=0, zorder=0)
+            axes.set(xlabel="", ylabel=f"n = {n}", xlim=(-0.5, len(invariances) - 0.5))
             axes.tick_params(axis="x", labelrotation=90)
     for axes, noise in zip(grid[0], noises, strict=True):
         axes.set_title("no noise" if noise == "none" else f"{noise} noise")

@@ -4,6 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from invarix.evaluation.noise import NOISES
+
+# For each noise type, the widest class that withstands it.
+MATCHING_INVARIANCE = {name: noise.withstood_by[0] for name, noise in NOISES.items()}
+
 
 @dataclass(frozen=True)
 class Grid:

@@ -7,18 +7,19 @@ from invarix.classifiers.svm.estimator import InvariantSVC
 from invarix.evaluation.noise import NOISES, draw, paper_noise
 from invarix.reporting import style
 from invarix.studies.artificial.cells import generator
+from invarix.studies.artificial.figures import GUARANTEED
 
 # With two genes, the affine and the monotone class have the same boundary.
 _ROWS = {"none": "none", "scale": "scale", "shift": "shift", "affine": "affine, monotone"}
-_CENTROIDS = np.array([[2.0, 4.5], [7.0, 5.0]])  # apart in a way that every class can express
+_CENTROIDS = np.array([[1.0, 5.5], [6.5, 5.0]])  # apart in a way that every class can express
 _STRENGTH = 2
-_LIMITS = np.array([-3.0, 18.0])
+_LIMITS = np.array([-3.5, 17.0])
 
 
 def illustration(seed: int) -> Figure:
     random = generator(seed, "illustration")
     codes = np.repeat([0, 1], 20)
-    X = _CENTROIDS[codes] + 0.5 * random.standard_normal((len(codes), 2))
+    X = _CENTROIDS[codes] + 0.4 * random.standard_normal((len(codes), 2))
     draws = draw(random, len(X))
     colours = np.array(style.colours(2))[codes]
     figure, grid = style.new_figure(
@@ -34,11 +35,14 @@ def illustration(seed: int) -> Figure:
             axes.axline(foot, foot + weights[::-1] * [-1, 1], color=style.INK, linewidth=1)
             axes.scatter(*noisy[changed].T, s=80, color=style.MUTED, alpha=0.5, linewidth=0)
             axes.scatter(*noisy.T, s=10, c=colours, linewidth=0)
-            axes.text(0.04, 0.9, f"{changed.sum()} changed", transform=axes.transAxes)
+            if noise != "none":
+                axes.text(16.5, -2.7, f"{changed.sum()} changed", horizontalalignment="right")
+                if name.split(", ")[-1] in NOISES[noise].withstood_by:
+                    axes.set_facecolor(GUARANTEED)
             axes.set(xlim=_LIMITS, ylim=_LIMITS, xticks=[0, 5, 10, 15], yticks=[0, 5, 10, 15])
-        row[0].set_ylabel(f"invariance: {name}")
+        row[0].set_ylabel(name, fontweight="bold")
     for axes, (noise, kind) in zip(grid[0], NOISES.items(), strict=True):
         axes.set_title("no noise" if noise == "none" else f"{noise}: {kind.formula}")
     figure.supxlabel("first gene")
-    figure.supylabel("second gene")
+    figure.supylabel("invariance of the SVM, and second gene")
     return figure

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import product
 
 from invarix.arrays import Floats
-from invarix.evaluation.noise import NOISES, draw, paper_noise
+from invarix.evaluation.noise import draw, paper_noise
 from invarix.models import NORMS, build_classifier
 from invarix.progress import with_progress
 from invarix.studies.artificial.cells import Cell, generator
-from invarix.studies.artificial.grid import Grid, Result
+from invarix.studies.artificial.grid import MATCHING_INVARIANCE, Grid, Result
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def run_reading(reading: Reading, grid: Grid) -> Iterator[Result]:
     for n, repeat in with_progress(places, len(places), "cells"):
         cell = Cell.draw(grid.seed, n, d, repeat, grid.samples_per_class)
         for noise, norm in product((name for name in grid.noises if name != "none"), NORMS):
-            roles = {"standard": "none", "invariant": NOISES[noise].withstood_by[0]}
+            roles = {"standard": "none", "invariant": MATCHING_INVARIANCE[noise]}
             for role, invariance in roles.items():
                 model = f"svm-{norm}-{invariance}"
                 svm = build_classifier({"model": model, "C": grid.C * reading.cost_factor})
