@@ -1,5 +1,6 @@
 """Reading a text matrix, beside `pandas.read_csv` with its defaults."""
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -10,11 +11,13 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.harness import Row, best_time, generated_counts
+from benchmarks.harness import Row, best_time, generated_counts, time_process
 from invarix.arrays import Floats
 from invarix.formats.matrix import read_matrix
 
 SHAPES = ((30, 2_000), (100, 55_000), (1_000, 20_000))
+OURS = "import sys; from invarix.formats.matrix import *; read_matrix(sys.argv[1], sys.argv[2:])"
+PEER = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 
 
 def write_matrix(path: Path, values: Floats, rows: list[str], columns: list[str]) -> None:
@@ -44,3 +47,13 @@ def rows() -> Iterator[Row]:
                     best_time(partial(pd.read_csv, path)),
                     target=2 if count == 1_000 else None,
                 )
+                if count == 1_000:
+                    seconds, peak_mb = time_process([sys.executable, "-c", OURS, path, *samples])
+                    yield Row(
+                        "Read a text matrix in a new process",
+                        f"{count:,} x {genes:,} {form}",
+                        seconds,
+                        "pandas.read_csv",
+                        time_process([sys.executable, "-c", PEER, path])[0],
+                        peak_mb=peak_mb,
+                    )

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from invarix.arrays import Floats
+from invarix.arrays import Floats, Indices, Mask
 from invarix.errors import InputError
 from invarix.formats.number_runs import MISSING, NEWLINE, parse_run
 from invarix.formats.table import MASK, Table
@@ -43,6 +43,10 @@ def read_numbers(
     values = np.empty(shape[::-1] if transposed else shape)
     by_row = values.T if transposed else values
     step = max(1, _CHUNK_BYTES // (len(body.rows[len(body.rows) // 2]) + 1))
+
+    # Freeing one large block makes glibc keep each chunk's scratch memory for the next chunk,
+    # where it would hand it back and fault it in again. The block is never touched.
+    np.empty(24 * _CHUNK_BYTES, np.uint8)
 
     def fill(start: int) -> None:
         by_row[start : start + step] = reader.read(range(start, min(start + step, shape[0])))
@@ -200,7 +204,7 @@ class _Reader:
         return f"{self.body.place(row)} ('{self.row_ids[row]}'), column '{self.header[column]}'"
 
 
-def _count_between(mask: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _count_between(mask: Mask, starts: Indices) -> NDArray[np.integer]:
     if len(mask) < 1000 * len(starts):
         return np.add.reduceat(mask, starts[:-1], dtype=np.int32)
-    return np.array([np.count_nonzero(part) for part in np.split(mask, starts[1:-1])])
+    return np.array([np.count_nonzero(mask[start:end]) for start, end in pairwise(starts.tolist())])

@@ -35,7 +35,9 @@ class Table:
         """A row's cells without surrounding space; with `limit`, only the first so many."""
         separator = self.separator.decode()
         cells = self.rows[row].decode().split(separator, limit)[: None if limit < 0 else limit]
-        return [cell.replace("\x1f", separator).strip() for cell in cells]
+        if MASK in self.rows[row]:
+            cells = [cell.replace(MASK.decode(), separator) for cell in cells]
+        return list(map(str.strip, cells))
 
     def column(self, column: int) -> list[str]:
         cells = (row.split(self.separator, column + 1)[column : column + 1] for row in self.rows)
@@ -69,9 +71,7 @@ def split_text(name: str, text: bytes, separator: bytes | None = None) -> Table:
     check_shape(name, len(lines), 1)
     separator = separator or _separator_of(lines)
     if separator == b" ":
-        spaces = re.compile(rb'("[^"]*")| +')
-        lines = [spaces.sub(lambda found: found[1] or b"\t", line.strip()) for line in lines]
-        separator = b"\t"
+        lines, separator = [_spaces_to_tabs(line) for line in lines], b"\t"
     if b'"' in text:
         _unquote(lines, separator)
     blank = separator + b" \t"
@@ -92,6 +92,12 @@ def _lines_of(text: bytes) -> list[bytes]:
             start = end + 1
         lines.append(text[start:])
     return [line.rstrip(b"\r") for line in lines] if b"\r" in text else lines
+
+
+def _spaces_to_tabs(line: bytes) -> bytes:
+    end = line.rfind(b'"') + 1
+    quoted = re.findall(rb'(?:"[^"]*")+|\S+', line[:end])
+    return b"\t".join(quoted + line[end:].split())
 
 
 def _separator_of(lines: list[bytes]) -> bytes:
