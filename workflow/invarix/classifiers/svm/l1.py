@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from invarix.arrays import Floats, Indices
+from invarix.arrays import Floats, Indices, Mask
 from invarix.classifiers.predictors import LinearPredictor
 from invarix.classifiers.svm import certificate
 from invarix.classifiers.svm.l1_highs import highs_vertex
@@ -31,6 +31,7 @@ class L1Solver:
         self.design = design
         samples, genes = design.X.shape
         self._gene_costs = 1 - _COST_JITTER * np.random.default_rng(0).random(genes)
+        self._gene_limits = self._gene_costs + 1e-11
         self._target_jitter = _TARGET_JITTER * np.random.default_rng(1).random(samples + 1)
 
     def solve(self, signs: Floats, costs: Floats) -> list[LinearPredictor]:
@@ -38,12 +39,21 @@ class L1Solver:
         pooled = pooled_costs(costs)
         first = highs_vertex(programme, pooled) if self.design.starts_with_library else None
         start = self._optimise(programme, pooled, first or Vertex.origin())
-        return in_threads(lambda fold: self._solve_fold(programme, fold, start), costs)
+        if len(costs) == 1:
+            return [self._first_proven(programme, pooled, start)]
 
-    def _solve_fold(self, programme: Programme, costs: Floats, start: _Optimum) -> LinearPredictor:
+        def solve_fold(fold: Floats) -> LinearPredictor:
+            optimum = self._optimise(programme, fold, start.vertex, start.pull)
+            return self._first_proven(programme, fold, optimum)
+
+        return in_threads(solve_fold, costs)
+
+    def _first_proven(
+        self, programme: Programme, costs: Floats, found: _Optimum
+    ) -> LinearPredictor:
         gap = objective = np.nan
         for optimise in (
-            lambda: self._optimise(programme, costs, start.vertex, start.pull),
+            lambda: found,
             lambda: self._optimise(programme, costs, Vertex.origin()),
             lambda: self._optimise(programme, costs, highs_vertex(programme, costs)),
         ):
@@ -68,42 +78,49 @@ class L1Solver:
         falling[genes + 1 : -1] = 0
         if pull is None:
             pull = np.abs(programme.gene_pull(programme.balanced(costs)))
-        multipliers = np.zeros(len(row_costs))
+        working = np.zeros(genes + 1, bool)
+        working[genes] = self.design.has_intercept
+        failed = _Optimum(Vertex.origin(), np.zeros(len(row_costs)), pull)
         for round_number in range(_MAX_ROUNDS):
-            candidates = self._candidates(pull, vertex.variables)
+            self._renew(working, pull, vertex.variables, round_number)
+            candidates = np.flatnonzero(working)
             is_slack = row_costs > 0
             is_slack[vertex.rows] = False
             slack = np.flatnonzero(is_slack)
             table = self._tableau(programme, vertex, slack, candidates)
             if table is None:
-                return _Optimum(Vertex.origin(), np.zeros(len(row_costs)), pull)
+                return failed
             basic = np.concatenate([vertex.variables, slack + genes + 1])
             nonbasic = np.concatenate([candidates, vertex.rows + genes + 1])
-            tableau, values = table
-            pivots, reduced = pivot_to_optimum(
-                tableau, values, basic, nonbasic, rising, falling, 4 * len(basic) + 100
+            pivots = pivot_to_optimum(
+                *table, basic, nonbasic, rising, falling, 4 * len(basic) + 100
             )
-            is_row, is_tight = basic > genes, nonbasic > genes
-            vertex = Vertex(np.sort(basic[~is_row]), np.sort(nonbasic[is_tight]) - genes - 1)
-            multipliers[:] = 0
-            multipliers[basic[is_row] - genes - 1] = np.where(
-                values > 0, rising[basic], -falling[basic]
-            )[is_row]
-            multipliers[nonbasic[is_tight] - genes - 1] = -reduced[is_tight]
+            working[vertex.variables] = True
+            slopes = np.where(table[1] > 0, rising[basic], -falling[basic])
+            order = np.argsort(basic)
+            vertex, multipliers = _vertex_and_multipliers(
+                programme, basic[order], slopes[order], np.sort(nonbasic)
+            )
             feasible = multipliers.clip(-falling[genes + 1 :], row_costs)
             pull = np.abs(programme.gene_pull(feasible))
-            if round_number and not pivots:
+            in_bounds = np.abs(feasible - multipliers).max() <= 1e-12 * feasible.max()
+            if (in_bounds and (pull <= self._gene_limits).all()) or (round_number and not pivots):
                 break
         return _Optimum(vertex, feasible, pull)
 
-    def _candidates(self, pull: Floats, in_use: Indices) -> Indices:
-        """The variables outside the basis that a round may bring in."""
-        priority = np.append(pull / self._gene_costs, np.inf if self.design.has_intercept else -1.0)
-        priority[in_use] = -1.0
-        count = 100 + 2 * len(in_use)
-        if count + len(in_use) < len(pull):
-            return np.sort(np.argpartition(priority, -count)[-count:])
-        return np.flatnonzero(priority >= 0)
+    def _renew(self, working: Mask, pull: Floats, in_use: Indices, round_number: int) -> None:
+        """Add the genes that pull hardest to those that a round may bring into the basis."""
+        genes = working[:-1]
+        if round_number < 30:  # later the set only grows, so the rounds must end
+            genes &= pull > 0.8
+        working[in_use] = True
+        count = (50 + len(in_use)) * (1 if round_number else 2)
+        if 2 * count >= len(genes):
+            genes[:] = True
+        else:
+            priority = np.where(genes, -1.0, pull / self._gene_costs)
+            genes[np.argpartition(priority, -count)[-count:]] = True
+        working[in_use] = False
 
     def _tableau(
         self, programme: Programme, vertex: Vertex, slack: Indices, candidates: Indices
@@ -163,3 +180,20 @@ class L1Solver:
         )
         lower_bound = total / max(1.0, optimum.pull.max())
         return float(objective), float(certificate.relative_gap(objective, lower_bound))
+
+
+def _vertex_and_multipliers(
+    programme: Programme, basic: Indices, slopes: Floats, nonbasic: Indices
+) -> tuple[Vertex, Floats]:
+    """A basis and its rows' multipliers, solved afresh: the tableau gathers rounding errors."""
+    first_row = programme.intercept + 1
+    size = int(np.searchsorted(basic, first_row))
+    vertex = Vertex(basic[:size], nonbasic[len(nonbasic) - size :] - first_row)
+    slack = basic[size:] - first_row
+    multipliers = np.zeros(len(programme.targets))
+    multipliers[slack] = slopes[size:]
+    if size:
+        unmet = slopes[:size] - slopes[size:] @ programme.entries(slack, vertex.variables)
+        tight = programme.entries(vertex.rows, vertex.variables)
+        multipliers[vertex.rows] = lapack.dgesv(tight.T, unmet)[2]
+    return vertex, multipliers

@@ -39,8 +39,8 @@ def pivot_to_optimum(
     rising: Floats,
     falling: Floats,
     limit: int,
-) -> tuple[int, Floats]:
-    """Pivot in place. Return the number of pivots, and the basic costs' slope along each edge.
+) -> int:
+    """Pivot in place, and return the number of pivots.
 
     `tableau[i, q]` is the change in variable `basic[i]`, now at `values[i]`, per unit of variable
     `nonbasic[q]`. A variable costs `rising` per unit above zero, and `falling` per unit below.
@@ -68,7 +68,7 @@ def pivot_to_optimum(
             if scores[q] > steepest:
                 entering, steepest = q, scores[q]
         if entering < 0:
-            return pivots, reduced
+            return pivots
 
         variable = nonbasic[entering]
         way = 1.0 if rising[variable] + reduced[entering] < 0 else -1.0
@@ -98,18 +98,18 @@ def pivot_to_optimum(
             leaving, step, distances[nearest] = nearest, distance, np.inf
             descent += abs(column[leaving]) * (rising[basic[leaving]] + falling[basic[leaving]])
         if leaving < 0:
-            return pivots, reduced
+            return pivots
 
         pivot = column[leaving]
         _add_row(values, way * step, column)
         for q in range(width):
-            pivot_row[q] = tableau[leaving, q] / pivot
-        pivot_row[entering] = 1 - 1 / pivot
-        _add_row(reduced, -(reduced[entering] + own_slope), pivot_row)
-        reduced[entering] += own_slope - slopes[leaving]
-        column[leaving] += 1
-        tableau[leaving, entering] += 1
+            pivot_row[q], tableau[leaving, q] = tableau[leaving, q] / pivot, 0.0
+        for i in range(height):
+            tableau[i, entering] = 0.0
+        pivot_row[entering], column[leaving] = -1 / pivot, 1.0
+        edge_slope, reduced[entering] = reduced[entering] + own_slope, -slopes[leaving]
+        _add_row(reduced, -edge_slope, pivot_row)
         _eliminate(tableau, column, pivot_row, lengths)
         values[leaving], slopes[leaving] = way * step, own_slope
         basic[leaving], nonbasic[entering] = variable, basic[leaving]
-    return limit, reduced
+    return limit

@@ -12,9 +12,6 @@ from invarix.arrays import Floats, Indices
 from invarix.classifiers.svm.problem import Design
 from invarix.compiled import kernel, simd_kernel
 
-# On centred samples the sum's multiplier lies in [-1, 1], so this penalty enforces it exactly.
-SUM_PENALTY = 2.0
-
 
 class Vertex(NamedTuple):
     """A basis: the variables in use, and as many rows whose residual is zero. Both are sorted."""
@@ -32,13 +29,18 @@ class Programme:
         self.design, self.signs = design, signs
         samples, self.intercept = design.X.shape
         self.targets = np.append(np.ones(samples), 0.0)
+        sampled = design.X[:, :: self.intercept // 100 + 1]
+        # Medians, since taking a mean from raw counts would make all faint genes look alike.
+        self.offsets = np.median(sampled, axis=1) if design.zero_sum else design.offsets
         # Weights are counted per `unit` of expression. A power of two adds no rounding.
-        sampled = design.X[:, :: self.intercept // 500 + 1]
-        self.unit = float(2.0 ** np.frexp(np.abs(sampled - design.offsets[:, None]).mean())[1])
+        self.unit = float(2.0 ** np.frexp(np.abs(sampled - self.offsets[:, None]).mean())[1])
+        self._skews = np.abs(design.offsets - self.offsets)
 
     def rising_costs(self, costs: Floats) -> Floats:
         """What a unit of positive residual costs in each row."""
-        return np.append(costs, SUM_PENALTY / self.unit * self.design.zero_sum)
+        # No multiplier of the sum can reach this, so the penalty enforces it exactly.
+        penalty = (2 + costs @ self._skews) / self.unit if self.design.zero_sum else 0.0
+        return np.append(costs, penalty)
 
     def balanced(self, costs: Floats) -> Floats:
         """Multipliers whose pull is the difference between the classes' means."""
@@ -47,12 +49,12 @@ class Programme:
         return np.append(costs / totals, 0.0)
 
     def entries(self, rows: Indices, variables: Indices) -> Floats:
-        return _entries(self.design.X, self.design.offsets, self.signs, self.unit, rows, variables)
+        return _entries(self.design.X, self.offsets, self.signs, self.unit, rows, variables)
 
     def gene_pull(self, multipliers: Floats) -> Floats:
         """What a unit of each gene's weight would save in the rows; it costs 1."""
         signed = multipliers[:-1] * self.signs
-        level = multipliers[-1] * self.unit - signed @ self.design.offsets
+        level = multipliers[-1] * self.unit - signed @ self.offsets
         return _combine_samples(self.design.X, np.flatnonzero(signed), signed, level)
 
 

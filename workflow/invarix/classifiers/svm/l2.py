@@ -174,7 +174,10 @@ class L2Solver:
         if centred.shape[1] <= 1.5 * len(centred):
             return centred, None
         basis, triangle = np.linalg.qr(centred.T)
-        return np.ascontiguousarray(triangle.T), basis
+        # Rounding must not set duplicates apart: with opposite labels it would enter the weights.
+        probe = np.einsum("ij,j->i", centred, np.random.default_rng(0).random(centred.shape[1]))
+        _, firsts, twins = np.unique(probe, return_index=True, return_inverse=True)
+        return triangle.T[firsts[twins]], basis
 
     def _by_single_steps(self, fits: _Fits, folds: Indices) -> None:
         coordinates, basis = self._coordinates
