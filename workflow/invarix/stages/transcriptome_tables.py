@@ -1,5 +1,6 @@
 """Gather the transcriptome study's results, and the causes of those that are missing."""
 
+import logging
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -38,6 +39,9 @@ def run(
     write_tsv(accuracy, list(rates[0]) if rates else ["dataset", "model", "accuracy"], rates)
     write_tsv(datasets, list(described[0]) if described else ["dataset"], described)
     write_tsv(failures, ["dataset", "model", "cause"], missing)
+    if missing:
+        names = ", ".join(dict.fromkeys(name for name, _, _ in missing))
+        logging.getLogger(__name__).warning(f"Results are missing for {names}; see {failures}.")
 
 
 def _described(cohort: Dataset, spec: dict[str, Any]) -> dict[str, Any]:

@@ -180,13 +180,14 @@ def _signatures(study: Study) -> list[page.Section]:
 
 def _datasets(study: Study) -> page.Section:
     facts = page.table(
-        ["Dataset", "Classes", "Independent groups", "Scale", "Transform", "Source"],
+        ["Dataset", "Classes", "Groups", "Scale", "Transform", "Source"],
         (
             [d["dataset"], d["classes"], int(d["groups"]), d["scale"], d["transform"], source]
             for d in study.datasets
             for source in [f"{d['citation']} {d['note']}".strip()]
         ),
-        "A group is never divided between training and testing.",
+        "A group is never divided between training and testing. It is a subject where the folds "
+        "respect subjects, and otherwise a sample.",
     )
     complexity = page.table(
         ["Dataset", "Features", *INVARIANCES[:-1], "monotone, at most"],
