@@ -1,9 +1,8 @@
 """What all classifiers share: each fits many training sets in one call, and `fit` is one set."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,44 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from invarix.arrays import Floats, Indices, Split
 from invarix.classifiers.predictors import Predictor, predicted_codes
-
-Derived = TypeVar("Derived")
-
-
-@dataclass(frozen=True)
-class Task:
-    """Labelled samples, ready for a classifier."""
-
-    X: Floats  # C-contiguous, samples x features
-    codes: Indices  # each sample's position in `classes`
-    classes: NDArray[Any]
-    groups: Indices | None = None  # for a classifier that splits its training set again
-    _derived: dict[Hashable, tuple[Floats, Any]] = field(default_factory=dict, repr=False)
-
-    @classmethod
-    def from_labels(cls, X: ArrayLike, y: ArrayLike, groups: Indices | None = None) -> Self:
-        classes, codes = np.unique(np.asarray(y), return_inverse=True)
-        if len(classes) < 2:
-            raise ValueError("The samples hold only one class; a classifier needs two.")
-        return cls(np.ascontiguousarray(X, np.float64), codes, classes, groups)
-
-    def subset(self, rows: Indices) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], codes=self.codes[rows], groups=groups, _derived={})
-
-    def derived(self, key: Hashable, compute: Callable[[Floats], Derived]) -> Derived:
-        """`compute(X)`, kept for later calls and for copies that differ only in their labels."""
-        if key not in self._derived or self._derived[key][0] is not self.X:
-            self._derived[key] = (self.X, compute(self.X))
-        return self._derived[key][1]
-
-    @property
-    def positives(self) -> range:
-        """The class that is +1 in each two-class problem."""
-        return range(1, 2) if len(self.classes) == 2 else range(len(self.classes))
-
-    def signs(self, positive: int) -> Floats:
-        return np.where(self.codes == positive, 1.0, -1.0)
+from invarix.classifiers.task import Task
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
