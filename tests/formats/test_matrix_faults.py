@@ -51,6 +51,13 @@ def test_new_samples_need_a_header(tmp_path):
         read_matrix(path, feature_ids=["x", "y"])
 
 
+@pytest.mark.parametrize("units", [",-", "-,-", "name,TPM"])
+def test_units_never_become_the_name_of_a_lone_sample(tmp_path, units):
+    (path := tmp_path / "one.csv").write_text(f"gene,a\n{units}\nx,1.5\ny,2.5\n")
+    with pytest.raises(InputError, match=r"line 2 .* column 'a'"):
+        read_matrix(path, feature_ids=["x", "y"])
+
+
 def test_values_are_not_taken_for_sample_ids(tmp_path):
     (path := tmp_path / "bare.csv").write_text("x,y,z\n1.5,2.5,3.5\n4.5,5.5,6.5\n")
     with pytest.raises(InputError, match="holds no ids"):

@@ -108,7 +108,9 @@ def test_every_form_gives_the_same_matrix(tmp_path, form, frame, known):
 
 
 @pytest.mark.parametrize("frame", [FRAME[:1].T, FRAME[:1]], ids=["column", "row"])
-@pytest.mark.parametrize("form", ["csv", "R", "R csv2", "titles", "xlsx", "unnamed corner"])
+@pytest.mark.parametrize(
+    "form", ["csv", "R", "R csv2", "titles", "xlsx", "unnamed corner", "ids last"]
+)
 def test_one_sample(tmp_path, form, frame):
     (path := tmp_path / "table").write_bytes(FORMS[form](frame))
     matrix = read_matrix(path, feature_ids=GENES[:2])

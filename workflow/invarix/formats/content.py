@@ -20,7 +20,7 @@ ALWAYS_ALLOWED_BYTES = 128 << 20
 ZIP_MAGIC = b"PK\x03\x04"
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 # RuntimeError is zipfile's way to say encrypted or unsupported.
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: Any = (
     OSError,
     EOFError,
     RuntimeError,

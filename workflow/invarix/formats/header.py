@@ -56,7 +56,7 @@ def _header_row(table: Table, known: Collection[str]) -> int:
     lower = [table.cells(row) for row in (count // 2, 3 * count // 4, count - 1)]
     typical = sorted(lower, key=_filled)[1]
     width = _filled(typical)
-    best, best_rank = 0, (0, 0, False)
+    best, best_rank = 0, (0, 0, 0)
     for row in range(min(PREAMBLE_ROWS, count - 1)):
         cells = table.cells(row)
         names = [cell for cell in cells if cell]
@@ -75,7 +75,8 @@ def _header_row(table: Table, known: Collection[str]) -> int:
             named = (i for i in near if names_ids(table.cells(i, 1)[0]))
             return next(named, best if best_rank[1] >= max(1, width - 1) else row)
         fullness = 0 if remark else min(len(set(names)) + (not cells[0]), width)
-        corner = fullness == width and (not cells[0] or names_ids(cells[0]))
+        titled = names_ids(cells[0]) or names_ids(cells[-1])
+        corner = (2 if titled else int(not cells[0])) if fullness == width else 0
         rank = (matches if matches > 1 else 0, fullness, corner)
         if rank > best_rank or (rank == best_rank and not (corner and width > 2)):
             best, best_rank = row, rank
