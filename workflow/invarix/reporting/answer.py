@@ -29,8 +29,10 @@ def anchor(findings: Findings) -> str:
 def answer_card(findings: Findings) -> Markup:
     dataset = findings.dataset
     sizes = Counter(dataset.samples["label"])
+    # The mark keeps a count after its label, also in a script that runs from right to left.
+    classes = [f"{name}\N{LEFT-TO-RIGHT MARK} ({sizes[name]:,})" for name in dataset.classes]
     cohort = (
-        f"{listed([f'{name} ({sizes[name]:,})' for name in dataset.classes])}: "
+        f"{listed(classes)}: "
         f"{counted(len(dataset.matrix), 'sample')}, {counted(len(dataset.features), 'feature')}"
     )
     points = {

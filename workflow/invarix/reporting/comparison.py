@@ -3,7 +3,6 @@
 from markupsafe import Markup
 
 from invarix.reporting import page
-from invarix.reporting.figures import MOST_CLASSES_AT_HALF_WIDTH
 from invarix.reporting.findings import Findings, ModelResult
 from invarix.reporting.page import percent
 from invarix.reporting.wording import WITHSTANDS, counted, span
@@ -16,7 +15,6 @@ def comparison_blocks(findings: Findings, drawings: dict[str, str]) -> Markup:
         if len(classes) == 2
         else "for each class against the rest"
     )
-    arrange = page.side_by_side if len(classes) <= MOST_CLASSES_AT_HALF_WIDTH else page.join
     return page.join(
         page.heading("How do the models compare?"),
         page.figure(
@@ -44,7 +42,7 @@ def comparison_blocks(findings: Findings, drawings: dict[str, str]) -> Markup:
             highlight=[0] if findings.recommends else [],
         ),
         page.heading(f"Which errors does {name} make?"),
-        arrange(
+        page.side_by_side(
             page.figure(
                 drawings["roc"],
                 f"ROC curves, averaged over repeats, {curves}. The nearer the top left corner, "

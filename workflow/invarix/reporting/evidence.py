@@ -117,7 +117,7 @@ def _signature(findings: Findings, model: ModelResult, most: int) -> Markup:
     ]
     path = findings.path("signatures", model)
     return _without_empty_columns(
-        ["Feature", "Symbol", "Class", "Weight", "Folds that select it"],
+        ["Feature", "Symbol", "Class", "Weight", "Selected in folds"],
         rows,
         page.join(
             f"The model fitted on all samples uses {counted(model.genes, 'feature')}. ",

@@ -15,7 +15,7 @@ from invarix.reporting import style
 from invarix.reporting.findings import Findings, number
 from invarix.reporting.wording import NOISE_NAMES
 
-MOST_CLASSES_AT_HALF_WIDTH = 6
+_MOST_CLASSES_AT_HALF_WIDTH = 6
 _ROW_HEIGHT = 0.27  # inches per model
 _MOST_ANNOTATED_CLASSES = 12
 _ROC_STEPS = 500
@@ -165,7 +165,7 @@ def _confusion(findings: Findings) -> Figure:
         [confusion(model.held_out.codes, row, len(classes)) for row in model.held_out.predicted],
         axis=0,
     )
-    few = len(classes) <= MOST_CLASSES_AT_HALF_WIDTH
+    few = len(classes) <= _MOST_CLASSES_AT_HALF_WIDTH
     width = style.HALF_WIDTH if few else min(style.PAGE_WIDTH, 2.5 + 0.5 * len(classes))
     figure, axes = style.new_figure(width, width - 0.9)
     shares = counts / counts.sum(axis=1, keepdims=True)

@@ -40,8 +40,9 @@ figure { margin: 1.2rem 0; min-width: 0; break-inside: avoid; }
 figcaption { max-width: 50rem; margin-top: .4rem; font-size: .86rem; color: var(--muted); }
 img { display: block; max-width: 100%; height: auto; }
 .scroll { overflow-x: auto; }
-.row { display: flex; flex-wrap: wrap; column-gap: 2rem; }
-.row > * { flex: 1 1 24rem; }
+.row { display: flex; flex-wrap: wrap; column-gap: 1.5rem; }
+.row > * { flex: 1 1 auto; }
+.row figcaption { contain: inline-size; }
 
 table { border-collapse: collapse; font-size: .88rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .32rem .75rem; text-align: left; border-bottom: 1px solid var(--line); }
