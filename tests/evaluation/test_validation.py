@@ -96,7 +96,9 @@ def test_cohorts_on_different_scales_meet_on_log2(pair):
         align(linear(train, "none"), test)
 
 
-@pytest.mark.parametrize("copy", [np.copy, np.exp, lambda x: 3 * x + 1, lambda x: x.round(2)])
+@pytest.mark.parametrize(
+    "copy", [np.copy, np.exp, lambda x: 3 * x + 1, lambda x: x.round(2), lambda x: x.clip(7)]
+)
 def test_a_training_sample_under_another_name_is_refused(copy, pair):
     train, test = pair
     test.matrix[7] = copy(train.matrix[3])

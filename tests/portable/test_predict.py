@@ -192,3 +192,17 @@ def test_a_table_is_classified_without_the_heavy_libraries(repository, tmp_path)
         "print(*{'pandas', 'sklearn', 'numba', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=stored).split() == []
+
+
+def test_signatures_alone_are_judged_across_a_twelvefold_gain(model, shared_data, predict, refusal):
+    singh, welsh = (
+        pd.read_csv(shared_data / f"matrices/{name}/expression.tsv.gz", sep="\t", index_col=0)
+        for name in ("singh", "welsh")
+    )
+    for train, test in ((singh, welsh), (welsh, singh)):
+        data = labelled(train.to_numpy(float).T, list(train.index), "linear")
+        save_model(model, data, "svm-l1-affine")
+        signature = 1.01 * test.loc[read_model(model).genes]  # whole numbers are never logs
+        assert len(predict(model, signature)) == test.shape[1]
+        signature.iloc[:, 3] = np.log2(signature.iloc[:, 3].clip(lower=0) + 1)
+        assert f"sample '{test.columns[3]}' looks already transformed" in refusal(model, signature)

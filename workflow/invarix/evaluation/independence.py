@@ -74,13 +74,14 @@ def _canonical(sample: Floats) -> int:
 
 
 def _unit_ranks(values: Floats) -> Floats:
-    ranks = (
-        np.argsort(np.argsort(values, axis=1, kind="stable"), axis=1) - (values.shape[1] - 1) / 2
-    )
-    return ranks / np.linalg.norm(ranks[0])
+    """Each sample's lower half counts as one rank, since a floor may have tied it in one copy."""
+    ranks = np.argsort(np.argsort(values, axis=1, kind="stable"), axis=1)
+    floored = np.maximum(ranks, values.shape[1] / 2)
+    floored -= floored[0].mean()
+    return floored / np.linalg.norm(floored[0])
 
 
 def _usual_distance(ranks: Floats) -> float:
-    """The lower quartile of 1 - Spearman's correlation, which is that of samples of one kind."""
+    """The lower quartile of 1 - the rank correlation: the distance of samples of one kind."""
     distances = (1 - ranks @ ranks.T)[np.triu_indices(len(ranks), 1)]
     return float(np.quantile(distances, 0.25)) if len(distances) else np.inf

@@ -12,8 +12,9 @@ from invarix.preprocessing.scale import (
     check_samples,
 )
 
+_GENES_TO_JUDGE_A_SAMPLE = 10
 _LEAST_SHORTFALL = 2  # doublings below the training values
-_LARGEST_MISFIT = 5  # doublings from the training values, if these were logarithms
+_LARGEST_MISFIT = 6  # doublings above or around the training values, if these were logarithms
 
 
 def check_file_scale(model: PortableModel, matrix: Matrix, where: str) -> None:
@@ -38,20 +39,31 @@ def check_signature_scale(model: PortableModel, matrix: Matrix, values: Floats, 
     scale = model.preprocessing.scale
     if scale == "log2" or matrix.scale or len(matrix.features) >= FEATURES_TO_JUDGE_A_SAMPLE:
         return
+    if not model.genes:
+        return
     expected = np.log2(1 + np.maximum(model.typical, 0))
-    for name, sample in zip(matrix.samples, values, strict=True):
-        known = ~np.isnan(sample)
-        if known.any() and _resembles_logarithms(sample[known], expected[known]):
+    parts = {"the file": values}
+    if len(model.genes) >= _GENES_TO_JUDGE_A_SAMPLE:
+        named = zip(matrix.samples, values, strict=True)
+        parts |= {f"sample '{name}'": sample[None] for name, sample in named}
+    for name, part in parts.items():
+        if _resembles_logarithms(part, expected):
             raise InputError(
-                f"{where}: the model was trained on `scale: {scale}`, but sample '{name}' looks "
-                f"already transformed: its signature genes reach {sample[known].max():.4g}, "
-                f"where their training medians reach {model.typical.max():.4g}. Give values "
-                "before any logarithm or, if they are that, add `--no-scale-check`."
+                f"{where}: the model was trained on `scale: {scale}`, but {name} looks already "
+                f"transformed: its signature genes reach {np.nanmax(part):.4g}, where their "
+                f"training medians reach {model.typical.max():.4g}. Give values before any "
+                "logarithm or, if they are that, add `--no-scale-check`."
             )
 
 
-def _resembles_logarithms(sample: Floats, expected: Floats) -> bool:
-    if sample.max() > LARGEST_LOGARITHM or (sample == np.round(sample)).all():
+def _resembles_logarithms(values: Floats, expected: Floats) -> bool:
+    known = ~np.isnan(values)
+    if (values[known] > LARGEST_LOGARITHM).any() or (values[known] % 1 == 0).all():
         return False
-    shortfall = np.mean(expected - np.log2(1 + np.maximum(sample, 0)))
-    return bool(shortfall > _LEAST_SHORTFALL and abs(np.mean(sample - expected)) < _LARGEST_MISFIT)
+    telling = known & (expected >= np.median(expected))  # a small value is near its logarithm
+    if not telling.any():
+        return False
+    shortfall = (expected - np.log2(1 + np.maximum(values, 0)))[telling].mean()
+    misfit = (values - expected)[telling].mean()
+    scatter = (values - expected)[known].std()
+    return bool(shortfall > _LEAST_SHORTFALL and max(misfit, scatter) < _LARGEST_MISFIT)
