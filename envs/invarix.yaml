@@ -1,7 +1,6 @@
 # What the jobs need under `--sdm conda`. Snakemake itself runs outside this environment.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - filelock
