@@ -105,7 +105,8 @@ $defs:
         type: [number, string, "null"]
         if:
           type: string
-          pattern: "^[0-9]"
+          not:
+            const: auto
         then:
           type: number
         minimum: 0
