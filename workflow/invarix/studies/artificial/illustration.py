@@ -12,8 +12,8 @@ from invarix.studies.artificial.figures import GUARANTEED
 # With two genes, the affine and the monotone class have the same boundary.
 _ROWS = {"none": "none", "scale": "scale", "shift": "shift", "affine": "affine, monotone"}
 _CENTROIDS = np.array([[1.0, 5.5], [6.5, 5.0]])  # apart in a way that every class can express
-_STRENGTH = 2
-_LIMITS = np.array([-3.5, 17.0])
+_STRENGTH, _SHIFT_STRENGTH = 2, 4  # a small shift would show nothing
+_LIMITS = np.array([-4.0, 17.0])
 
 
 def illustration(seed: int) -> Figure:
@@ -30,13 +30,13 @@ def illustration(seed: int) -> Figure:
         (weights,), (intercept,) = svm.coef_, svm.intercept_
         foot = -intercept * weights / (weights @ weights)
         for axes, noise in zip(row, NOISES, strict=True):
-            noisy = paper_noise(X, noise, _STRENGTH, draws)
+            noisy = paper_noise(X, noise, _SHIFT_STRENGTH if noise == "shift" else _STRENGTH, draws)
             changed = svm.predict(noisy) != svm.predict(X)
             axes.axline(foot, foot + weights[::-1] * [-1, 1], color=style.INK, linewidth=1)
             axes.scatter(*noisy[changed].T, s=80, color=style.MUTED, alpha=0.5, linewidth=0)
             axes.scatter(*noisy.T, s=10, c=colours, linewidth=0)
             if noise != "none":
-                axes.text(16.5, -2.7, f"{changed.sum()} changed", horizontalalignment="right")
+                axes.text(16.5, -3.2, f"{changed.sum()} changed", horizontalalignment="right")
                 if name.split(", ")[-1] in NOISES[noise].withstood_by:
                     axes.set_facecolor(GUARANTEED)
             axes.set(xlim=_LIMITS, ylim=_LIMITS, xticks=[0, 5, 10, 15], yticks=[0, 5, 10, 15])

@@ -33,8 +33,8 @@ def write_report(
     )
     captions = {
         "2": "One SVM per row, fitted on the samples of the first column. Each sample then gets "
-        "its own distortion, and a grey halo if that changes its predicted class. In green panels "
-        "no class can change. With two genes, the affine and the monotone class are the same.",
+        "its own distortion, and a grey halo if that changes its predicted class. Green panels are "
+        "guaranteed. With two genes, the affine and the monotone class are the same.",
         "3": "What invariance costs without noise. Above zero, the standard SVM is the more "
         "accurate. A dot is one repeat and a line the mean; n is the number of features.",
         "4a": f"Every test sample is distorted by its own draw. {boxes}",
