@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,6 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_WORKER = "invarix-worker"
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
 
 
@@ -31,8 +33,9 @@ def thread_count() -> int:
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map in order over `thread_count` threads. `function` should release the GIL."""
     work = list(items)
-    threads = min(thread_count(), len(work))
+    is_nested = current_thread().name.startswith(_WORKER)
+    threads = 1 if is_nested or len(work) < 2 else min(thread_count(), len(work))
     if threads <= 1:
         return [function(item) for item in work]
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, _WORKER) as pool:
         return list(pool.map(function, work))

@@ -28,7 +28,10 @@ class Predictor(ABC):
 
     def scores(self, X: Floats) -> Floats:
         """One score per sample for two classes, otherwise one per sample and class."""
-        values = X.take(self.columns, axis=1)
+        return self.signature_scores(X.take(self.columns, axis=1))
+
+    def signature_scores(self, values: Floats) -> Floats:
+        """The same, from the signature's columns alone."""
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
         scores = self._score(values)
@@ -52,7 +55,7 @@ class Predictor(ABC):
         raise NotImplementedError(f"{cls.__name__} is fitted on all classes at once")
 
 
-def _joint_columns(parts: Sequence[Predictor]) -> tuple[Indices, list[Indices]]:
+def joint_columns(parts: Sequence[Predictor]) -> tuple[Indices, list[Indices]]:
     columns = np.unique(np.concatenate([part.columns for part in parts]))
     return columns, [np.searchsorted(columns, part.columns) for part in parts]
 
@@ -75,7 +78,7 @@ class LinearPredictor(Predictor):
 
     @classmethod
     def one_against_all(cls, parts: Sequence[Self]) -> Self:
-        columns, positions = _joint_columns(parts)
+        columns, positions = joint_columns(parts)
         weights = np.zeros((len(parts), len(columns)))
         for row, part, position in zip(weights, parts, positions, strict=True):
             row[position] = part.weights[0]
@@ -102,7 +105,7 @@ class PairVotePredictor(Predictor):
 
     @classmethod
     def one_against_all(cls, parts: Sequence[Self]) -> Self:
-        columns, positions = _joint_columns(parts)
+        columns, positions = joint_columns(parts)
         pairs = np.concatenate([at[part.pairs] for part, at in zip(parts, positions, strict=True)])
         owners = np.repeat(np.arange(len(parts)), [len(part.pairs) for part in parts])
         weights = np.zeros((len(parts), len(pairs)))

@@ -14,6 +14,7 @@ from invarix.classifiers.predictors import (
     PairVotePredictor,
     Predictor,
 )
+from invarix.classifiers.rank_predictor import RankPredictor
 from invarix.classifiers.vote_predictors import ForestPredictor, NeighbourPredictor
 
 # A file only picks from this list: it can never name code to load.
@@ -21,6 +22,7 @@ KINDS: dict[str, type[Predictor]] = {
     "linear": LinearPredictor,
     "pair": PairPredictor,
     "pair-vote": PairVotePredictor,
+    "rank": RankPredictor,
     "neighbours": NeighbourPredictor,
     "forest": ForestPredictor,
     "network": NetworkPredictor,

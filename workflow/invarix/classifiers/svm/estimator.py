@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.base import LinearCoefficients, Task, TwoClassClassifier
+from invarix.classifiers.base import LinearCoefficients, TwoClassClassifier
 from invarix.classifiers.predictors import Predictor
 from invarix.classifiers.svm.l1 import L1Solver
 from invarix.classifiers.svm.l2 import L2Solver
 from invarix.classifiers.svm.monotone import PairSolver
-from invarix.classifiers.svm.problem import Design
+from invarix.classifiers.svm.linear import linear_solver
+from invarix.classifiers.task import Task
 from invarix.models import INVARIANCES, NORMS
 
 
@@ -79,12 +80,8 @@ class InvariantSVC(LinearCoefficients, TwoClassClassifier):
             )
         if self.invariance == "monotone":
             return PairSolver(task.X, squared=self.norm == "l2")
-        solver = L2Solver if self.norm == "l2" else L1Solver
-        has_intercept = self.invariance in ("none", "shift")
-        zero_sum = self.invariance in ("shift", "affine")
-        return task.derived(
-            (solver, self.invariance), lambda X: solver(Design(X, has_intercept, zero_sum))
-        )
+        kind = self.norm, self.invariance
+        return task.derived((linear_solver, kind), lambda X: linear_solver(X, *kind))
 
     def _costs(self, task: Task, trains: Sequence[Indices]) -> Floats:
         """Training sets x samples: each sample's C, and zero where it is left out."""

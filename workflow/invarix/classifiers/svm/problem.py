@@ -39,3 +39,9 @@ class Design:
 def pooled_costs(costs: Floats) -> Floats:
     """The problem on all samples that are ever trained on, whose solution is near each fold's."""
     return costs.max(axis=0)
+
+
+def balanced_costs(signs: Floats) -> Floats:
+    """Costs that average 1 and give both sides the same total."""
+    positives = np.count_nonzero(signs > 0)
+    return len(signs) / (2 * np.where(signs > 0, positives, len(signs) - positives))

@@ -1,0 +1,130 @@
+"""`auto`: an SVM whose class, norm, C and signature size are chosen inside its training set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from invarix.arrays import Floats, Indices
+from invarix.classifiers.base import Classifier
+from invarix.classifiers.predictors import Predictor, predicted_codes
+from invarix.classifiers.prominence import prominence
+from invarix.classifiers.snr import require_count
+from invarix.classifiers.task import Task
+from invarix.compiled import in_threads
+from invarix.errors import InputError
+from invarix.evaluation.auto_settings import Setting, TrainingSet
+from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
+from invarix.evaluation.splits import make_splits
+from invarix.models import INVARIANCES, NORMS
+
+# Each in order of preference.
+SIZES = (200, 50, 10)
+COSTS = (3.0, 0.3, 30.0)
+KINDS = tuple(product(reversed(INVARIANCES), NORMS))
+SETTINGS_TRIED = (len(SIZES) + len(KINDS) - 1) * len(COSTS)
+INNER_FOLDS = 5
+_NOISE_STRENGTH = 2.0
+
+
+class AutoClassifier(Classifier):
+    """A class-weighted SVM, tuned by inner cross-validation with and without per-sample noise.
+
+    It starts from the setting that travels best, an l2 SVM on the ranks of 200 genes. It then tries
+    other sizes and costs, and then the other classes and norms. Another setting takes over only if
+    its balanced error is lower by two standard errors: of so many rivals, one gains less by luck.
+
+    `max_genes` bounds the whole signature; with more than two classes, they share it.
+    """
+
+    def __init__(self, max_genes: int | None = None, random_state: int = 0) -> None:
+        self.max_genes = max_genes
+        self.random_state = random_state
+
+    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> list[Predictor]:
+        sizes = self._sizes(task)
+        prominence(task)  # once, before the threads
+
+        def fit(train: Indices) -> Predictor:
+            setting = _choose(task, train, sizes, self.random_state)
+            (predictor,) = TrainingSet(task, train, setting.genes).fit([setting])
+            details = {"invariance": setting.invariance, "choice": setting.in_words()}
+            return replace(predictor, details=details)
+
+        return in_threads(fit, trains)
+
+    def _sizes(self, task: Task) -> list[int]:
+        most, problems = task.X.shape[1], len(task.positives)
+        if most < 2:
+            raise ValueError("auto compares features, but X has 1 feature(s).")
+        if self.max_genes is not None:
+            require_count("max_genes", self.max_genes)
+            if self.max_genes < 2 * problems:
+                raise InputError(
+                    f"`max_genes: {self.max_genes}` is too few for {len(task.classes)} classes. "
+                    f"Give at least {2 * problems}."
+                )
+            most = min(most, self.max_genes // problems)
+        return list(dict.fromkeys(min(size, most) for size in SIZES))
+
+
+def _choose(task: Task, train: Indices, sizes: Sequence[int], seed: int) -> Setting:
+    best = Setting(*KINDS[0], sizes[0], COSTS[0])
+    try:
+        contest = _Contest(task, train, sizes[0], seed)
+    except InputError:  # a class is too small to divide again
+        return best
+    (error,) = contest.errors([best], np.inf)
+    bar = error - 2 * np.sqrt(error * (1 - min(error, 1)) / len(train))
+    for kind, size in [*product(KINDS[:1], sizes), *product(KINDS[1:], [None])]:
+        if bar <= 0:
+            break
+        settings = [Setting(*kind, size or best.genes, cost) for cost in COSTS]
+        errors = contest.errors(settings, bar)
+        if errors.min() < bar:
+            best, bar = settings[errors.argmin()], errors.min() - 1e-12
+    return best
+
+
+class _Contest:
+    """The inner folds of one training set, each with its own choice of genes."""
+
+    def __init__(self, task: Task, train: Indices, most_genes: int, seed: int) -> None:
+        codes = task.codes[train]
+        groups = None if task.groups is None else task.groups[train]
+        self._task = task
+        self._folds = [
+            (TrainingSet(task, train[inner], most_genes), train[test], test)
+            for inner, test in make_splits(codes, groups, INNER_FOLDS, 1, seed)
+        ]
+        self._shares = 1 / (len(task.classes) * np.bincount(codes)[codes])
+        self._draws = draw(np.random.default_rng(seed), len(train))
+        self._spread = Spread.of(task.X[train[:: len(train) // 4 + 1]])
+
+    def errors(self, settings: Sequence[Setting], bar: float) -> Floats:
+        """Balanced errors. They only add up, so a setting drops out once it reaches `bar`."""
+        errors = np.zeros(len(settings))
+        for training, rows, positions in self._folds:
+            if not len(running := np.flatnonzero(errors < bar)):
+                break
+            predictors = training.fit([settings[at] for at in running])
+            for at, predictor in zip(running, predictors, strict=True):
+                mistakes = self._mistakes(predictor, settings[at].invariance, rows, positions)
+                errors[at] += self._shares[positions] @ mistakes
+        return errors
+
+    def _mistakes(
+        self, predictor: Predictor, invariance: str, rows: Indices, positions: Indices
+    ) -> Floats:
+        """Per sample: half for a mistake as it is, and half shared among the kinds of noise."""
+        clean = self._task.X[np.ix_(rows, predictor.columns)]
+        noisy = [
+            proportionate_noise(clean, kind, _NOISE_STRENGTH, self._draws[positions], self._spread)
+            for kind, noise in NOISES.items()
+            if invariance not in noise.withstood_by
+        ]
+        calls = predicted_codes(predictor.signature_scores(np.vstack([clean, *noisy])))
+        wrong = calls.reshape(-1, len(rows)) != self._task.codes[rows]
+        share = 0.5 / (len(NOISES) - 1)
+        return (1 - share * len(noisy)) * wrong[0] + share * wrong[1:].sum(axis=0)
