@@ -22,7 +22,7 @@ rule cross_validate:
     log:
         LOGS / "{analysis}/{dataset}/evaluate/{model}/{block}.log",
     # The longest start first, so that no core waits for one at the end.
-    priority: lambda w: min(block_seconds(w), FIRST - 1)
+    priority: lambda w: min(1 + block_seconds(w), FIRST - 1)
     group:
         cluster_group
     conda:
@@ -57,6 +57,8 @@ rule collect:
         stress=STRESS,
     log:
         LOGS / "main/{dataset}/collect/{model}.log",
+    # Ahead of other short jobs, so that every dataset's figures can be drawn at once.
+    priority: 1
     conda:
         ENVIRONMENT
     resources:

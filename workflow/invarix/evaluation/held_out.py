@@ -40,7 +40,9 @@ class HeldOut:
     @classmethod
     def load(cls, paths: Sequence[str | Path]) -> Self:
         """Join blocks of consecutive repeats. The first holds `stressed` and `fitted`."""
-        blocks = [header | arrays for header, arrays in map(read_store, paths)]
+        blocks: list[dict[str, Any]] = [
+            header | arrays for header, arrays in map(read_store, paths)
+        ]
         joined = dict(blocks[0])
         for key in ("folds", "scores", "sizes"):
             joined[key] = np.concatenate([block[key] for block in blocks])

@@ -12,7 +12,7 @@ from invarix.pipeline.config import check_model_id, nearest
 from invarix.pipeline.effort import Shape, estimated_shape, repeats_per_job
 from invarix.sources.catalogue import as_list, needs_download, resolve
 
-Entry = str | Mapping[str, Any]
+Entry = str | dict[str, Any]
 FOLDER = r"\w[\w.-]*"
 _LONGEST_FOLDER = 100  # bytes
 _TAKEN = re.compile(r"logs|\w+_study|.*\.(tsv|html)", re.IGNORECASE)  # by other results

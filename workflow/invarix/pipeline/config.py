@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +110,10 @@ def _read_as_typed(error: ValidationError, config: dict[str, Any]) -> bool:
             value = json.loads(error.instance.lower(), parse_constant=str)
             if Draft202012Validator({"type": error.validator_value}).is_valid(value):
                 *parents, last = error.absolute_path
-                reduce(getitem, parents, config)[last] = value
+                parent: Any = config
+                for step in parents:
+                    parent = parent[step]
+                parent[last] = value
                 return True
     return False
 

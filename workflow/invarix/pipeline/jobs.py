@@ -55,7 +55,7 @@ class Jobs:
 
         def fingerprint(wildcards: Any) -> str:
             used = (f"invarix.stages.{name}", *_for_job(modules, wildcards))
-            parts = {
+            parts: dict[str, Any] = {
                 "code": self._code(used, tuple(_for_job(skip, wildcards))),
                 "settings": _for_job(settings or {}, wildcards),
             }
