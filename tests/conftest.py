@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+os.environ["SCIPY_ARRAY_API"] = "1"  # or scikit-learn skips one of its estimator checks
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -54,3 +55,10 @@ def bcr_abl():
 def shared_cohort(shared_data):
     """A function from a name in the reference matrices to (X, labels)."""
     return lambda name: _read_cohort(shared_data / "matrices" / name)
+
+
+def pytest_sessionfinish(session):
+    """In CI a skipped test is a failure: everything that the tests need must be there."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -20,6 +20,7 @@ from invarix.portable.predictor_io import KINDS
 
 STORED = Path(__file__).with_name("version_1")
 MODELS = ["svm-l2-none", "svm-l1-affine", "svm-l1-monotone", "weighted-voting", "fisher", "knn-3"]
+MODELS += ["auto", "ktsp"]
 MODELS += ["forest-5", "autoencoder-16", "majority", {"model": "svm-l2-shift", "pairs": 3}]
 
 

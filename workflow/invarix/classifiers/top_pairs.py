@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from sklearn.utils import Tags
 
 from invarix.arrays import Indices
 from invarix.classifiers.base import TwoClassClassifier
@@ -46,3 +47,8 @@ class TopScoringPairs(TwoClassClassifier):
             weights = 1 + np.array([merits]) / (2 * len(merits))  # merit only settles a tied vote
             pairs = np.arange(2 * len(chosen)).reshape(-1, 2)
             yield PairVotePredictor(np.concatenate(chosen), pairs, weights / weights.sum())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # scikit-learn's two features make one pair
+        return tags

@@ -16,6 +16,7 @@ from invarix.classifiers.svm.l2 import L2Solver
 from invarix.classifiers.svm.monotone import PairSolver
 from invarix.classifiers.svm.linear import linear_solver
 from invarix.classifiers.task import Task
+from invarix.errors import InputError
 from invarix.models import INVARIANCES, NORMS
 
 
@@ -104,7 +105,7 @@ class InvariantSVC(LinearCoefficients, TwoClassClassifier):
                 f"class_weight must be None, 'balanced' or positive weights by label, not {given!r}."
             )
         if set(given) - set(labels) and set(labels) - set(given):
-            raise ValueError(f"class_weight names {list(given)}, but the classes are {labels}.")
+            raise InputError(f"class_weight names {list(given)}, but the classes are {labels}.")
         return np.array([given.get(label, 1.0) for label in labels], float)
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,0 +1,134 @@
+"""Each SVM's objective against an independent solver's."""
+
+import numpy as np
+import pytest
+
+import svm_oracles
+from invarix import InvariantSVC
+from invarix.classifiers.svm import l1, l2
+from invarix.errors import CertificateError
+from invarix.models import INVARIANCES, NORMS
+
+pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+LINEAR = INVARIANCES[:4]
+
+
+def generated(kind, genes):
+    random = np.random.default_rng(sum(kind.encode()))
+    samples = 90 if kind in ("more samples than genes", "not separable") else 30
+    genes = 6 if samples == 90 else genes
+    y = np.arange(samples) % 3 == 0
+    signal = 0.3 if kind == "not separable" else 1.0
+    X = random.normal(size=(samples, genes)) + signal * np.outer(y, random.normal(size=genes))
+    X = 0.5 * X + random.uniform(3, 12, genes)
+    if kind == "raw intensities":
+        X = 2**X - 100
+    if kind == "counts":
+        X = random.poisson(np.exp((X - 3) * 1.5)).clip(max=1e6).astype(float)
+    if kind == "duplicate samples":
+        X[3], X[2], X[7] = X[0], X[1], X[6]  # the last two have opposite labels
+    if kind == "constant genes":
+        X[:, ::3], X[:, 1] = 5.0, 0.0
+    return X, y
+
+
+KINDS = [
+    "log arrays",
+    "raw intensities",
+    "counts",
+    "more samples than genes",
+    "duplicate samples",
+    "constant genes",
+    "not separable",
+]
+
+
+def assert_optimal(X, y, norm, invariance, C=1.0, class_weight=None):
+    model = InvariantSVC(norm, invariance, C, class_weight).fit(X, y)
+    signs = np.where(y == model.classes_[1], 1.0, -1.0)
+    costs = np.full(len(y), C)
+    if class_weight:
+        costs *= len(y) / (2 * np.where(signs > 0, (signs > 0).sum(), (signs < 0).sum()))
+    found = svm_oracles.objective(model, X, signs, costs)
+    best = svm_oracles.optimum(X, signs, costs, norm, invariance)
+    assert found == pytest.approx(best, rel=1e-6, abs=0)
+    assert model.objective_[0] == pytest.approx(found, rel=1e-7, abs=0)
+    weights = model.coef_[0]
+    if invariance in ("scale", "affine", "monotone"):
+        assert model.intercept_[0] == 0
+    if invariance in ("shift", "affine", "monotone"):
+        assert abs(weights.sum()) <= 1e-9 * np.abs(weights).sum()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("invariance", INVARIANCES)
+@pytest.mark.parametrize("norm", NORMS)
+def test_the_objective_is_the_optimum(norm, invariance, kind):
+    assert_optimal(*generated(kind, 25 if invariance == "monotone" else 1100), norm, invariance)
+
+
+@pytest.mark.parametrize("C", [1e-4, 0.05, 100.0])
+@pytest.mark.parametrize("invariance", INVARIANCES)
+@pytest.mark.parametrize("norm", NORMS)
+def test_class_weights_and_other_costs(norm, invariance, C):
+    X, y = generated("log arrays", 25 if invariance == "monotone" else 80)
+    assert_optimal(X, y, norm, invariance, C, "balanced")
+
+
+@pytest.mark.parametrize("invariance", LINEAR)
+@pytest.mark.parametrize("norm", NORMS)
+def test_real_log_arrays(golub_train, norm, invariance):
+    assert_optimal(*golub_train, norm, invariance)
+
+
+@pytest.mark.parametrize("invariance", LINEAR)
+@pytest.mark.parametrize("norm", NORMS)
+def test_real_raw_intensities(shared_cohort, norm, invariance):
+    X, y = shared_cohort("shipp")
+    assert_optimal(X[:, ::3], y, norm, invariance)
+
+
+@pytest.mark.parametrize("signal", [0.0, 1.0])
+@pytest.mark.parametrize("norm", NORMS)
+def test_the_pair_is_the_brute_force_pair_across_tiles(norm, signal):
+    random = np.random.default_rng(3)
+    y = np.arange(21) % 2
+    X = np.round(random.normal(size=(21, 140)) + signal * np.outer(y, random.normal(size=140)), 1)
+    X[:, 130:] = X[:, :10]
+    model = InvariantSVC(norm, "monotone").fit(X, y)
+    _, pair = svm_oracles.brute_force(X, 2.0 * y - 1, np.ones(21), norm)
+    assert tuple(model.predictor_.columns) == pair
+
+
+def test_where_no_slope_pays_the_widest_pair_still_decides():
+    X = 1e-3 * np.array([[1.0, 2, 0], [1, 3, 0], [1, 0, 2], [1, 0, 4]])
+    model = InvariantSVC("l1", "monotone").fit(X, [1, 1, 0, 0])
+    assert tuple(model.predictor_.columns) == (1, 2)
+    assert model.objective_[0] == 4
+    assert model.predict(X).tolist() == [1, 1, 0, 0]
+
+
+def test_osqp_takes_over_when_the_steps_fail(monkeypatch):
+    for attempt in ("_from_pooled_solution", "_by_single_steps"):
+        monkeypatch.setattr(l2.L2Solver, attempt, lambda *_: None)
+    assert_optimal(*generated("log arrays", 80), "l2", "shift")
+
+
+@pytest.mark.parametrize("invariance", LINEAR)
+def test_highs_takes_over_when_the_pivots_fail(monkeypatch, invariance):
+    monkeypatch.setattr(l1, "pivot_to_optimum", lambda *_: 0)
+    assert_optimal(*generated("log arrays", 80), "l1", invariance)
+
+
+def test_an_unproven_l2_fit_is_an_error(monkeypatch):
+    monkeypatch.setattr(l2, "block_steps", lambda *_: 0.0)
+    monkeypatch.setattr(l2, "single_steps", lambda X, *_: (X[0], np.zeros(len(X))))
+    with pytest.raises(CertificateError, match="duality gap"):
+        InvariantSVC().fit(*generated("log arrays", 80))
+
+
+def test_an_unproven_l1_fit_is_an_error(monkeypatch):
+    monkeypatch.setattr(l1, "pivot_to_optimum", lambda *_: 0)
+    monkeypatch.setattr(l1, "highs_vertex", lambda *_: l1.Vertex.origin())
+    with pytest.raises(CertificateError, match="duality gap"):
+        InvariantSVC("l1").fit(*generated("log arrays", 80))
