@@ -30,14 +30,27 @@ class Row:
     peak_mb: float | None = None  # of a process; the runner fills it in for calls in Python
 
 
-def best_time(call: Callable[[], object], repeats: int = 3, budget: float = 5.0) -> float:
+class Timing(float):
+    """Seconds, with the process's peak memory while they passed."""
+
+    peak_mb: float
+
+
+def best_time(call: Callable[[], object], repeats: int = 3, budget: float = 5.0) -> Timing:
     """The shortest of `repeats` calls, or of as many as start within `budget` seconds."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     times: list[float] = []
     while len(times) < repeats and sum(times) < budget:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return min(times)
+    timing = Timing(min(times))
+    timing.peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    return timing
+
+
+def shape_of(X: Floats) -> str:
+    return "{:,} x {:,}".format(*X.shape)
 
 
 def time_process(command: Sequence[str | Path], **options: object) -> tuple[float, float]:

@@ -1,0 +1,127 @@
+"""`auto` beside four common classifiers, across laboratories and within cohorts.
+
+Run with `python -m benchmarks.accuracy`. It needs the reference data.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from benchmarks.harness import SHARED_DATA, real_cohort
+from invarix.arrays import Floats, Indices, Split
+from invarix.classifiers.predictors import predicted_codes
+from invarix.classifiers.task import Task
+from invarix.cohorts.fetch import fetch_inputs
+from invarix.cohorts.load import load_dataset
+from invarix.evaluation.auto import AutoClassifier
+from invarix.evaluation.cross_validation import held_out_scores
+from invarix.evaluation.metrics import accuracy, balanced_accuracy
+from invarix.evaluation.splits import group_codes, make_splits
+from invarix.preprocessing.ranks import relative_ranks
+from invarix.preprocessing.steps import Preprocessing
+from invarix.sources.catalogue import resolve
+
+LINEAR = ("singh", "welsh", "shipp", "borovecki", "aml_gse2191")
+_LASSO = LogisticRegression(l1_ratio=1, C=10, solver="liblinear", random_state=0)
+PEERS: dict[str, tuple[bool, BaseEstimator]] = {  # whether on ranks, and the estimator
+    "z-scores + SVM": (False, make_pipeline(StandardScaler(), SVC(kernel="linear"))),
+    "ranks + SVM": (True, SVC(kernel="linear")),
+    "ranks + l1 logistic": (True, OneVsRestClassifier(_LASSO)),
+    "forest": (False, RandomForestClassifier(200, random_state=0)),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    values: Floats
+    is_linear: bool
+    codes: Indices
+    splits: Sequence[Split]
+    groups: Indices | None = None
+
+    def prepared(self, keep_order: bool) -> Floats:
+        steps = Preprocessing("linear", transform="log2", keep_order=keep_order)
+        return steps.apply(self.values) if self.is_linear else self.values
+
+    def calls(self) -> Iterator[Indices]:
+        """The held-out calls of `auto`, and then of each peer."""
+        task = Task.from_labels(self.prepared(True), self.codes, self.groups)
+        yield predicted_codes(np.concatenate(held_out_scores(AutoClassifier(), task, self.splits)))
+        for on_ranks, peer in PEERS.values():
+            X = relative_ranks(self.values) if on_ranks else self.prepared(False)
+            fitted = (clone(peer).fit(X[train], self.codes[train]) for train, _ in self.splits)
+            pairs = zip(fitted, self.splits, strict=True)
+            yield np.concatenate([model.predict(X[test]) for model, (_, test) in pairs])
+
+    @property
+    def truth(self) -> Indices:
+        return np.concatenate([self.codes[test] for _, test in self.splits])
+
+
+def _codes(labels: Sequence[str]) -> Indices:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _holding_out(*masks: np.ndarray) -> list[Split]:
+    return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
+
+
+def across_laboratories() -> Iterator[Trial]:
+    (singh, singh_sheet), (welsh, welsh_sheet) = real_cohort("singh"), real_cohort("welsh")
+    both, codes = np.vstack([singh, welsh]), _codes([*singh_sheet["label"], *welsh_sheet["label"]])
+    is_welsh = np.arange(len(both)) >= len(singh)
+    yield Trial("singh to welsh", both, True, codes, _holding_out(is_welsh))
+    yield Trial("welsh to singh", both, True, codes, _holding_out(~is_welsh))
+    with tempfile.TemporaryDirectory() as downloads:
+        spec = resolve("golub")
+        golub = load_dataset(spec, fetch_inputs(spec, Path(downloads), str(SHARED_DATA / "mirror")))
+    independent = _holding_out(np.array(golub.samples["subset"]) == "test")
+    yield Trial("Golub, training to independent", golub.matrix, True, golub.codes, independent)
+    X, sheet = real_cohort("bladderbatch")
+    batches = _holding_out(*((sheet["batch"] == b).to_numpy() for b in sheet["batch"].unique()))
+    yield Trial("bladderbatch, by batch", X, False, _codes(sheet["label"]), batches)
+
+
+def within_cohorts() -> Iterator[Trial]:
+    for folder in sorted((SHARED_DATA / "matrices").iterdir()):
+        X, sheet = real_cohort(folder.name)
+        codes, groups = _codes(sheet["label"]), group_codes(sheet.get("patient"), len(X))
+        splits = make_splits(codes, groups, 10, 10, 0)
+        yield Trial(folder.name, X, folder.name in LINEAR, codes, splits, groups)
+
+
+def _print_table(title: str, results: Iterator[tuple[str, list[float]]]) -> None:
+    print(f"\n| {title} | auto | {' | '.join(PEERS)} |\n" + "|---" * (len(PEERS) + 2) + "|")
+    table = []
+    for name, rates in results:
+        table.append(rates)
+        print(f"| {name} | " + " | ".join(f"{rate:.3f}" for rate in rates) + " |", flush=True)
+    print("| **mean** | " + " | ".join(f"{rate:.3f}" for rate in np.mean(table, axis=0)) + " |")
+
+
+def main() -> None:
+    errors = (
+        (trial.name, [1 - balanced_accuracy(trial.truth, calls) for calls in trial.calls()])
+        for trial in across_laboratories()
+    )
+    _print_table("Balanced error", errors)
+    accuracies = (
+        (trial.name, [accuracy(trial.truth, calls) for calls in trial.calls()])
+        for trial in within_cohorts()
+    )
+    _print_table("Accuracy, 10 x 10", accuracies)
+
+
+if __name__ == "__main__":
+    main()
