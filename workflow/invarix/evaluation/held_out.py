@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 from invarix.classifiers.predictors import predicted_codes
+from invarix.evaluation.calls import call_columns, call_rows
 from invarix.evaluation.metrics import majority_accuracy, rates
 from invarix.store import read_store, write_store
 
@@ -83,14 +84,11 @@ class HeldOut:
 
     @property
     def prediction_columns(self) -> list[str]:
-        by_class = [f"score_{label}" for label in self.classes] if self.scores.ndim == 3 else []
-        return ["repeat", "fold", "sample", "label", "predicted", "score", *by_class]
+        return ["repeat", "fold", "sample", "label", *call_columns(self.classes)]
 
     def prediction_rows(self) -> Iterator[list[Any]]:
-        """With more than two classes, `score` is the predicted class's."""
         for repeat, (folds, scores) in enumerate(zip(self.folds, self.scores, strict=True), 1):
-            predicted = predicted_codes(scores)
-            shown = np.c_[scores] if scores.ndim == 1 else np.c_[scores.max(axis=1), scores]
+            calls = call_rows(self.classes, scores)
             for row in np.argsort(folds, kind="stable").tolist():
-                labels = self.classes[self.codes[row]], self.classes[predicted[row]]
-                yield [repeat, folds[row] + 1, self.samples[row], *labels, *shown[row].tolist()]
+                label = self.classes[self.codes[row]]
+                yield [repeat, folds[row] + 1, self.samples[row], label, *calls[row]]

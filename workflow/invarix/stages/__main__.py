@@ -11,6 +11,7 @@ from typing import Any
 
 from invarix.errors import InvarixError
 from invarix.failures import failure_of, write_failure
+from invarix.progress import signs_of_life
 
 logger = logging.getLogger("invarix")
 
@@ -36,7 +37,8 @@ def _attempt(stage: str, job: dict[str, Any]) -> str | None:
     """Run the stage, and return the cause if it fails."""
     try:
         run = import_module(f"invarix.stages.{stage}").run
-        run(**job["input"], **job["output"], **job["settings"])
+        with signs_of_life():
+            run(**job["input"], **job["output"], **job["settings"])
     except (InvarixError, OSError) as error:
         logger.error(f"Error: {error}")
         return str(error)

@@ -55,8 +55,8 @@ class _Record:
         self._scores: list[Floats] = []
         self._sizes: list[int] = []
         self._details: list[dict[str, Any]] = []
-        self._selected = np.zeros(work.X.shape[1], np.intp)
-        self._stressed = np.empty((0, len(work.X)), np.int16)
+        self._selected = np.zeros(work.task.X.shape[1], np.intp)
+        self._stressed = np.empty((0, len(work.task.X)), np.int16)
         self._fitted: dict[str, Any] = {}
 
     def add_scores(self, scores: list[Floats]) -> None:
@@ -67,7 +67,7 @@ class _Record:
 
     def add_predictors(self, predictors: Iterable[Predictor], stress: StressTest | None) -> None:
         """One predictor per fold, and then perhaps one of all samples."""
-        X, remaining = self._work.X, iter(predictors)
+        X, remaining = self._work.task.X, iter(predictors)
         per_repeat = len(self._tests) // len(self._work.repeats)
         if stress:
             self._stressed = np.empty((len(CONDITIONS), len(X)), np.int16)

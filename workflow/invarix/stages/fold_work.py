@@ -2,26 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from invarix.arrays import Floats, Indices, Split
+from invarix.arrays import Indices, Split
+from invarix.classifiers.task import Task
 from invarix.dataset import Dataset
 from invarix.evaluation.fitting import preprocessing_for
 from invarix.evaluation.splits import group_codes, splits_of
 from invarix.preprocessing.steps import Preprocessing
 from invarix.store import read_store
 
-if TYPE_CHECKING:
-    from invarix.classifiers.base import Task
-
 
 @dataclass(frozen=True)
 class FoldWork:
     cohort: Dataset
     preprocessing: Preprocessing
-    X: Floats  # preprocessed
+    task: Task
     repeats: range  # counted from 0
     folds: Indices  # these repeats x samples
 
@@ -33,15 +31,10 @@ class FoldWork:
         first, last = map(int, block.split("-"))
         repeats = range(first - 1, last)
         folds = read_store(splits)[1]["folds"][repeats]
-        return cls(cohort, preprocessing, preprocessing.apply(cohort.matrix), repeats, folds)
-
-    @cached_property
-    def task(self) -> "Task":
-        from invarix.classifiers.base import Task  # and with it scikit-learn
-
-        groups = self.cohort.samples.get("group")
+        groups = cohort.samples.get("group")
         codes = None if groups is None else group_codes(groups, len(groups))
-        return Task.from_labels(self.X, self.cohort.samples["label"], codes)
+        task = Task.from_labels(preprocessing.apply(cohort.matrix), cohort.samples["label"], codes)
+        return cls(cohort, preprocessing, task, repeats, folds)
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -49,5 +42,5 @@ class FoldWork:
 
     def trains(self, with_all_samples: bool) -> list[Indices]:
         """Each fold's training rows, then all rows if they are asked for."""
-        everything = [np.arange(len(self.X))] if with_all_samples else []
+        everything = [np.arange(len(self.task.X))] if with_all_samples else []
         return [train for train, _ in self.splits] + everything
