@@ -74,6 +74,12 @@ def test_the_guarantee_is_the_saved_models_and_not_that_of_its_name():
     assert "keeps their order" in card(result(DATA, "auto", guarantee="monotone")).text
 
 
+def test_the_stress_tests_worst_loss_is_stated():
+    assert "No distortion" in card(result(DATA, "auto", wrong=5)).text
+    stress = as_read(*({"balanced_accuracy": rate} for rate in (0.9, 0.95, 0.7, 0.8)))
+    assert "up to 20 points" in card(result(DATA, "auto", stress=stress)).text
+
+
 def test_one_error_in_a_thousand_is_not_shown_as_perfect():
     large = cohort(["a", "b"] * 500)
     assert "class to >99%" in Page(answer_card(findings(large, result(large, "auto", 1)))).text

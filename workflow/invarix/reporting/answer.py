@@ -1,5 +1,6 @@
 """The answer for one dataset, in plain sentences."""
 
+import math
 import shlex
 from collections import Counter
 from urllib.parse import quote
@@ -182,13 +183,12 @@ def _guarantee(findings: Findings) -> str:
         promise += f" Only after preprocessing does it ignore {WITHSTANDS[own]} exactly."
     if model.stress:
         scores = [number(row["balanced_accuracy"]) for row in model.stress]
-        undistorted, worst = percent(scores[0], 0), percent(min(scores), 0)
-        change = (
-            f"never fell below {worst}"
-            if worst == undistorted
-            else f"fell from {undistorted} to {worst} at worst"
-        )
-        promise += f" Across the whole stress test, its balanced accuracy {change}."
+        if loss := math.ceil(100 * (scores[0] - min(scores)) - 1e-9):
+            promise += (
+                f" The stress test cost it up to {counted(loss, 'point')} of balanced accuracy."
+            )
+        else:
+            promise += " No distortion in the stress test lowered its balanced accuracy."
     return promise
 
 

@@ -11,9 +11,7 @@ from invarix.reporting.wording import WITHSTANDS, counted, span
 def comparison_blocks(findings: Findings, drawings: dict[str, str]) -> Markup:
     name, classes = findings.featured.name, findings.dataset.classes
     curves = (
-        f"with {classes[1]} as the positive class"
-        if len(classes) == 2
-        else "for each class against the rest"
+        f"for recognising {classes[1]}" if len(classes) == 2 else "for each class against the rest"
     )
     return page.join(
         page.heading("How do the models compare?"),

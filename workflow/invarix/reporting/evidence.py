@@ -93,6 +93,8 @@ def _how_to_read(findings: Findings) -> str:
         )
     else:
         direction = "With a positive weight a higher value speaks for the class named."
+    if model.guarantee == "monotone":
+        direction += " Values count only by their order within the sample."
     if model.genes == len(findings.dataset.features):
         return f"{direction} It selects no genes but uses them all, so every fold has each one."
     return (
