@@ -106,7 +106,7 @@ class _Contest:
         """Balanced errors. They only add up, so a setting drops out once it reaches `bar`."""
         errors = np.zeros(len(settings))
         for training, rows, positions in self._folds:
-            if not len(running := np.flatnonzero(errors < bar)):
+            if not len(running := np.flatnonzero(errors < bar).tolist()):
                 break
             predictors = training.fit([settings[at] for at in running])
             for at, predictor in zip(running, predictors, strict=True):

@@ -13,8 +13,8 @@ from invarix.classifiers.base import LinearCoefficients, TwoClassClassifier
 from invarix.classifiers.predictors import Predictor
 from invarix.classifiers.svm.l1 import L1Solver
 from invarix.classifiers.svm.l2 import L2Solver
-from invarix.classifiers.svm.monotone import PairSolver
 from invarix.classifiers.svm.linear import linear_solver
+from invarix.classifiers.svm.monotone import PairSolver
 from invarix.classifiers.task import Task
 from invarix.errors import InputError
 from invarix.models import INVARIANCES, NORMS
@@ -102,7 +102,7 @@ class InvariantSVC(LinearCoefficients, TwoClassClassifier):
         given = self.class_weight
         if not isinstance(given, Mapping) or not all(0 < w < np.inf for w in given.values()):
             raise ValueError(
-                f"class_weight must be None, 'balanced' or positive weights by label, not {given!r}."
+                f"class_weight must be None, 'balanced' or positive weights, not {given!r}."
             )
         if set(given) - set(labels) and set(labels) - set(given):
             raise InputError(f"class_weight names {list(given)}, but the classes are {labels}.")

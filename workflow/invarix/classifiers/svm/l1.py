@@ -112,9 +112,9 @@ class L1Solver:
         """Add the genes that pull hardest to those that a round may bring into the basis."""
         genes = working[:-1]
         if round_number < 30:  # later the set only grows, so the rounds must end
-            genes &= pull > 0.8
+            genes &= pull > 0.88
         working[in_use] = True
-        count = (50 + len(in_use)) * (1 if round_number else 2)
+        count = (70 + len(in_use) // 3) * (1 if round_number else 2)
         if 2 * count >= len(genes):
             genes[:] = True
         else:

@@ -1,5 +1,7 @@
 """The l1 SVM as a linear programme in HiGHS, by column generation."""
 
+from typing import Any
+
 import numpy as np
 
 from invarix.arrays import Floats, Indices
@@ -15,7 +17,7 @@ def highs_vertex(programme: Programme, costs: Floats) -> Vertex:
     rows = np.flatnonzero(programme.rising_costs(costs))
     size, infinity = len(rows), highspy.kHighsInf
     is_sample = rows < len(costs)
-    solver = highspy.Highs()
+    solver: Any = highspy.Highs()  # its type stubs are incomplete
     options = {"output_flag": False, "presolve": "off", "threads": 1, "simplex_strategy": 4}
     for option, value in options.items():
         solver.setOptionValue(option, value)

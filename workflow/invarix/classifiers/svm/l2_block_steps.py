@@ -30,7 +30,7 @@ def _factor(matrix: Floats, rows: Indices) -> Floats:
         for j, column in enumerate(rows):
             block[i, j] = matrix[row, column]
         block[i, i] *= 1 + _RIDGE
-    return np.linalg.cholesky(block) if len(rows) else block
+    return np.asarray(np.linalg.cholesky(block), np.float64) if len(rows) else block
 
 
 @simd_kernel

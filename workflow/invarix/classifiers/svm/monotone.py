@@ -8,7 +8,7 @@ from invarix.arrays import Floats, Indices
 from invarix.classifiers.predictors import PairPredictor
 from invarix.classifiers.svm import certificate
 from invarix.classifiers.svm.pair_objective import SLOPE, keep_better, minimise_pair
-from invarix.classifiers.svm.pair_screen import TILE, UNROLL, Screen, search_tile
+from invarix.classifiers.svm.pair_screen import TILE, UNROLL, Screen, Terms, search_tile
 from invarix.compiled import in_threads
 
 
@@ -75,29 +75,38 @@ def _build_screen(X: Floats, signs: Floats, costs: Floats, squared: bool) -> Scr
     exact *= signs
     unit = float(2.0 ** np.frexp(max(exact.max(), -exact.min()))[1])
 
-    padded_samples, tile_count = -(-samples // UNROLL) * UNROLL, -(-gene_count // TILE)
+    padded_samples, tile_count = (samples // UNROLL + 1) * UNROLL, -(-gene_count // TILE)
     by_gene = np.zeros((tile_count * TILE, padded_samples), np.float32)
     np.multiply(exact, 1 / unit, out=by_gene[:gene_count, :samples], casting="same_kind")
-    tiles = by_gene.reshape(tile_count, TILE, -1).transpose(0, 2, 1).reshape(tile_count, -1)
+    tiles = by_gene.reshape(tile_count, TILE, -1).transpose(0, 2, 1)
     weights, sums = np.zeros(padded_samples, np.float32), np.zeros(len(by_gene), np.float32)
     weights[:samples] = least
     sums[:gene_count] = exact @ least / unit
     errors = np.abs(by_gene) @ weights * np.float32(5e-7) + np.float32(1e-30)
 
     left_out = (costs == 0) & (least > 0)
+    row_lists = [np.arange(padded_samples)] + [
+        np.append(rows, np.full(-len(rows) % UNROLL, samples))
+        for rows in map(np.flatnonzero, left_out)
+    ]
+    terms = Terms(
+        squared=squared,
+        price=np.float32(min(unit**-2 if squared else 2 / unit, 1e30) * (1 - 1e-6) + 1e-37),
+        weight=np.float32(least.sum()),
+        most_held_out=np.float32((left_out @ least).max() * (1 + 1e-6)),
+        rounding=np.float32((samples + 50) * 1.2e-7),
+    )
     return Screen(
         exact=np.ascontiguousarray(exact),
         genes=genes,
         costs=costs,
-        squared=squared,
+        terms=terms,
         tiles=np.ascontiguousarray(tiles),
         by_gene=by_gene,
-        unit=unit,
         weights=weights,
         sums=sums,
         errors=errors,
-        held_out=np.concatenate([np.arange(samples), np.nonzero(left_out)[1]]),
-        held_out_starts=np.cumsum([samples, *left_out.sum(axis=1)]),
+        held_out=np.concatenate(row_lists),
+        held_out_starts=np.cumsum([len(rows) for rows in row_lists]),
         fold_weights=(costs > 0) @ least,
-        most_held_out=float((left_out @ least).max()),
     )
