@@ -3,9 +3,11 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - beautifulsoup4
   - filelock
+  - platformdirs
   - highspy=1.15
-  - jinja2=3.1
+  - markupsafe=3
   - matplotlib-base=3.11
   - numba=0.68
   - numpy=2.4

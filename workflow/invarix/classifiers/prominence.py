@@ -22,8 +22,8 @@ def _prominence(X: Floats) -> Floats:
     return result
 
 
-def sturdy_genes(task: Task, positive: int, rows: Indices, count: int) -> Indices:
-    """`count` genes from the samples `rows`, raised and lowered in turn, the best first.
+def sturdy_genes(task: Task, positive: int, rows: Indices, count: int) -> tuple[Indices, Floats]:
+    """`count` genes, raised and lowered in turn, the best first; and their strengths in `rows`.
 
     Each gene's variance is padded with the typical gene's. That stands for the gene-wise bias of
     another laboratory, which swamps a small difference however steady it is here.
@@ -31,4 +31,6 @@ def sturdy_genes(task: Task, positive: int, rows: Indices, count: int) -> Indice
     moments = Moments.of(prominence(task), task.signs(positive), rows)
     variances = (moments.squares / moments.sizes[:, None]).mean(axis=0)
     padded = variances + np.median(variances) + 1e-12
-    return snr_pairs(moments.difference / np.sqrt(padded), (count + 1) // 2)[:count]
+    contrasts = moments.difference / np.sqrt(padded)
+    genes = snr_pairs(contrasts, (count + 1) // 2)[:count]
+    return genes, np.abs(contrasts[genes])

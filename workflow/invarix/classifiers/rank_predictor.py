@@ -23,12 +23,12 @@ class RankPredictor(Predictor):
     intercepts: Floats
 
     @classmethod
-    def on_ranks_of(cls, genes: Indices, rule: LinearPredictor) -> Self:
-        """From a rule that was fitted on the relative ranks of `genes`."""
+    def on_ranks_of(cls, genes: Indices, emphasis: Floats, rule: LinearPredictor) -> Self:
+        """From a rule that was fitted on the relative ranks of `genes`, times `emphasis`."""
         weights = np.zeros((1, len(genes)))  # a gene of no weight still takes up a rank
         weights[:, rule.columns] = rule.weights
         members = np.arange(len(genes))[None, :]
-        return cls(genes, members, weights, rule.intercepts, details=rule.details)
+        return cls(genes, members, weights * emphasis, rule.intercepts, details=rule.details)
 
     def _score(self, values: Floats) -> Floats:
         sums = [

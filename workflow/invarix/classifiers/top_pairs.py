@@ -34,7 +34,7 @@ class TopScoringPairs(TwoClassClassifier):
         if task.X.shape[1] < 2:
             raise ValueError("Pairs compare features, but X has 1 feature(s).")
         for train in trains:
-            genes = np.sort(sturdy_genes(task, positive, train, max(_SHORTLIST, 4 * self.n_pairs)))
+            genes = sturdy_genes(task, positive, train, max(_SHORTLIST, 4 * self.n_pairs))[0]
             values, signs = prominence(task)[np.ix_(train, genes)], task.signs(positive)[train]
             costs = balanced_costs(signs)[None, :]
             remaining, chosen, merits = np.arange(len(genes)), [], []

@@ -1,6 +1,6 @@
 """`auto`: an SVM whose class, norm, C and signature size are chosen inside its training set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -20,8 +20,8 @@ from invarix.evaluation.splits import make_splits
 from invarix.models import INVARIANCES, NORMS
 
 # Each in order of preference.
-SIZES = (200, 50, 10)
-COSTS = (3.0, 0.3, 30.0)
+SIZES = (500, 100, 20)
+COSTS = (2.0, 0.2, 20.0)
 KINDS = tuple(product(reversed(INVARIANCES), NORMS))
 SETTINGS_TRIED = (len(SIZES) + len(KINDS) - 1) * len(COSTS)
 INNER_FOLDS = 5
@@ -31,7 +31,7 @@ _NOISE_STRENGTH = 2.0
 class AutoClassifier(Classifier):
     """A class-weighted SVM, tuned by inner cross-validation with and without per-sample noise.
 
-    It starts from the setting that travels best, an l2 SVM on the ranks of 200 genes. It then tries
+    It starts from the setting that travels best, an l2 SVM on the ranks of 500 genes. It then tries
     other sizes and costs, and then the other classes and norms. Another setting takes over only if
     its balanced error is lower by two standard errors: of so many rivals, one gains less by luck.
 
@@ -42,7 +42,7 @@ class AutoClassifier(Classifier):
         self.max_genes = max_genes
         self.random_state = random_state
 
-    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> list[Predictor]:
+    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
         sizes = self._sizes(task)
         prominence(task)  # once, before the threads
 
@@ -52,7 +52,8 @@ class AutoClassifier(Classifier):
             details = {"invariance": setting.invariance, "choice": setting.in_words()}
             return replace(predictor, details=details)
 
-        return in_threads(fit, trains)
+        for start in range(0, len(trains), 10):  # a few at a time, so that progress can show
+            yield from in_threads(fit, trains[start : start + 10])
 
     def _sizes(self, task: Task) -> list[int]:
         most, problems = task.X.shape[1], len(task.positives)

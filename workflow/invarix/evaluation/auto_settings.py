@@ -38,9 +38,10 @@ class TrainingSet:
 
     def fit(self, settings: Sequence[Setting]) -> list[Predictor]:
         """One predictor for each of `settings`, which differ only in their cost."""
+        size = settings[0].genes
         by_class = [
-            self._fit_two_class(settings, positive, np.sort(genes[: settings[0].genes]))
-            for positive, genes in zip(self._task.positives, self._genes, strict=True)
+            self._fit_two_class(settings, positive, genes[:size], strengths[:size])
+            for positive, (genes, strengths) in zip(self._task.positives, self._genes, strict=True)
         ]
         return [
             parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)
@@ -48,17 +49,18 @@ class TrainingSet:
         ]
 
     def _fit_two_class(
-        self, settings: Sequence[Setting], positive: int, genes: Indices
+        self, settings: Sequence[Setting], positive: int, genes: Indices, strengths: Floats
     ) -> list[Predictor]:
         norm, on_ranks = settings[0].norm, settings[0].invariance == "monotone"
         values = self._task.X[np.ix_(self._rows, genes)]
-        values = relative_ranks(values) if on_ranks else values
+        if on_ranks:  # weaker genes count for less, so that the signature's size matters little
+            values = relative_ranks(values) * strengths
         signs = self._task.signs(positive)[self._rows]
         scaled = np.array([setting.cost for setting in settings]) * _cost_unit(values, norm)
         solver = linear_solver(values, norm, "none" if on_ranks else settings[0].invariance)
         rules = solver.solve(signs, np.outer(scaled, balanced_costs(signs)))
         if on_ranks:
-            return [RankPredictor.on_ranks_of(genes, rule) for rule in rules]
+            return [RankPredictor.on_ranks_of(genes, strengths, rule) for rule in rules]
         return [rule.among(genes) for rule in rules]
 
 

@@ -1,6 +1,6 @@
 """A dataset as a classifier takes it."""
 
-from invarix.classifiers.base import Task
+from invarix.classifiers.task import Task
 from invarix.dataset import Dataset
 from invarix.evaluation.splits import group_codes
 from invarix.preprocessing.steps import Preprocessing

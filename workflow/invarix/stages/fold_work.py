@@ -10,7 +10,8 @@ from invarix.arrays import Indices, Split
 from invarix.classifiers.task import Task
 from invarix.dataset import Dataset
 from invarix.evaluation.fitting import preprocessing_for
-from invarix.evaluation.splits import group_codes, splits_of
+from invarix.evaluation.splits import splits_of
+from invarix.evaluation.tasks import task_of
 from invarix.preprocessing.steps import Preprocessing
 from invarix.store import read_store
 
@@ -31,10 +32,7 @@ class FoldWork:
         first, last = map(int, block.split("-"))
         repeats = range(first - 1, last)
         folds = read_store(splits)[1]["folds"][repeats]
-        groups = cohort.samples.get("group")
-        codes = None if groups is None else group_codes(groups, len(groups))
-        task = Task.from_labels(preprocessing.apply(cohort.matrix), cohort.samples["label"], codes)
-        return cls(cohort, preprocessing, task, repeats, folds)
+        return cls(cohort, preprocessing, task_of(cohort, preprocessing), repeats, folds)
 
     @cached_property
     def splits(self) -> list[Split]:
