@@ -1,33 +1,3 @@
-from invarix.pipeline.analysis import by_folder, model_entry
-
-PERMUTATION = f"{RESULTS}/{{dataset}}/permutation/{{model}}.tsv"
-BATCHES = f"{RESULTS}/{{dataset}}/batches/{{model}}.tsv"
-CONFOUNDING = f"{RESULTS}/{{dataset}}/confounding.tsv"
-
-PERMUTATIONS = config["permutation_test"]["permutations"]
-with plain_errors():
-    PERMUTED = by_folder(
-        map(model_entry, config["permutation_test"]["models"]), "model"
-    )
-
-
-def evidence_files(dataset):
-    """The tables that this dataset has, by kind."""
-    batched = [dataset] if MAIN.datasets[dataset].get("batch") else []
-    permuted = list(PERMUTED) if PERMUTATIONS else []
-    validated = [dataset] if validations(dataset) else []
-    return {
-        "permutation": expand(PERMUTATION, dataset=dataset, model=permuted),
-        "batches": expand(BATCHES, dataset=batched, model=list(MAIN.models)),
-        "confounding": expand(CONFOUNDING, dataset=batched),
-        "validation": expand(DATASET_VALIDATION, dataset=validated),
-    }
-
-
-def seconds_for(fits, model):
-    return lambda w: fits * fold_seconds(shape_of(w), model(w)["model"])
-
-
 rule evidence:
     """Run the permutation test, leave out each batch, and validate on other cohorts."""
     input:

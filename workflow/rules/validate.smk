@@ -1,35 +1,5 @@
-from invarix.sources.catalogue import as_list
-
-VALIDATION = f"{RESULTS}/validation.tsv"
-DATASET_VALIDATION = f"{RESULTS}/{{dataset}}/validation.tsv"
-VALIDATED = f"{RESULTS}/{{dataset}}/validation/{{other}}/{{model}}.tsv"
-ALIGNED = f"{MAIN.folder}/{{dataset}}/validation/{{other}}"
-VALIDATION_ROW = f"{ALIGNED}/{{model}}.tsv"
-
-
 wildcard_constraints:
     other=FOLDER,
-
-
-def validations(*datasets):
-    """(dataset, other, model) of each row that these datasets have in validation.tsv."""
-    return [
-        (dataset, folder_name(other), model)
-        for dataset in datasets
-        for other in dict.fromkeys(as_list(MAIN.datasets[dataset].get("validate_on")))
-        for model in MAIN.models
-    ]
-
-
-def for_each_validation(pattern, *datasets):
-    return [
-        pattern.format(dataset=dataset, other=other, model=model)
-        for dataset, other, model in validations(*datasets)
-    ]
-
-
-def arrays_of(dataset):
-    return MAIN.datasets[dataset].get("cel")
 
 
 rule validate:
