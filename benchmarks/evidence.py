@@ -10,10 +10,18 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold, permutation_test_score
 from sklearn.svm import SVC
 
-from benchmarks.harness import PROGRAMS, Row, best_time, generated_counts, real_cohort, time_process
+from benchmarks.harness import (
+    PROGRAMS,
+    Row,
+    best_time,
+    generated_counts,
+    real_cohort,
+    shape_of,
+    time_process,
+)
 from invarix import InvariantSVC
 from invarix.arrays import Floats
-from invarix.classifiers.base import Task
+from invarix.classifiers.task import Task
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds
 from invarix.evaluation.permutation import permutation_test
@@ -38,10 +46,6 @@ def rows() -> Iterator[Row]:
     large = Task.from_labels(steps.apply(counts), y)
     yield _permutation(large, ours=49, theirs=1)
     yield _stress(counts, large, steps)
-
-
-def _shape(task: Task) -> str:
-    return "{:,} x {:,}".format(*task.X.shape)
 
 
 def _fastest(command: list[str | Path]) -> tuple[float, float]:
@@ -89,7 +93,7 @@ def _permutation(task: Task, ours: int, theirs: int) -> Row:
     )
     return Row(
         f"permutation test, {PERMUTATIONS} shuffles of 10 folds",
-        _shape(task),
+        shape_of(task.X),
         seconds * (PERMUTATIONS + 1) / (ours + 1),
         "permutation_test_score with SVC",
         peer_seconds * (PERMUTATIONS + 1) / (theirs + 1),
@@ -105,4 +109,4 @@ def _stress(raw: Floats, task: Task, steps: Preprocessing) -> Row:
         for predictor, held_out in zip(predictors, tests, strict=True):
             test.predict(predictor, held_out)
 
-    return Row("stress test, svm-l2-affine", _shape(task), best_time(stress))
+    return Row("stress test, svm-l2-affine", shape_of(task.X), best_time(stress))

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from benchmarks.harness import Row, best_time, generated_counts, real_cohort
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.base import Task
+from invarix.classifiers.task import Task
 from invarix.classifiers.wrapper import ForwardWrapper
 from invarix.evaluation.splits import make_splits
 from invarix.studies.gene_count.sweep import PAPER_CLASSIFIERS, count_errors

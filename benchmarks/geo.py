@@ -31,6 +31,7 @@ def _row(path: Path, name: str) -> Row:
         best_time(partial(read_series_matrix, path)),
         "pandas.read_csv",
         best_time(partial(pd.read_csv, path, sep="\t", comment="!", index_col=0)),
+        target=2,
     )
 
 

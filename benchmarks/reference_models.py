@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
-from benchmarks.harness import (
+from benchmarks.harness import shape_of, (
     PROGRAMS,
     REPOSITORY,
     Row,
@@ -39,7 +39,7 @@ def row(model: str, peer: Any, X: Floats, y: Indices, folds: tuple[int, int], ta
     ours = best_time(
         partial(cross_predict, build_classifier({"model": model}), X, y, splits[: folds[0]])
     )
-    job, data = f"{model}, 10 x 10", f"{len(X):,} x {X.shape[1]:,}"
+    job, data = f"{model}, 10 x 10", shape_of(X)
     if peer is None:
         return Row(job, data, ours * _FOLDS / folds[0])
     theirs = best_time(partial(per_fold, peer, X, y, splits[: folds[1]])) * _FOLDS / folds[1]

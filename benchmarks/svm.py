@@ -17,6 +17,7 @@ from invarix.arrays import Floats, Indices, Split
 from invarix.evaluation.splits import make_splits
 
 _BRUTE_FORCE_GENES = 300
+_LP_SECONDS = 15
 
 
 def cohorts() -> Iterator[tuple[str, Floats, Indices]]:
@@ -57,8 +58,8 @@ def compare(data: str, X: Floats, y: Indices) -> Iterator[Row]:
     seconds = ours("l1", "none")
     liblinear = scaled(partial(_fit_and_score, LinearSVC(penalty="l1")), 5 if usual else 1)
     yield Row("l1 SVM", data, seconds, 'LinearSVC(penalty="l1")', liblinear, 5)
-    if len(X) < 1000:
-        yield Row("l1 SVM", data, seconds, "full LP", scaled(_full_lp, 2 if usual else 1), 100)
+    full_lp = "full LP" if usual else f"full LP, stopped after {_LP_SECONDS} s"
+    yield Row("l1 SVM", data, seconds, full_lp, scaled(_full_lp, 2 if usual else 1), 100)
 
     part = np.ascontiguousarray(((2.0 * y - 1) * X[:, :_BRUTE_FORCE_GENES].T)[:, splits[0][0]])
     _brute_force(part[:2])
@@ -83,7 +84,7 @@ def _full_lp(X: Floats, y: Indices, split: Split) -> None:
     signed = sparse.csc_array(signs * X[split[0]])
     rows = sparse.hstack([signed, -signed, sparse.eye_array(len(signs)), signs, -signs])
     costs = np.append(np.ones(rows.shape[1] - 2), [0, 0])
-    linprog(costs, A_ub=-rows, b_ub=-np.ones(len(signs)))
+    linprog(costs, A_ub=-rows, b_ub=-np.ones(len(signs)), options={"time_limit": _LP_SECONDS})
 
 
 @numba.njit(cache=True)

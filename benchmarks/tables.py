@@ -45,7 +45,7 @@ def rows() -> Iterator[Row]:
                     best_time(partial(read_matrix, path, samples)),
                     "pandas.read_csv",
                     best_time(partial(pd.read_csv, path)),
-                    target=2 if count == 1_000 else None,
+                    target=2,
                 )
                 if count == 1_000:
                     seconds, peak_mb = time_process([sys.executable, "-c", OURS, path, *samples])
