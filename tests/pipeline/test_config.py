@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,15 @@ def test_datasets_alone_are_a_config():
     assert list(result.datasets) == ["golub"]
     assert set(SVMS) <= set(result.models)
     assert result.cross_validation == {"folds": 10, "repeats": 10}
+
+
+def test_the_config_folder_may_be_cut_down_and_added_to(repository, tmp_path, monkeypatch):
+    expected = complete_config({"datasets": ["golub"]})
+    folder = shutil.copytree(repository / "config", tmp_path / "config")
+    for name in ("config.yaml", "my_study.yaml"):
+        (folder / name).write_text("datasets: [golub]")
+    monkeypatch.setattr("invarix.pipeline.config._CONFIGS", folder)
+    assert complete_config({}) == expected
 
 
 def test_numbers_that_arrive_as_text():

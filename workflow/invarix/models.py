@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from invarix.errors import InputError
+from invarix.hints import nearest
 
 NORMS = ("l2", "l1")
 INVARIANCES = ("none", "scale", "shift", "affine", "monotone")
@@ -90,8 +91,8 @@ def parse_id(model_id: str) -> tuple[Family, dict[str, Any]]:
         if match := re.fullmatch(family.pattern, model_id):
             named = {key: text for key, text in match.groupdict().items() if text}
             return family, {k: int(text) if text.isdigit() else text for k, text in named.items()}
-    known = ", ".join(example for family in FAMILIES for example in family.examples)
-    raise InputError(f"There is no model '{model_id}'. Choose from {known}.")
+    known = (example for family in FAMILIES for example in family.examples)
+    raise InputError(f"There is no model '{model_id}'. {nearest(model_id, known)}")
 
 
 def invariance_of(model_id: str) -> str:

@@ -7,21 +7,39 @@ properties:
     type: string
     pattern: '^[^{}\n]+$'
     description: Name a folder, without braces.
+    default: results
   downloads:
     type: string
     minLength: 1
+    default: resources/downloads
   mirror:
     type: [string, "null"]
+    default: null
   seed:
     type: integer
     minimum: 0
     maximum: 4294967295
+    default: 0
   cross_validation:
     $ref: "#/$defs/cross_validation"
+    default: {folds: 10, repeats: 10}
   models:
     $ref: "#/$defs/models"
+    default:
+      - auto
+      - svm-l2-none
+      - svm-l2-scale
+      - svm-l2-shift
+      - svm-l2-affine
+      - svm-l2-monotone
+      - svm-l1-none
+      - svm-l1-scale
+      - svm-l1-shift
+      - svm-l1-affine
+      - svm-l1-monotone
   datasets:
     $ref: "#/$defs/datasets"
+    default: [golub_train, bcr_abl]
   permutation_test:
     type: object
     additionalProperties: false
@@ -32,6 +50,9 @@ properties:
         maximum: 100000
       models:
         $ref: "#/$defs/models"
+    default:
+      permutations: 199
+      models: [{model: svm-l2-affine, class_weight: balanced}]
   gene_count_study:
     $ref: gene_count_study.schema.yaml
   artificial_study:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from invarix.errors import InputError
+from invarix.hints import nearest
 from invarix.models import parse_id
-from invarix.pipeline.config import check_model_id, nearest
 from invarix.pipeline.effort import Shape, estimated_shape, repeats_per_job
 from invarix.sources.catalogue import as_list, needs_download, resolve
 
@@ -47,7 +47,6 @@ def by_folder(entries: Iterable[dict[str, Any]], kind: str) -> dict[str, dict[st
 def model_entry(entry: Entry) -> dict[str, Any]:
     """A `models` entry as a mapping with a name, which by default spells out its options."""
     model = {"model": entry} if isinstance(entry, str) else dict(entry)
-    check_model_id(model["model"])
     family, _ = parse_id(model["model"])
     options = sorted(set(model) - {"model", "name"})
     for option in options:

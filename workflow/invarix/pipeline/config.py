@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,10 @@ from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
 from invarix.errors import InputError
+from invarix.hints import nearest
 from invarix.locations import ROOT
-from invarix.models import FAMILIES, parse_id
 
-DEFAULTS = ROOT / "config" / "config.yaml"
+_CONFIGS = ROOT / "config"
 _SCHEMAS = ROOT / "workflow" / "schemas"
 _KINDS = {
     "array": "a list",
@@ -33,8 +32,8 @@ _KINDS = {
 
 def complete_config(settings: Mapping[str, Any], where: str = "the config") -> dict[str, Any]:
     """`settings` over the defaults. An `InputError` names the first fault and its mend."""
-    config = _merged(_defaults(), _as_json(settings, where))
     schemas = {path.name: _read(path) for path in _SCHEMAS.glob("*.schema.yaml")}
+    config = _merged(_defaults(schemas["config.schema.yaml"]), _as_json(settings, where))
     registry: Registry[Any] = Registry().with_resources(
         (name, DRAFT202012.create_resource(schema)) for name, schema in schemas.items()
     )
@@ -48,30 +47,17 @@ def complete_config(settings: Mapping[str, Any], where: str = "the config") -> d
     return config
 
 
-def nearest(word: object, choices: Iterable[object]) -> str:
-    """A sentence that offers the closest choice, and one that lists them all."""
-    by_lower = {str(choice).lower(): str(choice) for choice in choices}
-    close = get_close_matches(str(word).lower(), by_lower, n=1, cutoff=0.5)
-    guess = f"Did you mean '{by_lower[close[0]]}'? " if close else ""
-    return f"{guess}Choose from: {', '.join(by_lower.values())}."
-
-
-def check_model_id(model_id: str) -> None:
-    try:
-        parse_id(model_id)
-    except InputError:
-        known = (example for family in FAMILIES for example in family.examples)
-        raise InputError(f"There is no model '{model_id}'. {nearest(model_id, known)}") from None
-
-
 def _read(path: Path) -> Any:
     return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
-def _defaults() -> dict[str, Any]:
-    """config.yaml, over the section that each study has in its own file."""
-    studies = DEFAULTS.parent.glob("*_study.yaml")
-    return _merged({path.stem: _read(path)[path.stem] for path in studies}, _read(DEFAULTS))
+def _defaults(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """The schema's defaults and each study's section, under config.yaml, which may be cut down."""
+    defaults = {
+        key: rules["default"] if "default" in rules else _read(_CONFIGS / f"{key}.yaml")[key]
+        for key, rules in schema["properties"].items()
+    }
+    return _merged(defaults, _read(_CONFIGS / "config.yaml") or {})
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
