@@ -155,6 +155,26 @@ def test_a_failure_is_not_covered_by_the_results_before_it(project):
         assert "a.csv" in project.run(fails=True)
 
 
+def test_an_edited_table_is_kept_and_stays_out_of_the_report(project):
+    before = project.files()
+    table = project.results / "a" / "signatures" / "knn-1.tsv"
+    table.write_text("my notes")
+    output = project.run(fails=True)
+    assert "knn-1.tsv has been edited" in output and "Traceback" not in output
+    assert table.read_text() == "my notes"
+    table.unlink()
+    project.run()
+    assert project.files() == before
+
+
+def test_only_our_own_partial_files_are_cleared(project):
+    ours, theirs = (project.results / f".partial-{name}" for name in ("0123456789ab-x", "notes"))
+    ours.touch()
+    theirs.touch()
+    project.run()
+    assert theirs.exists() and not ours.exists()
+
+
 def test_results_without_records_are_not_trusted(project):
     shutil.rmtree(project.folder / ".snakemake")
     project.config["seed"] = 1

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from invarix import FisherDiscriminant, SNRSelector, WeightedVoting
-from invarix.classifiers.base import Task
 from invarix.classifiers.innovation import InnovativeVoting
+from invarix.classifiers.task import Task
 from invarix.cohorts.load import load_dataset
 from invarix.dataset import Dataset
 from invarix.errors import InputError
@@ -218,10 +218,14 @@ def test_the_target_runs_on_a_users_own_files(repository, tmp_path):
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump(config))
     command = [sys.executable, "-m", "snakemake", "gene_count_study", "--cores", "1"]
     command += ["--directory", tmp_path, "--configfile", tmp_path / "mine.yaml"]
+    users_file = tmp_path / "results/gene_count_study/figures/for my talk.svg"
+    users_file.parent.mkdir(parents=True)
+    users_file.touch()
     first, second = (
         subprocess.run(command, cwd=repository, capture_output=True, text=True) for _ in range(2)
     )
     assert first.returncode == 0, first.stderr
+    assert users_file.exists()
     assert "Nothing to be done" in second.stderr + second.stdout
     errors = pd.read_csv(tmp_path / "results/gene_count_study/errors.tsv", sep="\t")
     assert list(errors)[:6] == ["dataset", "protocol", "classifier", "pairs", "errors", "tested"]

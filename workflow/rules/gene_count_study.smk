@@ -10,6 +10,11 @@ GENE_COUNT = add_analysis(
 GENE_COUNT_FINDINGS = expand(
     WORK / "gene_count_study/{dataset}/findings.bin", dataset=GENE_COUNT.datasets
 )
+# The figure that every dataset has stands for the rest. Snakemake would empty a directory(),
+# and with it whatever the user keeps there.
+GENE_COUNT_FIGURES = expand(
+    GENE_COUNT_FOLDER / "figures/{dataset}-svm-cost.svg", dataset=GENE_COUNT.datasets
+)
 
 
 rule gene_count_study:
@@ -17,6 +22,7 @@ rule gene_count_study:
     input:
         [GENE_COUNT.prepared(dataset) for dataset in GENE_COUNT.datasets],
         GENE_COUNT_FINDINGS,
+        GENE_COUNT_FIGURES,
         multiext(
             f"{GENE_COUNT_FOLDER}/",
             "errors.tsv",
@@ -24,7 +30,6 @@ rule gene_count_study:
             "wrapper.tsv",
             "wrapper_models.tsv",
             "claims.tsv",
-            "figures",
             "report.html",
         ),
 
@@ -65,7 +70,7 @@ rule gene_count_report:
         wrapper=GENE_COUNT_FOLDER / "wrapper.tsv",
         wrapper_models=GENE_COUNT_FOLDER / "wrapper_models.tsv",
         claims=GENE_COUNT_FOLDER / "claims.tsv",
-        figures=directory(GENE_COUNT_FOLDER / "figures"),
+        figures=GENE_COUNT_FIGURES,
         page=GENE_COUNT_FOLDER / "report.html",
     log:
         LOGS / "gene_count_study/report.log",

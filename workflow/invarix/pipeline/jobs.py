@@ -77,6 +77,7 @@ class Jobs:
                     **_for_job(settings or {}, wildcards),
                     **_for_job(untracked or {}, wildcards),
                 },
+                "folders": [str(self._workspace.results), str(self._workspace.work)],
                 "lock": str(self._workspace.jobs_lock),
                 "tally": tally_name and str(self._workspace.tallies / tally_name),
             }

@@ -13,6 +13,7 @@ from invarix.files import atomic_path
 from invarix.locations import LIBRARY
 
 _SNAKEMAKE = Path(".snakemake")
+_PARTIAL = f".partial-{'[0-9a-f]' * 12}-*"  # exactly as `atomic_path` names them
 
 
 class Workspace:
@@ -41,7 +42,7 @@ class Workspace:
         else:
             self._await_orphans()
             shutil.rmtree(_SNAKEMAKE / "locks", ignore_errors=True)
-            for partial in list(self.results.rglob(".partial-*")):
+            for partial in list(self.results.rglob(_PARTIAL)):
                 if partial.is_file():
                     partial.unlink()
         self._discard_foreign_work()

@@ -12,6 +12,7 @@ from typing import Any
 from invarix.errors import InvarixError
 from invarix.failures import failure_of, write_failure
 from invarix.progress import signs_of_life
+from invarix.stages.seals import Seals
 
 logger = logging.getLogger("invarix")
 
@@ -35,10 +36,13 @@ def main(stage: str, log: str, job: dict[str, Any]) -> int:
 
 def _attempt(stage: str, job: dict[str, Any]) -> str | None:
     """Run the stage, and return the cause if it fails."""
+    seals = Seals(*job["folders"])
     try:
+        seals.check(_paths(job["input"]))
         run = import_module(f"invarix.stages.{stage}").run
         with signs_of_life():
             run(**job["input"], **job["output"], **job["settings"])
+        seals.record(_paths(job["output"]))
     except (InvarixError, OSError) as error:
         logger.error(f"Error: {error}")
         return str(error)

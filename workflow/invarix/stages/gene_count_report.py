@@ -8,9 +8,9 @@ from invarix.studies.gene_count.tables import write_tables
 
 
 def run(
-    findings: list[str], order: list[str], claims: str, figures: str, page: str, **tables: str
+    findings: list[str], order: list[str], claims: str, figures: list[str], page: str, **tables: str
 ) -> None:
     paths = {Path(path).parent.name: path for path in findings}
     studies = {folder: Findings.load(paths[folder]) for folder in order}
     write_tables(list(studies.values()), **tables)
-    write_report(studies, page, claims, figures)
+    write_report(studies, page, claims, str(Path(figures[0]).parent))
