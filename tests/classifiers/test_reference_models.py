@@ -12,11 +12,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from invarix.classifiers import network_training as training
 from invarix.classifiers.autoencoder import StackedAutoencoder, principal_basis
-from invarix.classifiers.base import Task
 from invarix.classifiers.forest import RandomForest
 from invarix.classifiers.majority import MajorityClass
 from invarix.classifiers.neighbours import NearestNeighbours
 from invarix.classifiers.predictors import predicted_codes
+from invarix.classifiers.task import Task
 from invarix.classifiers.vote_predictors import ForestPredictor
 from invarix.errors import InputError
 from invarix.evaluation.cross_validation import cross_predict, fit_folds

@@ -4,17 +4,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from invarix.classifiers.base import Task
 from invarix.classifiers.fisher import FisherDiscriminant
 from invarix.classifiers.innovation import InnovativeVoting
+from invarix.classifiers.moments import moments_of_folds
 from invarix.classifiers.predictors import predicted_codes
 from invarix.classifiers.snr import (
     OnSNRPairs,
     SNRSelector,
     signed_snr,
-    signed_snr_of_folds,
     snr_pairs,
 )
+from invarix.classifiers.task import Task
 from invarix.classifiers.voting import WeightedVoting
 from invarix.classifiers.wrapper import ForwardWrapper
 from invarix.evaluation.cross_validation import cross_predict, fit_folds
@@ -66,7 +66,8 @@ def test_snr_of_folds_is_exactly_that_of_each_fold():
     X, y = cohort()
     trains = [train for train, _ in make_splits(y, None, 6, 4, 0)]
     alone = [signed_snr(X[train], y[train]) for train in trains]
-    np.testing.assert_array_equal(signed_snr_of_folds(X, y, trains), alone)
+    together = [moments.snr for moments in moments_of_folds(X, y, trains)]
+    np.testing.assert_array_equal(together, alone)
 
 
 def test_constant_gene_is_last_and_perfect_gene_first():

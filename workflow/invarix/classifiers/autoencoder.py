@@ -6,9 +6,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.base import Classifier
 from invarix.classifiers.network_predictor import NetworkPredictor
 from invarix.classifiers.network_training import fine_tune, pretrain, random_layer
+from invarix.classifiers.task import Task
 from invarix.errors import InputError
 
 

@@ -8,9 +8,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
-from invarix.classifiers.base import LinearCoefficients, Task, TwoClassClassifier
+from invarix.classifiers.base import LinearCoefficients, TwoClassClassifier
 from invarix.classifiers.moments import Moments, moments_of_folds
 from invarix.classifiers.predictors import LinearPredictor
+from invarix.classifiers.task import Task
 from invarix.classifiers.voting import midpoint_rule
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None

@@ -9,7 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from invarix.arrays import Indices
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.base import Classifier
+from invarix.classifiers.task import Task
 from invarix.classifiers.vote_predictors import ForestPredictor
 from invarix.errors import InputError
 

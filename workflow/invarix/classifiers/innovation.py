@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import LinearCoefficients, Task, TwoClassClassifier
+from invarix.classifiers.base import LinearCoefficients, TwoClassClassifier
 from invarix.classifiers.moments import moments_of_folds
 from invarix.classifiers.predictors import LinearPredictor
 from invarix.classifiers.snr import require_count
+from invarix.classifiers.task import Task
 from invarix.classifiers.voting import midpoint_rule, vote_weights
 
 _ROUNDING = 1e-10  # squared innovations closer than this are equal

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.utils import Tags
 
 from invarix.arrays import Indices
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.base import Classifier
 from invarix.classifiers.predictors import LinearPredictor
+from invarix.classifiers.task import Task
 
 
 class MajorityClass(Classifier):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.base import Classifier
+from invarix.classifiers.task import Task
 from invarix.classifiers.vote_predictors import (
     NeighbourPredictor,
     distances_from_products,

@@ -13,19 +13,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from invarix.arrays import Floats, Indices, Mask
-from invarix.classifiers.base import Classifier, LinearCoefficients, Task, TwoClassClassifier
+from invarix.classifiers.base import Classifier, LinearCoefficients, TwoClassClassifier
 from invarix.classifiers.moments import Moments, moments_of_folds
 from invarix.classifiers.predictors import Predictor
+from invarix.classifiers.task import Task
 
 
 def signed_snr(X: ArrayLike, signs: ArrayLike) -> Floats:
     """Each gene's (mean1 - mean2) / (sd1 + sd2), class 1 being where `signs` is above zero."""
     return Moments.of(np.asarray(X), np.asarray(signs)).snr
-
-
-def signed_snr_of_folds(X: Floats, signs: Floats, trains: Sequence[Indices]) -> Floats:
-    """Training sets x genes: `signed_snr` of each set of rows."""
-    return np.array([moments.snr for moments in moments_of_folds(X, signs, trains)])
 
 
 def highest(values: Floats, count: int) -> Indices:

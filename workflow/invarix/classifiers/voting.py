@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import LinearCoefficients, Task, TwoClassClassifier
+from invarix.classifiers.base import LinearCoefficients, TwoClassClassifier
 from invarix.classifiers.moments import Moments, moments_of_folds
 from invarix.classifiers.predictors import LinearPredictor
+from invarix.classifiers.task import Task
 
 
 def midpoint_rule(weights: Floats, midpoint: Floats) -> LinearPredictor:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import LinearCoefficients, Task, TwoClassClassifier
+from invarix.classifiers.base import LinearCoefficients, TwoClassClassifier
 from invarix.classifiers.fisher import Shrinkage, fisher_rule
 from invarix.classifiers.moments import Moments
 from invarix.classifiers.predictors import LinearPredictor
 from invarix.classifiers.snr import require_count
+from invarix.classifiers.task import Task
 from invarix.compiled import kernel
 
 _RIDGE = 1e-10  # lets duplicate and constant genes through, on standardised values

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.base import Classifier
 from invarix.classifiers.predictors import Predictor, predicted_codes
+from invarix.classifiers.task import Task
 
 
 def generator(*key: object) -> np.random.Generator:

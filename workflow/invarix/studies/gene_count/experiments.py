@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Indices, Split
-from invarix.classifiers.base import Task
 from invarix.classifiers.innovation import innovation
 from invarix.classifiers.snr import signed_snr
+from invarix.classifiers.task import Task
 from invarix.classifiers.wrapper import forward_search
 from invarix.dataset import Dataset
 from invarix.errors import InputError
