@@ -11,13 +11,14 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
-from benchmarks.harness import shape_of, (
+from benchmarks.harness import (
     PROGRAMS,
     REPOSITORY,
     Row,
     best_time,
     generated_counts,
     real_cohort,
+    shape_of,
     time_process,
 )
 from invarix import cross_predict
