@@ -177,3 +177,18 @@ def test_a_file_unlike_the_others_is_named(tmp_path, text, expected):
     (tmp_path / "quantified" / "b.sf").write_text(text.format(7))
     with pytest.raises(InputError, match=f"b.sf: .*{expected}"):
         load_dataset(spec)
+
+
+@pytest.mark.parametrize("in_rows", [False, True])
+def test_sample_ids_match_in_another_letter_case(load, in_rows):
+    matrix = "id,TP53\na,100\nb,200\nc,300\nd,450\n" if in_rows else MATRIX
+    dataset = load(matrix, "chip,label\nD,y\nC,y\nB,x\na,x\n")
+    found = dict(zip(dataset.samples["sample"], dataset.matrix[:, 0], strict=True))
+    assert found == {"a": 100, "B": 200, "C": 300, "D": 450}
+
+
+def test_ids_that_only_case_tells_apart_are_not_guessed(load):
+    with pytest.raises(InputError, match="has no sample 'Ab'"):
+        load(MATRIX.replace("a,b", "ab,AB"), "sample,label\nAb,x\nc,x\nd,y\n")
+    with pytest.raises(InputError, match="has no sample 'A'"):
+        load(sheet=SHEET.replace("b,x", "A,x"))

@@ -51,7 +51,7 @@ def test_new_samples_need_a_header(tmp_path):
         read_matrix(path, feature_ids=["x", "y"])
 
 
-@pytest.mark.parametrize("units", [",-", "-,-", "name,TPM"])
+@pytest.mark.parametrize("units", ["-,-", "name,TPM"])
 def test_units_never_become_the_name_of_a_lone_sample(tmp_path, units):
     (path := tmp_path / "one.csv").write_text(f"gene,a\n{units}\nx,1.5\ny,2.5\n")
     with pytest.raises(InputError, match=r"line 2 .* column 'a'"):

@@ -1,3 +1,4 @@
+import io
 import shutil
 import subprocess
 import sys
@@ -206,3 +207,20 @@ def test_signatures_alone_are_judged_across_a_twelvefold_gain(model, shared_data
         assert len(predict(model, signature)) == test.shape[1]
         signature.iloc[:, 3] = np.log2(signature.iloc[:, 3].clip(lower=0) + 1)
         assert f"sample '{test.columns[3]}' looks already transformed" in refusal(model, signature)
+
+
+def test_genes_match_in_another_letter_case_with_a_note(model, predict, capsys):
+    save_model(model, cohort(), "svm-l2-shift")
+    table = table_of(cohort("b", seed=1))
+    upper = table.rename(index=str.upper)
+    assert predict(model, upper).equals(predict(model, table))
+    assert "such as 'G0' to 'g0'" in capsys.readouterr().err
+    assert predict(model, upper.T).equals(predict(model, table))
+
+
+def test_the_screen_gets_utf8_in_any_locale(model, tmp_path, monkeypatch):
+    save_model(model, cohort(), "svm-l2-shift")
+    table_of(cohort("Zoë", seed=1)).to_csv(tmp_path / "new.csv")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert main(["predict", str(model), str(tmp_path / "new.csv")]) == 0
+    assert "Zoë0\t".encode() in sys.stdout.buffer.getvalue()

@@ -14,6 +14,7 @@ from invarix.formats.layout import plain
 from invarix.formats.matrix import matrix_of, names_in, read_expression_table
 from invarix.formats.sample_ids import is_total
 from invarix.formats.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
+from invarix.formats.spelling import respelled
 from invarix.formats.table import Table
 
 Sheet = dict[str, list[str]]
@@ -24,6 +25,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
     path = Path(spec["expression"])
     table = read_expression_table(path, spec.get("worksheet"))
     sheet_path = Path(spec.get("samples") or path)
+    names: list[str] = []
     if sheet_path == path and not _has_own_worksheet(table, spec):
         sheet = _fields_within(table, spec)
     elif is_cls(sheet_path):
@@ -31,12 +33,13 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
     else:
         sheet = _read_sheet({**spec, "samples": sheet_path})
         hints = max(sheet.values(), key=lambda cells: len(set(cells)))
-        sheet = _with_ids(sheet, sheet_path, names_in(table, set(hints)), spec.get("sample_id"))
+        names = names_in(table, set(hints))
+        sheet = _with_ids(sheet, sheet_path, names, spec.get("sample_id"))
     by_length = spec.get("normalise") == "tpm" and spec["scale"] == "counts"
     measure = spec.get("measure", "tpm" if by_length else None)
     matrix = matrix_of(
         table,
-        sheet.get("sample"),
+        respelled(sheet["sample"], names) if "sample" in sheet else None,
         measure=measure,
         decimal=spec.get("decimal"),
         feature_id=spec.get("feature_id"),
@@ -50,7 +53,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
     return Measurements(
         matrix.values,
         matrix.features,
-        {**sheet, "sample": matrix.samples},
+        {**sheet, "sample": sheet.get("sample", matrix.samples)},
         spec["scale"],
         matrix.symbols,
         matrix.notes,
@@ -151,6 +154,8 @@ def _id_column(sheet: Sheet, path: str | Path, known: set[str], named: str | Non
             f"{path}: has no column '{named}'. Set `sample_id` to one of {listed(list(sheet), 20)}."
         )
     matches = {column: len(known.intersection(cells)) for column, cells in sheet.items()}
+    if max(matches.values()) < len(next(iter(sheet.values()))):
+        matches = {c: len(known.intersection(respelled(sheet[c], known))) for c in sheet}
     by_name = [column for name in _ID_NAMES for column in sheet if plain(column) == name]
     if by_name and plain(by_name[0]) == "sample" and matches[by_name[0]]:
         return by_name[0]

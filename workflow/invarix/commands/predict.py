@@ -1,6 +1,7 @@
 """`invarix predict`: classify samples with a saved model."""
 
 import argparse
+import io
 import os
 import sys
 from collections import Counter
@@ -40,6 +41,8 @@ def main(words: Sequence[str]) -> int:
 
     columns, rows = prediction_table(model, predictions)
     if output is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # as in a file, whatever the locale
         with suppress(BrokenPipeError):  # as when the reader is `head`
             write_rows(sys.stdout, columns, rows)
     elif output.exists() and not output.is_file():  # a pipe or a device cannot be replaced

@@ -11,6 +11,7 @@ from invarix.cohorts.genes import merge_probes, probes_by_gene
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.formats.expression import listed
+from invarix.formats.spelling import respelled
 
 _VERSIONED = re.compile(r"(ENS[A-Z]+\d+|[NX][MR]_\d+)\.\d+")
 _LEAST_SHARE = 0.05  # of the smaller cohort; unrelated chips share about 1%, their controls
@@ -45,7 +46,7 @@ def on_shared_features(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset,
 
 def _by_id(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
     position = {name: at for at, name in enumerate(without_versions(test.features))}
-    ids = without_versions(train.features)
+    ids = respelled(without_versions(train.features), position)
     pairs = [(at, position[name]) for at, name in enumerate(ids) if name in position]
     if train.symbols and test.symbols:
         named = [(train.symbols[a].upper(), test.symbols[b].upper()) for a, b in pairs]

@@ -6,9 +6,12 @@ from collections.abc import Collection
 
 from invarix.errors import InputError
 from invarix.formats.expression import listed
-from invarix.formats.layout import Layout, names_ids
+from invarix.formats.layout import Layout, names_ids, plain
 from invarix.formats.numbers import MISSING, is_number
 from invarix.formats.table import PREAMBLE_ROWS, Table
+
+_ROW_TITLES = ("unit", "units", "class", "label", "group", "condition", "diagnosis", "batch")
+_UNIT = re.compile(r"(?i)[(\[].*[)\]]|(log\d*\W*)?([tc]pm|[fr]pkm|counts?|intensity|signal|ratio)")
 
 
 def find_layout(table: Table, known: Collection[str] = (), measure: str | None = None) -> Layout:
@@ -31,7 +34,8 @@ def find_layout(table: Table, known: Collection[str] = (), measure: str | None =
     named = max((i for i, name in enumerate(header) if name), default=0) + 1
     widths = Counter(row.count(body.separator) + 1 for row in spread)
     width = widths.most_common(1)[0][0]
-    if header[0] and _lacks_first_name(header[:named], body, width):
+    ids_last = named < len(header) == width and _ends_with_ids(body, width, known)
+    if header[0] and not ids_last and _lacks_first_name(header[:named], body, width):
         header.insert(0, "")  # R writes no name above the row names
     elif header[0] and filled > named and width > len(header):
         raise InputError(
@@ -39,6 +43,15 @@ def find_layout(table: Table, known: Collection[str] = (), measure: str | None =
             f"{width}. Name every column, and quote cells that contain the separator."
         )
     return Layout(header + [""] * (width - len(header)), body, skipped=skipped)
+
+
+def _ends_with_ids(body: Table, width: int, known: Collection[str]) -> bool:
+    """Whether the rows start with a measurement, and have their names in the last column."""
+    first = body.cells(0)
+    if not is_number(first[0]) or is_number(first[-1]) or first[-1] in MISSING:
+        return False
+    measured = not all(map(str.isdecimal, body.column(0)))
+    return measured or any(name in known for name in body.column(width - 1))
 
 
 def _lacks_first_name(header: list[str], body: Table, width: int) -> bool:
@@ -56,6 +69,7 @@ def _header_row(table: Table, known: Collection[str]) -> int:
     lower = [table.cells(row) for row in (count // 2, 3 * count // 4, count - 1)]
     typical = sorted(lower, key=_filled)[1]
     width = _filled(typical)
+    first_value = int(any(map(is_number, typical[1:])))  # 0 where one sample precedes the ids
     best, best_rank = 0, (0, 0, 0)
     for row in range(min(PREAMBLE_ROWS, count - 1)):
         cells = table.cells(row)
@@ -63,7 +77,7 @@ def _header_row(table: Table, known: Collection[str]) -> int:
         if not names or names[0].startswith("!"):
             continue
         remark = names[0].startswith("#") and len(names) < width
-        has_values = any(is_number(name) or name in MISSING for name in names[1:])
+        has_values = any(is_number(name) or name in MISSING for name in names[first_value:])
         matches = sum(name in known for name in set(cells[1:]))
         if has_values and not remark and len(names) >= width - 1 and _mostly_values(cells, typical):
             # Samples may be numbered, and then the header itself looks like a row of values.
@@ -78,11 +92,21 @@ def _header_row(table: Table, known: Collection[str]) -> int:
         titled = names_ids(cells[0]) or names_ids(cells[-1])
         corner = (2 if titled else int(not cells[0])) if fullness == width else 0
         rank = (matches if matches > 1 else 0, fullness, corner)
+        if best_rank[1] == width and rank[0] <= best_rank[0] and _describes_samples(cells):
+            continue
         if rank > best_rank or (rank == best_rank and not (corner and width > 2)):
             best, best_rank = row, rank
         if row > best + 20 and best_rank[1] >= width - 1:
             break
     return best
+
+
+def _describes_samples(cells: list[str]) -> bool:
+    """Whether a row gives the samples' units or classes, and so not their names."""
+    units = [cell for cell in cells[1:] if cell]
+    marked = not cells[0] or all(unit[0] in "([" for unit in units)
+    in_units = bool(units) and marked and all(map(_UNIT.fullmatch, units))
+    return in_units or plain(cells[0]) in _ROW_TITLES
 
 
 def _filled(cells: list[str]) -> int:
@@ -96,7 +120,9 @@ def _rows_of_text(body: Table) -> int:
     for row in range(min(10, len(body.rows))):
         found = body.cells(row, 100)
         cells = [found[i] for i in columns if i < len(found) and found[i] not in MISSING]
-        if len(cells) < 3 or any(map(is_number, cells)):
+        # One or two words are more likely slips in a gene's row, unless the row is no gene's.
+        least = 1 if not found[0] or _describes_samples(found) else 3
+        if len(cells) < least or any(map(is_number, cells)):
             return row
     return 0
 

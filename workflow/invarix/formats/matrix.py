@@ -97,7 +97,9 @@ def matrix_of(
         if feature_id is not None:
             id_column = _column_called(layout, feature_id)
         elif sample_ids:
-            id_column = layout.default_id_column
+            id_column, last = layout.default_id_column, len(layout.header) - 1
+            if layout.header[id_column] in known and layout.holds_text(last):
+                id_column = id_column if layout.holds_text(id_column) else last
         matrix = _samples_in_columns(layout, id_column, sample_ids, decimal)
         if measure == "tpm" and layout.measure is None:
             matrix = _per_length(matrix, layout, decimal)

@@ -10,6 +10,7 @@ from invarix.errors import InputError
 from invarix.formats.expression import Matrix, listed
 from invarix.formats.quantification import is_quantification, read_quantifications
 from invarix.formats.sample_ids import locate_samples
+from invarix.formats.spelling import respelled
 from invarix.formats.table_file import read_table
 
 # How the programs end their file names. Of one sample's files, the earliest here is read.
@@ -40,7 +41,8 @@ def read_folder(
 ) -> Matrix:
     files = find_quantifications(folder, level)
     _, notes = locate_samples(sample_ids, list(files), str(folder))
-    matrix = read_quantifications({name: files[name] for name in sample_ids or files}, measure)
+    names = respelled(sample_ids or list(files), files)
+    matrix = read_quantifications({name: files[name] for name in names}, measure)
     return replace(matrix, notes=[*notes, *matrix.notes])
 
 

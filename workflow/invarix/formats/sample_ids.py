@@ -7,6 +7,7 @@ from pathlib import Path
 from invarix.errors import InputError
 from invarix.formats.expression import listed
 from invarix.formats.layout import plain
+from invarix.formats.spelling import respelled
 
 
 def locate_samples(
@@ -21,7 +22,7 @@ def locate_samples(
                 "Give a header, a first column of ids, and numbers in the other cells."
             )
         wanted = present[:-1] if is_total(present[-1]) and len(present) > 1 else present
-    counts = Counter(present)
+    wanted, counts = respelled(wanted, present), Counter(present)
     if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
         raise InputError(
             f"{where}: the sample id {listed(repeated)} appears more than once. "

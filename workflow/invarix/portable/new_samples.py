@@ -10,6 +10,7 @@ from invarix.evaluation.matching import without_versions
 from invarix.formats.cel_files import holds_cel_files
 from invarix.formats.expression import Matrix
 from invarix.formats.matrix import read_matrix
+from invarix.formats.spelling import respelled
 from invarix.portable.model import PortableModel, probes_of
 
 _SOFT = re.compile(r"\.soft(\.gz)?$", re.IGNORECASE)
@@ -32,10 +33,11 @@ def read_samples(
     matrix = read_matrix(path, feature_ids=_known_ids(model), **settings)
     if not set(_known_ids(model)).isdisjoint(matrix.features):
         return matrix
-    # Genes in place of probes, or ids of another release, may have been taken for samples.
+    # Genes in place of probes, or ids of another release or case, may have been taken for samples.
     genes = set(without_versions(model.needed))
     across, down = (
-        genes.intersection(without_versions(ids)) for ids in (matrix.samples, matrix.features)
+        genes.intersection(respelled(without_versions(ids), genes))
+        for ids in (matrix.samples, matrix.features)
     )
     if len(across) > len(down):
         return read_matrix(path, feature_ids=matrix.samples, **settings)

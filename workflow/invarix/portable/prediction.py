@@ -13,6 +13,7 @@ from invarix.evaluation.calibration import probabilities
 from invarix.evaluation.calls import call_columns, call_rows
 from invarix.evaluation.matching import without_versions
 from invarix.formats.expression import Matrix, listed
+from invarix.formats.spelling import respelled
 from invarix.portable.model import PortableModel
 from invarix.portable.scale_check import check_file_scale, check_signature_scale
 
@@ -36,6 +37,7 @@ def predict(
     _require_genes(model, positions[signature] >= 0, matrix, where)
     notes = [*matrix.notes, *_check_normalisation(model, positions >= 0, where)]
     present = np.flatnonzero(positions >= 0)
+    notes += _note_case([(model.needed[at], features[positions[at]]) for at in present], where)
     values, signature = values.take(positions[present], axis=1), np.searchsorted(present, signature)
     raw = values.take(signature, axis=1)
     if check_scale:
@@ -95,9 +97,17 @@ def _positions(wanted: Sequence[str], features: Sequence[str]) -> Indices:
     found = np.array([position.get(name, -1) for name in wanted], np.intp)
     if (found < 0).any():
         position = {name: at for at, name in enumerate(without_versions(features))}
-        again = [position.get(name, -1) for name in without_versions(wanted)]
+        again = [position.get(name, -1) for name in respelled(without_versions(wanted), position)]
         found = np.where(found < 0, again, found)
     return found
+
+
+def _note_case(matched: list[tuple[str, str]], where: str) -> list[str]:
+    """Case is all that tells many mouse symbols from human ones, so such a match is named."""
+    for ours, theirs in matched:
+        if ours != theirs and ours.casefold() == theirs.casefold():
+            return [f"{where}: matched ids in another letter case, such as '{theirs}' to '{ours}'."]
+    return []
 
 
 def _require_genes(model: PortableModel, present: Mask, matrix: Matrix, where: str) -> None:
