@@ -6,7 +6,7 @@ import pytest
 
 from affy_files import intensities, text_cdf, text_cel
 from generated_cohorts import cohort
-from invarix import InvariantSVC
+from invarix import InvariantSVC, rma
 from invarix.cohorts.load import load_dataset
 from invarix.dataset import Dataset
 from invarix.errors import InputError
@@ -127,7 +127,8 @@ def test_a_shared_subject_is_refused(pair):
         align(train, test)
 
 
-def test_test_arrays_are_summarised_alone_by_the_training_rma(tmp_path, monkeypatch):
+@pytest.mark.parametrize("trained_on", ["arrays", "table"])
+def test_test_arrays_are_summarised_alone(tmp_path, monkeypatch, trained_on):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     layout = tmp_path / "toy.cdf"
     layout.write_bytes(text_cdf({f"p{n}": range(11 * n, 11 * n + 11) for n in range(100)}))
@@ -149,9 +150,17 @@ def test_test_arrays_are_summarised_alone_by_the_training_rma(tmp_path, monkeypa
         return Dataset.load(outputs[1]).matrix
 
     train = prepared("a", range(6))
+    if trained_on == "table":
+        replace(Dataset.load(train / "dataset.bin"), frozen={}).save(train / "dataset.bin")
     assert (
         aligned(prepared("b", [6, 7, 8, 9]))[0] == aligned(prepared("c", [6, 10, 11, 12]))[0]
     ).all()
+    if trained_on == "table":
+        alone = rma([tmp_path / "b/b1.CEL"], layout).loc[
+            Dataset.load(train / "dataset.bin").features
+        ]
+        np.testing.assert_allclose(aligned(tmp_path / "b")[1], alone["b1.CEL"], 0, 1e-9)
+        return
     with pytest.raises(InputError, match=r"overlap in the arrays 'd1\.CEL'"):
         aligned(prepared("d", [6, 0, 7, 8]))
 
@@ -170,3 +179,9 @@ def test_an_invariant_svm_goes_from_singh_to_welsh_and_a_standard_one_does_not(s
     assert standard["balanced_accuracy"] == 0.5
     assert 0.96 <= invariant["balanced_accuracy"] <= 0.98
     assert standard["balanced_accuracy_high"] < invariant["balanced_accuracy_low"]
+
+
+def test_ids_in_another_letter_case_are_shared(pair):
+    train, test = pair
+    mixed = replace(test, features=[*map(str.upper, test.features[:9]), *test.features[9:]])
+    np.testing.assert_array_equal(scores(train, mixed), scores(train, test))

@@ -113,10 +113,21 @@ def summarise(
     ranks[ranked] = rank(array, ranked)
     target = np.interp(np.arange(len(ranked)), frozen["target_ranks"], frozen["target_log2"])
     normalised = log2_by_doubled_rank(np.exp2(target))[ranks[frozen["cells"]]]
-    levels = normalised - frozen["probe_effects"] * _EFFECT_UNIT
+    return _medians(normalised - frozen["probe_effects"] * _EFFECT_UNIT, frozen["sizes"])
 
-    expression = np.empty(len(frozen["sizes"]))
-    for block, positions in blocks_of_equal_size(frozen["sizes"], len(levels)):
+
+def summarise_unaided(cel: CelFile, frozen: Frozen) -> Floats:
+    """RMA of one array by itself. Only the chip's layout is taken from `frozen`, nothing fitted."""
+    from invarix.formats.cel import read_cel
+    from invarix.preprocessing.rma_background import correct_and_rank, log2_by_doubled_rank
+
+    corrected, ranks = correct_and_rank(read_cel(cel), frozen["cells"])
+    return _medians(log2_by_doubled_rank(corrected)[ranks], frozen["sizes"])
+
+
+def _medians(levels: Floats, sizes: NDArray[Any]) -> Floats:
+    expression = np.empty(len(sizes))
+    for block, positions in blocks_of_equal_size(sizes, len(levels)):
         expression[block] = np.median(levels[positions], axis=1)
     return expression
 

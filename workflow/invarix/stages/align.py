@@ -1,17 +1,21 @@
 """Put a training and a test cohort on their shared features, and check that they are apart."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from invarix.arrays import Floats
 from invarix.cohorts.genes import merge_probes
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.alignment import align
+from invarix.formats.cel_files import CelFile, open_cel_files
 from invarix.formats.expression import listed
+from invarix.preprocessing.rma_frozen import Frozen, probe_sets_of, summarise, summarise_unaided
 from invarix.sources.manifest import paths
 
 
@@ -25,16 +29,16 @@ def run(
 ) -> None:
     training, testing = Dataset.load(train), Dataset.load(test)
     notes = []
-    if testing.frozen and _same_chip(training, testing):
-        _check_other_arrays(training, testing)
+    if testing.frozen:  # its own RMA was fitted to all its arrays, so those values are not used
         arrays = cel or paths(json.loads(Path(manifests[0]).read_bytes()), "cel")
-        testing = _summarised_as(training, testing, arrays)
-        notes.append("Each test array was summarised alone, by the training cohort's frozen RMA.")
-    elif testing.frozen:
-        notes.append(
-            "The training cohort has no arrays of this chip, so the test arrays went through RMA "
-            "together, without their labels."
-        )
+        if _same_chip(training, testing):
+            _check_other_arrays(training, testing)
+            testing = _summarised_as(training, testing, arrays)
+            how = "by the training cohort's frozen RMA"
+        else:
+            testing = _summarised_unaided(testing, arrays)
+            how = "without quantile normalisation: the training cohort has no arrays of this chip"
+        notes.append(f"Each test array was summarised alone, {how}.")
     training, testing, matched_by = align(training, testing)
     training.save(aligned_train)
     reading = {"matched_by": matched_by}
@@ -65,15 +69,27 @@ def _check_other_arrays(training: Dataset, testing: Dataset) -> None:
 
 
 def _summarised_as(training: Dataset, testing: Dataset, arrays: Any) -> Dataset:
+    values, features = _each_array(summarise, training, testing.samples["sample"], arrays)
+    return replace(testing, matrix=values, features=features, symbols=None)
+
+
+def _summarised_unaided(testing: Dataset, arrays: Any) -> Dataset:
+    values, features = _each_array(summarise_unaided, testing, testing.samples["sample"], arrays)
+    position = {name: at for at, name in enumerate(features)}
+    return replace(testing, matrix=values[:, [position[name] for name in testing.features]])
+
+
+def _each_array(
+    summary: Callable[[CelFile, Frozen], Floats], like: Dataset, samples: list[str], arrays: Any
+) -> tuple[Floats, list[str]]:
+    """The samples' values and their features, with probes merged as in the cohort `like`."""
     from invarix.cohorts.arrays import files_of
     from invarix.compiled import in_threads
-    from invarix.formats.cel_files import open_cel_files
-    from invarix.preprocessing.rma_frozen import probe_sets_of, summarise
 
     with open_cel_files(arrays) as found:
-        files = files_of(testing.samples["sample"], found)
-        values = np.array(in_threads(lambda file: summarise(file, training.frozen), files))
-    features = probe_sets_of(training.frozen)
-    if merge := training.reading.get("merge_probes"):
-        values, features = merge_probes(values, features, **merge)
-    return replace(testing, matrix=values, features=features, symbols=None)
+        files = files_of(samples, found)
+        values = np.array(in_threads(lambda file: summary(file, like.frozen), files))
+    features = probe_sets_of(like.frozen)
+    if merge := like.reading.get("merge_probes"):
+        return merge_probes(values, features, **merge)
+    return values, features
