@@ -192,3 +192,8 @@ def test_ids_that_only_case_tells_apart_are_not_guessed(load):
         load(MATRIX.replace("a,b", "ab,AB"), "sample,label\nAb,x\nc,x\nd,y\n")
     with pytest.raises(InputError, match="has no sample 'A'"):
         load(sheet=SHEET.replace("b,x", "A,x"))
+
+
+def test_a_cls_file_answers_to_any_label(load):
+    dataset = load(sheet="4 2 1\n# x y\n0 1 1 0\n", sheet_name="classes.cls", label="diagnosis")
+    assert dataset.samples["label"] == ["x", "y", "y", "x"]

@@ -205,3 +205,28 @@ def test_inspect_lists_fields_values_and_counts(tmp_path, mirror, capsys):
     assert main(["inspect", "GSE1", *options]) == 1
     assert main(["inspect", "../x", *options]) == 1
     assert "not a GEO accession" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("source_name_ch1", "aabb"),
+        ("!Sample_source_name_ch1", "aabb"),
+        ("disease state:ch1", "xyxy"),
+        ("characteristics_ch1.0.disease state", "xyxy"),
+        ("disease_state", "xyxy"),
+    ],
+)
+def test_fields_answer_to_the_names_that_other_tools_give(tmp_path, mirror, label, expected):
+    states = ("characteristics_ch1", [f"disease state: {state}" for state in "xyxy"])
+    put(mirror, MATRIX, series_matrix([("source_name_ch1", list("aabb")), states]))
+    dataset = load({"geo": "GSE1234", "label": label}, tmp_path, mirror)
+    assert dataset.samples["label"] == list(expected)
+
+
+def test_raw_arrays_may_be_called_linear_but_not_counts(tmp_path, mirror, shared_data):
+    raw = put_raw_series(mirror, shared_data)
+    dataset = load(raw | {"scale": "linear"}, tmp_path, mirror)
+    assert (dataset.scale, dataset.transform) == ("log2", "none")
+    with pytest.raises(InputError, match="Remove `scale: counts`"):
+        load(raw | {"scale": "counts"}, tmp_path, mirror)

@@ -9,9 +9,11 @@ from difflib import get_close_matches
 from invarix.cohorts.listing import Fields
 from invarix.errors import InputError
 from invarix.formats.expression import listed
+from invarix.formats.layout import plain
 
 _BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "?", "."}
 _DOUBTFUL = {"-", "--", "null", "none", "unknown"}  # a genotype, a treatment, or no value
+_GEO_AFFIXES = re.compile(r"^!?Sample_(?=[a-z])|^characteristics_ch1\.\d+\.|[_:.]ch1$")
 
 
 def fold(text: str) -> str:
@@ -42,15 +44,21 @@ def column(fields: Fields, name: str, setting: str, place: str) -> list[str]:
     """The field that a setting names."""
     if name in fields:
         return fields[name]
-    alike = [field for field in fields if fold(field) == fold(name)]
-    if len(alike) == 1:
-        return fields[alike[0]]
+    for loosely in (fold, _bare_name):
+        alike = [field for field in fields if loosely(field) == loosely(name)]
+        if len(alike) == 1:
+            return fields[alike[0]]
     nearest = get_close_matches(name, fields, n=1)
     raise InputError(
         f"{place} has no field '{name}'. "
         + (f"Did you mean '{nearest[0]}'? " if nearest else "")
         + f"Set `{setting}:` to one of: {listed(list(fields), 40)}."
     )
+
+
+def _bare_name(name: str) -> str:
+    """Without punctuation, and what GEO's files, GEOquery and GEOparse put around a field."""
+    return plain(_GEO_AFFIXES.sub("", name))
 
 
 def tally(values: Iterable[str], limit: int = 8) -> str:

@@ -100,7 +100,9 @@ def _check_values(measured: Measurements, spec: Spec, place: str) -> None:
     samples = measured.samples["sample"]
     if empty := [samples[row] for row in np.flatnonzero(np.isnan(measured.values).all(axis=1))]:
         raise InputError(f"{place}: no values for {listed(empty)}. List them under `exclude:`.")
-    if spec.get("scale", measured.scale) != measured.scale:
+    # Counts are linear values too, and so are the intensities that RMA starts from.
+    also_linear = measured.scale == "counts" or measured.frozen
+    if spec.get("scale") not in (None, measured.scale, "linear" if also_linear else None):
         raise InputError(
             f"{place}: this source gives {measured.scale} values. Remove `scale: {spec['scale']}`."
         )

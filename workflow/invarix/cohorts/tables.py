@@ -30,6 +30,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
         sheet = _fields_within(table, spec)
     elif is_cls(sheet_path):
         sheet = read_sample_sheet(sheet_path)
+        sheet[spec.get("label", "label")] = sheet["label"]  # its one field has no name of its own
     else:
         sheet = _read_sheet({**spec, "samples": sheet_path})
         hints = max(sheet.values(), key=lambda cells: len(set(cells)))
