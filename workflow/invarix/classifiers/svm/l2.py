@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.classifiers.predictors import LinearPredictor
 from invarix.classifiers.svm import certificate
-from invarix.classifiers.svm.l2_block_steps import FREE, block_steps
+from invarix.classifiers.svm.l2_block_steps import AT_COST, AT_ZERO, FREE, block_steps
 from invarix.classifiers.svm.l2_osqp import osqp_states
 from invarix.classifiers.svm.l2_single_steps import single_steps
 from invarix.classifiers.svm.problem import Design, pooled_costs
@@ -62,9 +62,11 @@ class L2Solver:
         intercepts, objectives, gaps = np.full((3, len(costs)), np.nan)
         fits = _Fits(signs, costs, signed, scores, intercepts, objectives, gaps)
         samples, genes = self.design.X.shape
-        if genes > 1.5 * samples:
+        if genes > samples:
             attempts = (self._from_pooled_solution, self._from_osqp, self._by_single_steps)
-        else:  # the dual is singular, or nearly
+        elif genes >= 100 and len(costs) > 4:
+            attempts = (self._from_pooled_solution, self._by_single_steps, self._from_osqp)
+        else:  # the dual is singular, and few samples fit on the margin
             attempts = (self._by_single_steps, self._from_pooled_solution, self._from_osqp)
         for attempt in attempts:
             if not len(folds := fits.unproven()):
@@ -103,8 +105,11 @@ class L2Solver:
         signs, pooled = fits.signs, pooled_costs(fits.costs)
         if self.design.starts_with_library:
             start = osqp_states(self._gram, signs, pooled, self.design.has_intercept)
-        else:
+        elif self.design.X.shape[1] > len(signs):
             start = np.full(len(signs), FREE)
+        else:
+            multipliers, _, _ = self._single_steps(signs, pooled)
+            start = np.select([multipliers == 0, multipliers == pooled], [AT_ZERO, AT_COST], FREE)
         large = len(signs) > _LARGE
         inverse = self._inverse if large and len(folds) > 4 else _NO_INVERSE
         if len(folds) > 1:
@@ -179,28 +184,25 @@ class L2Solver:
         _, firsts, twins = np.unique(probe, return_index=True, return_inverse=True)
         return triangle.T[firsts[twins]], basis
 
+    def _single_steps(self, signs: Floats, costs: Floats) -> tuple[Floats, Floats, float]:
+        """The multipliers, the weights in `_coordinates`, and the intercept."""
+        rows, has_intercept = np.flatnonzero(costs), self.design.has_intercept
+        samples, multipliers = self._coordinates[0][rows], np.zeros(len(costs))
+        if has_intercept:
+            centre = samples.mean(axis=0)
+            samples -= centre
+            constant = np.sqrt(np.vdot(samples, samples) / samples.size) or 1.0
+            samples = np.column_stack([samples, np.full(len(rows), constant)])
+        model, alpha = single_steps(samples, signs[rows], costs[rows], has_intercept)
+        multipliers[rows] = alpha.clip(0, costs[rows])
+        if has_intercept:
+            return multipliers, model[:-1], model[-1] * constant - centre @ model[:-1]
+        return multipliers, model, 0.0
+
     def _by_single_steps(self, fits: _Fits, folds: Indices) -> None:
         coordinates, basis = self._coordinates
-        multipliers = np.zeros((len(folds), len(coordinates)))
-        weights = np.empty((len(folds), coordinates.shape[1]))
-        intercepts = np.zeros(len(folds))
-
-        def solve_fold(at: int) -> None:
-            costs = fits.costs[folds[at]]
-            rows = np.flatnonzero(costs)
-            samples, signs = coordinates[rows], fits.signs[rows]
-            if self.design.has_intercept:
-                centre = samples.mean(axis=0)
-                samples -= centre
-                constant = np.sqrt(np.vdot(samples, samples) / samples.size) or 1.0
-                samples = np.column_stack([samples, np.full(len(rows), constant)])
-            model, alpha = single_steps(samples, signs, costs[rows], self.design.has_intercept)
-            multipliers[at, rows] = alpha.clip(0, costs[rows])
-            weights[at] = model[: weights.shape[1]]
-            if self.design.has_intercept:
-                intercepts[at] = model[-1] * constant - centre @ weights[at]
-
-        in_threads(solve_fold, range(len(folds)))
+        solved = in_threads(partial(self._single_steps, fits.signs), fits.costs[folds])
+        multipliers, weights, intercepts = map(np.array, zip(*solved, strict=True))
         implied = (multipliers * fits.signs) @ coordinates
         half_norms, dual_half_norms = (0.5 * (w * w).sum(axis=1) for w in (weights, implied))
         stretch = np.full(len(folds), 1 + certificate.STRETCH)
