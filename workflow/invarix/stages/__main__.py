@@ -1,6 +1,7 @@
 """`python -m invarix.stages STAGE LOG`: call the stage's `run` with the JSON job on stdin."""
 
 import fcntl
+import gc
 import json
 import logging
 import sys
@@ -67,4 +68,9 @@ def _start_logging(title: str, log: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2], json.load(sys.stdin)))
+    # A library's objects last as long as the job. Searching them for garbage, as they load and
+    # again at exit, would take much of a short job's time.
+    gc.set_threshold(100_000)
+    status = main(sys.argv[1], sys.argv[2], json.load(sys.stdin))
+    gc.freeze()
+    sys.exit(status)
