@@ -16,6 +16,7 @@ from invarix.cohorts.load import load_dataset
 from invarix.dataset import Dataset
 from invarix.files import sha256_of
 from invarix.portable.model_file import read_model
+from public_files import barcodes, load, put_firehose
 
 
 @pytest.fixture
@@ -224,3 +225,17 @@ def test_the_screen_gets_utf8_in_any_locale(model, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
     assert main(["predict", str(model), str(tmp_path / "new.csv")]) == 0
     assert "Zoë0\t".encode() in sys.stdout.buffer.getvalue()
+
+
+@pytest.mark.parametrize("source", ["firehose", "firehose-counts"])
+def test_a_firehose_archive_is_read_as_in_training(source, model, predict, tmp_path):
+    mirror = tmp_path / "mirror"
+    for name, site in (("KICH", "KL"), ("KIRC", "A3")):
+        put_firehose(mirror, name, barcodes(site), raw=source != "firehose")
+    data = load({"tcga": ["KICH", "KIRC"], "tcga_source": source}, tmp_path, mirror)
+    save_model(model, data, "svm-l2-shift")
+    found, expected = (
+        predict(model, next(mirror.rglob("*KICH*.gz"))),
+        predict(model, table_of(data)),
+    )
+    np.testing.assert_allclose(found["score"][:4], expected["score"][:4])

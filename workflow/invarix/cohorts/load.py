@@ -41,6 +41,11 @@ def load_dataset(spec: Spec, manifest: Manifest | None = None) -> Dataset:
         measured = _drop_controls(measured)
     if rule := spec.get("merge_probes"):
         measured = _merge_into_genes(measured, "max" if rule is True else rule, place)
+    if len(measured.features) < 2:
+        raise InputError(
+            f"{place}: has only the feature {listed(measured.features)}, and the models compare "
+            "features within a sample. Add at least one more, such as a reference gene."
+        )
     groups, group_notes = join_identical(measured.values, samples["sample"], subjects)
     if groups is not None:
         samples["group"] = groups

@@ -15,6 +15,10 @@ LARGEST_TABLE = 4 << 30
 _ENDING = "__data.data.txt"
 
 
+def is_firehose(path: Path) -> bool:
+    return path.name.startswith("gdac.broadinstitute.org_") and path.name.endswith(".tar.gz")
+
+
 @contextmanager
 def unpacked_table(archive: Path) -> Iterator[Path]:
     """A temporary copy of the table. No name or link in the archive decides where it goes."""

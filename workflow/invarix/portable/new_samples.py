@@ -9,6 +9,7 @@ from invarix.errors import InputError
 from invarix.evaluation.matching import without_versions
 from invarix.formats.cel_files import holds_cel_files
 from invarix.formats.expression import Matrix
+from invarix.formats.firehose import is_firehose, unpacked_table
 from invarix.formats.matrix import read_matrix
 from invarix.formats.spelling import respelled
 from invarix.portable.model import PortableModel, probes_of
@@ -22,6 +23,9 @@ def read_samples(
     """`options` are those of `read_matrix`, and go before the ones that training used."""
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    if is_firehose(path):
+        with unpacked_table(path) as table:
+            return read_samples(table, model, options)
     if holds_cel_files(path):
         return _read_arrays(path, model)
     if _SOFT.search(path.name):
