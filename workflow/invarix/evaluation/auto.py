@@ -26,6 +26,7 @@ KINDS = tuple(product(reversed(INVARIANCES), NORMS))
 SETTINGS_TRIED = (len(SIZES) + len(KINDS) - 1) * len(COSTS)
 INNER_FOLDS = 5
 _NOISE_STRENGTH = 2.0
+_STANDARD_ERRORS = 3.0  # Bonferroni's 5% for this many rivals; with less, one wins by luck
 
 
 class AutoClassifier(Classifier):
@@ -33,7 +34,7 @@ class AutoClassifier(Classifier):
 
     It starts from the setting that travels best, an l2 SVM on the ranks of 500 genes. It then tries
     other sizes and costs, and then the other classes and norms. Another setting takes over only if
-    its balanced error is lower by two standard errors: of so many rivals, one gains less by luck.
+    its balanced error is lower by three standard errors.
 
     `max_genes` bounds the whole signature; with more than two classes, they share it.
     """
@@ -77,7 +78,7 @@ def _choose(task: Task, train: Indices, sizes: Sequence[int], seed: int) -> Sett
     except InputError:  # a class is too small to divide again
         return best
     (error,) = contest.errors([best], np.inf)
-    bar = error - 2 * np.sqrt(error * (1 - min(error, 1)) / len(train))
+    bar = error - _STANDARD_ERRORS * contest.standard_error(error)
     for kind, size in [*product(KINDS[:1], sizes), *product(KINDS[1:], [None])]:
         if bar <= 0:
             break
@@ -102,6 +103,9 @@ class _Contest:
         self._shares = 1 / (len(task.classes) * np.bincount(codes)[codes])
         self._draws = draw(np.random.default_rng(seed), len(train))
         self._spread = Spread.of(task.X[train[:: len(train) // 4 + 1]])
+
+    def standard_error(self, error: float) -> float:
+        return float(np.sqrt(error * max(1 - error, 0) * (self._shares @ self._shares)))
 
     def errors(self, settings: Sequence[Setting], bar: float) -> Floats:
         """Balanced errors. They only add up, so a setting drops out once it reaches `bar`."""
