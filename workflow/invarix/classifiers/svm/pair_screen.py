@@ -154,7 +154,7 @@ def _bound_fold(
         high_M, high_P = sums[3 * TILE + j] + spare, sums[4 * TILE + j]
         low_P = P - high_P + error
         # Either the small differences cancel part of N, or the large ones gain all their weight.
-        cancels = N >= low_P
+        cancels = low_P <= N
         split = _gain_bound(
             high_M if cancels else M - high_M + spare + spare,
             high_P + error if cancels else low_P,
