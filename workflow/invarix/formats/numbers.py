@@ -19,7 +19,6 @@ from invarix.formats.table import MASK, Table
 
 _CELLS_OF_EVIDENCE = 20_000  # that are examined for a decimal mark
 _CHUNK_BYTES = 1 << 20
-_COMPILED_FROM_BYTES = 40 << 20
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2019": " ", "'": " "})
 _NUMBER = re.compile(r"[-+]?(?:\d[\d., ]*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -43,8 +42,6 @@ def read_numbers(
     shape = (len(body.rows), len(columns))
     values = np.empty(shape[::-1] if transposed else shape)
     by_row = values.T if transposed else values
-    # Numbers of 16 digits and more are beyond the compiled pass.
-    is_large = _COMPILED_FROM_BYTES < sum(map(len, body.rows)) < 17.5 * len(header) * shape[0]
     step = max(1, _CHUNK_BYTES // (len(body.rows[len(body.rows) // 2]) + 1))
 
     # Freeing one large block makes glibc keep each chunk's scratch memory for the next chunk,
@@ -52,9 +49,7 @@ def read_numbers(
     np.empty(24 * _CHUNK_BYTES, np.uint8)
 
     def fill(start: int) -> None:
-        rows, chunk = range(start, min(start + step, shape[0])), by_row[start : start + step]
-        if not (is_large and reader.scan(rows, chunk)):
-            chunk[:] = reader.read(rows)
+        by_row[start : start + step] = reader.read(range(start, min(start + step, shape[0])))
 
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         list(pool.map(fill, range(0, shape[0], step)))
@@ -77,22 +72,12 @@ class _Reader:
         # A row that lacks a cell of some other sample has its values in the wrong columns.
         self.needed = max(self.last, *(i for i, name in enumerate(header) if name)) + 1
         self.offsets = np.array(columns) - self.first
-        self.places = np.full(len(header), -1)
-        self.places[list(columns)] = range(len(columns))
         self.in_order = np.array_equal(self.offsets, np.arange(len(columns)))
         self.pick: Callable[[list[bytes]], Sequence[bytes]] = (
             itemgetter(*columns) if len(columns) > 1 else lambda cells: [cells[self.first]]
         )
         self.declared = decimal is not None
         self.decimal = decimal or self._decimal_mark()
-
-    def scan(self, rows: range, values: Floats) -> bool:
-        """Fill `values` if these rows are whole and hold only plain numbers."""
-        from invarix.formats.number_scan import scan_rows
-
-        separator, decimal = self.body.separator[0], ord(self.decimal)
-        text = np.frombuffer(b"\n".join([*self.body.rows[rows.start : rows.stop], b""]), np.uint8)
-        return separator != decimal and scan_rows(text, separator, decimal, self.places, values)
 
     def read(self, rows: range) -> Floats:
         values = self._read_span(rows)
