@@ -11,11 +11,12 @@ from invarix.sources.catalogue import local_inputs
 _USUAL_FEATURES = 20_000
 _JOB_SECONDS = 300  # long enough for the cost of submitting a job not to matter
 # Seconds per fold at 100 x 10,000, and the powers by which samples and features raise that.
+# They fit labels without signal, the slowest case (docs/performance.md).
 _FOLD_COSTS = (
-    ("auto", 0.3, 1.7, 1.0),
+    ("auto", 0.08, 1.4, 0.3),
     ("monotone", 0.05, 1.0, 2.0),
-    ("ktsp", 0.05, 1.0, 2.0),
-    ("svm-l1", 0.03, 1.7, 1.0),
+    ("ktsp", 0.006, 1.0, 0.5),
+    ("svm-l1", 0.005, 2.5, 0.5),
     ("forest", 0.4, 1.2, 0.5),
     ("autoencoder", 0.5, 1.2, 0.2),
     ("wrapper", 0.1, 1.0, 1.0),
