@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.harness import Row, best_time, generated_counts, real_cohort
+from benchmarks.harness import Row, best_time, generated_counts, real_cohort, shape_of
 from invarix.arrays import Floats, Indices, Split
 from invarix.classifiers.task import Task
 from invarix.classifiers.wrapper import ForwardWrapper
@@ -75,11 +75,11 @@ def rows() -> Iterator[Row]:
     X, y = X[::2], np.unique(samples["label"][::2], return_inverse=True)[1]  # raw Golub's size
     everyone = np.arange(len(y))
     each_left_out = [(np.delete(everyone, row), everyone[[row]]) for row in everyone]
-    yield from _compare("half of shipp, {} x {:,}".format(*X.shape), X, y, each_left_out)
+    yield from _compare(f"half of shipp, {shape_of(X)}", X, y, each_left_out)
 
     X, samples = real_cohort("singh")
     y = np.unique(samples["label"], return_inverse=True)[1]
-    yield from _compare("singh, {} x {:,}".format(*X.shape), X, y, make_splits(y, None, 10, 1, 0))
+    yield from _compare(f"singh, {shape_of(X)}", X, y, make_splits(y, None, 10, 1, 0))
 
     counts, y = generated_counts(929, 20_684)
     splits = make_splits(y, None, 10, 1, 0)[:2]

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import SHARED_DATA, Row, best_time
+from benchmarks.harness import SHARED_DATA, Row, best_time, use_every_core
 from invarix.formats.series_matrix import read_series_matrix
 
 REAL = "mirror/ftp.ncbi.nlm.nih.gov/geo/series/GSE14nnn/GSE14520/matrix"
 
 
 def rows() -> Iterator[Row]:
+    use_every_core()
     yield _row(SHARED_DATA / REAL / "GSE14520-GPL571_series_matrix.txt.gz", "GSE14520")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "series_matrix.txt.gz")

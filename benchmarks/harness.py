@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from invarix.arrays import Floats, Indices
 
@@ -47,6 +48,13 @@ def best_time(call: Callable[[], object], repeats: int = 3, budget: float = 5.0)
     timing = Timing(min(times))
     timing.peak_mb = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     return timing
+
+
+def use_every_core() -> None:
+    """For readers, whose peer `pandas.read_csv` takes every core whatever the thread limits say."""
+    cores = len(os.sched_getaffinity(0))
+    os.environ["OMP_NUM_THREADS"] = str(cores)
+    pa.set_cpu_count(cores)
 
 
 def shape_of(X: Floats) -> str:

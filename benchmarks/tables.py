@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.harness import Row, best_time, generated_counts, time_process
+from benchmarks.harness import Row, best_time, generated_counts, time_process, use_every_core
 from invarix.arrays import Floats
 from invarix.formats.matrix import read_matrix
 
@@ -27,6 +27,7 @@ def write_matrix(path: Path, values: Floats, rows: list[str], columns: list[str]
 
 
 def rows() -> Iterator[Row]:
+    use_every_core()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "matrix.csv")
         for count, genes in SHAPES:
@@ -55,5 +56,6 @@ def rows() -> Iterator[Row]:
                         seconds,
                         "pandas.read_csv",
                         time_process([sys.executable, "-c", PEER, path])[0],
+                        target=2,
                         peak_mb=peak_mb,
                     )
