@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from generated_cohorts import cohort
 from invarix import InvariantSVC
-from invarix.classifiers.base import Task
 from invarix.classifiers.predictors import LinearPredictor
+from invarix.classifiers.task import Task
 from invarix.evaluation.batches import batch_rows
 from invarix.evaluation.bootstrap import _areas, intervals
 from invarix.evaluation.calibration import fit_slope, probabilities

@@ -6,7 +6,7 @@ from scipy import stats
 
 from generated_cohorts import cohort
 from invarix import InvariantSVC, WeightedVoting, cross_predict
-from invarix.classifiers.base import Task
+from invarix.classifiers.task import Task
 from invarix.evaluation.permutation import _compressed, permutation_test
 from invarix.evaluation.shuffling import LabelShuffler
 from invarix.evaluation.splits import make_splits

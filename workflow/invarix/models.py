@@ -23,8 +23,10 @@ class Family:
     options: tuple[str, ...] = ()  # arguments that a config may set, besides `pairs`
     invariance: str = "none"  # of the classifier's own input, unless the id names one
     seeded: bool = False
+    learner: tuple[str, str] | None = None  # module and name of a form without scikit-learn
 
 
+_SELECTION = "invarix.classifiers.snr"
 _COUNT = "[1-9][0-9]{0,3}"
 FAMILIES = (
     Family(
@@ -33,6 +35,7 @@ FAMILIES = (
         "classifiers.svm.estimator",
         "InvariantSVC",
         ("C", "class_weight"),
+        learner=("classifiers.svm.learner", "SVMLearner"),
     ),
     Family(
         "auto",
@@ -106,18 +109,33 @@ def needs_order_kept(model_id: str) -> bool:
 
 
 def modules_of(model: Mapping[str, Any]) -> list[str]:
-    """The modules that `build_classifier` loads for this entry."""
+    """The modules that `build_learner` loads for this entry."""
     family, _ = parse_id(model["model"])
-    selection = ["invarix.classifiers.snr"] if model.get("pairs") else []
-    return [f"invarix.{family.module}", *selection]
+    if model.get("pairs"):
+        return [f"invarix.{family.module}", _SELECTION]
+    return [f"invarix.{family.learner[0] if family.learner else family.module}"]
 
 
 def build_classifier(model: Mapping[str, Any], seed: int = 0) -> Any:
     """The estimator for an entry such as `{"model": "svm-l2-shift", "C": 0.1, "pairs": 25}`."""
+    family, _ = parse_id(model["model"])
+    classifier = _build(family.module, family.estimator, model, seed)
+    if pairs := model.get("pairs"):
+        return import_module(_SELECTION).OnSNRPairs(classifier, pairs=pairs)
+    return classifier
+
+
+def build_learner(model: Mapping[str, Any], seed: int = 0) -> Any:
+    """The same method, without scikit-learn's interface where that lets a job start sooner."""
+    family, _ = parse_id(model["model"])
+    if family.learner and not model.get("pairs"):
+        return _build(*family.learner, model, seed)
+    return build_classifier(model, seed)
+
+
+def _build(module: str, name: str, model: Mapping[str, Any], seed: int) -> Any:
     family, arguments = parse_id(model["model"])
     arguments |= {option: model[option] for option in family.options if option in model}
     if family.seeded:
         arguments["random_state"] = seed
-    home, *selection = map(import_module, modules_of(model))
-    classifier = getattr(home, family.estimator)(**arguments)
-    return selection[0].OnSNRPairs(classifier, pairs=model["pairs"]) if selection else classifier
+    return getattr(import_module(f"invarix.{module}"), name)(**arguments)

@@ -1,7 +1,5 @@
-"""What all classifiers share: each fits many training sets in one call, and `fit` is one set."""
+"""Learners as scikit-learn estimators: `fit` is the case of one training set."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,25 +8,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from invarix.arrays import Floats, Indices, Split
+from invarix.arrays import Floats
+from invarix.classifiers.learner import Learner, TwoClassLearner
 from invarix.classifiers.predictors import Predictor, predicted_codes
 from invarix.classifiers.task import Task
 
 
-class Classifier(ClassifierMixin, BaseEstimator, ABC):
+class Classifier(ClassifierMixin, BaseEstimator, Learner):
     """A scikit-learn classifier whose fitted state is one `Predictor`."""
-
-    @abstractmethod
-    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterable[Predictor]:
-        """One predictor per set of training rows, each as if fitted on those rows alone."""
-
-    def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
-        """Each split's held-out scores. Overridden where they come cheaper than the predictors."""
-        predictors = self.fit_predictors(task, [train for train, _ in splits])
-        return [
-            predictor.scores(task.X[test])
-            for predictor, (_, test) in zip(predictors, splits, strict=True)
-        ]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         return self._fit_task(self._validated_task(X, y))
@@ -52,19 +39,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return self.classes_[codes]
 
 
-class TwoClassClassifier(Classifier):
-    """A method for two classes, which takes on more by one against all."""
-
-    @abstractmethod
-    def fit_two_class(
-        self, task: Task, positive: int, trains: Sequence[Indices]
-    ) -> Iterable[Predictor]:
-        """As `fit_predictors`, for the class `positive` (+1) against all others (-1)."""
-
-    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
-        by_class = [self.fit_two_class(task, positive, trains) for positive in task.positives]
-        for parts in zip(*by_class, strict=True):
-            yield parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)
+class TwoClassClassifier(TwoClassLearner, Classifier):
+    """A scikit-learn classifier that takes on more than two classes by one against all."""
 
 
 class LinearCoefficients:

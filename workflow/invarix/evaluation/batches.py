@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Indices, Split
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.learner import Learner
 from invarix.classifiers.predictors import predicted_codes
+from invarix.classifiers.task import Task
 from invarix.errors import InputError
 from invarix.evaluation.cross_validation import held_out_scores
 from invarix.evaluation.metrics import accuracy, balanced_accuracy
@@ -19,7 +20,7 @@ POOLED = "(all)"
 _UNTESTED = -1
 
 
-def batch_rows(classifier: Classifier, task: Task, batches: Sequence[str]) -> list[dict[str, Any]]:
+def batch_rows(classifier: Learner, task: Task, batches: Sequence[str]) -> list[dict[str, Any]]:
     """A row per batch, and one that pools them.
 
     A subject's samples in other batches leave the training set too. Samples of a class that is
@@ -56,7 +57,7 @@ def batch_rows(classifier: Classifier, task: Task, batches: Sequence[str]) -> li
 
 
 def _predict(
-    classifier: Classifier, task: Task, classes: Indices, splits: Sequence[Split]
+    classifier: Learner, task: Task, classes: Indices, splits: Sequence[Split]
 ) -> list[tuple[Indices, Indices]]:
     """Each split's held-out rows and calls, by a model of `classes` alone."""
     rows = np.flatnonzero(np.isin(task.codes, classes))

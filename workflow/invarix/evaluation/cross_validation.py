@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.learner import Learner
 from invarix.classifiers.predictors import Predictor
+from invarix.classifiers.task import Task
 
 
 def cross_predict(
@@ -27,8 +27,10 @@ def cross_predict(
         raise ValueError("X must be samples x features, and y must hold one label per sample.")
     rows = np.arange(len(task.X))
     indexed = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
-    if isinstance(estimator, Classifier):
+    if isinstance(estimator, Learner):
         return held_out_scores(estimator, task, indexed)
+    from sklearn.base import clone
+
     labels = task.classes[task.codes]
     return [
         clone(estimator).fit(task.X[train], labels[train]).decision_function(task.X[test])
@@ -36,7 +38,7 @@ def cross_predict(
     ]
 
 
-def held_out_scores(classifier: Classifier, task: Task, splits: Sequence[Split]) -> list[Floats]:
+def held_out_scores(classifier: Learner, task: Task, splits: Sequence[Split]) -> list[Floats]:
     trains = [train for train, _ in splits]
     _require_every_class(task, trains)
     if not splits:
@@ -46,7 +48,7 @@ def held_out_scores(classifier: Classifier, task: Task, splits: Sequence[Split])
     return [_fit_imputed(classifier, task, train).scores(task.X[test]) for train, test in splits]
 
 
-def fit_folds(classifier: Classifier, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
+def fit_folds(classifier: Learner, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
     """One predictor per set of training rows."""
     _require_every_class(task, trains)
     if _is_complete(task.X):
@@ -70,7 +72,7 @@ def _is_complete(X: Floats) -> bool:
     return False
 
 
-def _fit_imputed(classifier: Classifier, task: Task, train: Indices) -> Predictor:
+def _fit_imputed(classifier: Learner, task: Task, train: Indices) -> Predictor:
     """Fit with each gene's missing values set to its mean over the training rows."""
     training = task.subset(train)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import Classifier, Task
+from invarix.classifiers.learner import Learner
+from invarix.classifiers.task import Task
 from invarix.evaluation.cross_validation import held_out_scores
 from invarix.evaluation.metrics import rates
 from invarix.evaluation.shuffling import LabelShuffler
@@ -25,7 +26,7 @@ class PermutationResult:
 
 
 def permutation_test(
-    classifier: Classifier, task: Task, folds: int, permutations: int, seed: int
+    classifier: Learner, task: Task, folds: int, permutations: int, seed: int
 ) -> PermutationResult:
     """p = (b + 1) / (n + 1), where b of n shuffles do at least as well as the real labels.
 
@@ -53,7 +54,7 @@ def permutation_test(
 
 
 def _merit(
-    classifier: Classifier, task: Task, codes: Indices, folds: int, seed: int
+    classifier: Learner, task: Task, codes: Indices, folds: int, seed: int
 ) -> tuple[float, float]:
     splits = make_splits(codes, task.groups, folds, 1, seed)
     scores = np.concatenate(held_out_scores(classifier, replace(task, codes=codes), splits))

@@ -13,7 +13,7 @@ from invarix.evaluation.cross_validation import fit_folds
 from invarix.evaluation.fitting import preprocessing_for
 from invarix.evaluation.metrics import rates
 from invarix.evaluation.tasks import task_of
-from invarix.models import build_classifier
+from invarix.models import build_learner
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Validation:
 def validate(train: Dataset, test: Dataset, model: Mapping[str, Any], seed: int) -> Validation:
     """Fit on all of `train` and score each sample of `test` alone. Both come from `align`."""
     task = task_of(train, preprocessing_for(train, model))
-    (predictor,) = fit_folds(build_classifier(model, seed), task, [np.arange(len(task.X))])
+    (predictor,) = fit_folds(build_learner(model, seed), task, [np.arange(len(task.X))])
     X = preprocessing_for(test, model).apply(test.matrix)
     filled = int(np.isnan(X.take(predictor.columns, axis=1)).sum())
     if filled and predictor.fill is None:

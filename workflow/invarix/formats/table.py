@@ -41,7 +41,9 @@ class Table:
 
     def column(self, column: int) -> list[str]:
         cells = (row.split(self.separator, column + 1)[column : column + 1] for row in self.rows)
-        return [self.text(cell[0]) if cell else "" for cell in cells]
+        joined = b"\n".join(cell[0] if cell else b"" for cell in cells)
+        decoded = joined.replace(MASK, self.separator).decode().split("\n") if self.rows else []
+        return list(map(str.strip, decoded))
 
     def text(self, cell: bytes) -> str:
         return cell.replace(MASK, self.separator).decode().strip()

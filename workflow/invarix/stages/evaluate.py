@@ -7,9 +7,10 @@ import numpy as np
 
 from invarix.arrays import Floats
 from invarix.classifiers.predictors import Predictor
+from invarix.evaluation.cross_validation import fit_folds, held_out_scores
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.stress import CONDITIONS, StressTest
-from invarix.models import build_classifier
+from invarix.models import build_learner
 from invarix.portable.forest_store import joined_forests
 from invarix.portable.predictor_io import plain, to_arrays
 from invarix.progress import with_progress
@@ -35,10 +36,7 @@ def run(
     if grown:
         record.add_predictors(joined_forests(grown), stress)
     else:
-        # Imported here because joining grown trees takes less time than loading scikit-learn.
-        from invarix.evaluation.cross_validation import fit_folds, held_out_scores
-
-        classifier = build_classifier(model, seed)
+        classifier = build_learner(model, seed)
         if scores_only and model["model"].startswith(_USE_EVERY_FEATURE) and "pairs" not in model:
             record.add_scores(held_out_scores(classifier, work.task, work.splits))
         else:

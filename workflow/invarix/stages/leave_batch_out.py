@@ -6,12 +6,12 @@ from invarix.dataset import Dataset
 from invarix.evaluation.batches import BATCH_COLUMNS, batch_rows
 from invarix.evaluation.fitting import preprocessing_for
 from invarix.evaluation.tasks import task_of
-from invarix.models import build_classifier
+from invarix.models import build_learner
 from invarix.tsv import write_tsv
 
 
 def run(dataset: str, table: str, model: dict[str, Any], seed: int) -> None:
     cohort = Dataset.load(dataset)
     task = task_of(cohort, preprocessing_for(cohort, model))
-    rows = batch_rows(build_classifier(model, seed), task, cohort.samples["batch"])
+    rows = batch_rows(build_learner(model, seed), task, cohort.samples["batch"])
     write_tsv(table, BATCH_COLUMNS, rows)

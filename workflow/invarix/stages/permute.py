@@ -8,7 +8,7 @@ from invarix.dataset import Dataset
 from invarix.evaluation.fitting import preprocessing_for
 from invarix.evaluation.permutation import permutation_test
 from invarix.evaluation.tasks import task_of
-from invarix.models import build_classifier
+from invarix.models import build_learner
 from invarix.tsv import write_tsv
 
 
@@ -17,7 +17,7 @@ def run(
 ) -> None:
     cohort = Dataset.load(dataset)
     task = task_of(cohort, preprocessing_for(cohort, model))
-    result = permutation_test(build_classifier(model, seed), task, folds, permutations, seed)
+    result = permutation_test(build_learner(model, seed), task, folds, permutations, seed)
     options = sorted(model.keys() - {"model", "name"})
     row = {
         "model": model["model"],

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import Classifier
+from invarix.classifiers.learner import Learner
 from invarix.classifiers.predictors import Predictor, predicted_codes
 from invarix.classifiers.task import Task
 
@@ -35,7 +35,7 @@ class Cell:
         train, test = centroids[codes] + random.standard_normal((2, len(codes), n))
         return cls((seed, n, d, repeat), train, test, codes)
 
-    def fit(self, classifier: Classifier, train: Floats) -> Predictor:
+    def fit(self, classifier: Learner, train: Floats) -> Predictor:
         task = Task(train, self.codes, np.arange(2))
         (predictor,) = classifier.fit_predictors(task, [np.arange(len(train))])
         return predictor

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import product
 
 from invarix.arrays import Floats
-from invarix.classifiers.base import Classifier
+from invarix.classifiers.learner import Learner
 from invarix.evaluation.noise import draw, paper_noise
-from invarix.models import build_classifier
+from invarix.models import build_learner
 from invarix.progress import with_progress
 from invarix.studies.artificial.cells import Cell, generator
 from invarix.studies.artificial.grid import Grid, Result
@@ -49,7 +49,7 @@ def plan(grid: Grid) -> Iterator[tuple[int, float, int, list[Condition]]]:
 
 def run_grid(grid: Grid) -> Iterator[Result]:
     classifiers = {
-        model: build_classifier({"model": model, "C": grid.C}, grid.seed) for model in grid.models
+        model: build_learner({"model": model, "C": grid.C}, grid.seed) for model in grid.models
     }
     cells = list(plan(grid))
     for n, d, repeat, conditions in with_progress(cells, len(cells), "cells"):
@@ -58,7 +58,7 @@ def run_grid(grid: Grid) -> Iterator[Result]:
 
 
 def _run_cell(
-    cell: Cell, conditions: Sequence[Condition], classifiers: Mapping[str, Classifier]
+    cell: Cell, conditions: Sequence[Condition], classifiers: Mapping[str, Learner]
 ) -> Iterator[Result]:
     _, n, d, repeat = cell.key
     clean = {model: cell.fit(classifier, cell.train) for model, classifier in classifiers.items()}

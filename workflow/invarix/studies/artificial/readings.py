@@ -6,7 +6,7 @@ from itertools import product
 
 from invarix.arrays import Floats
 from invarix.evaluation.noise import draw, paper_noise
-from invarix.models import NORMS, build_classifier
+from invarix.models import NORMS, build_learner
 from invarix.progress import with_progress
 from invarix.studies.artificial.cells import Cell, generator
 from invarix.studies.artificial.grid import MATCHING_INVARIANCE, Grid, Result
@@ -55,7 +55,7 @@ def run_reading(reading: Reading, grid: Grid) -> Iterator[Result]:
             roles = {"standard": "none", "invariant": MATCHING_INVARIANCE[noise]}
             for role, invariance in roles.items():
                 model = f"svm-{norm}-{invariance}"
-                svm = build_classifier({"model": model, "C": grid.C * reading.cost_factor})
+                svm = build_learner({"model": model, "C": grid.C * reading.cost_factor})
                 clean = cell.fit(svm, cell.train)
                 for p in strengths:
                     train, test = reading.distort(cell, noise, p)
