@@ -27,11 +27,14 @@ def rows() -> Iterator[Row]:
         # Compiles the kernels, which only the first run after an install does.
         warm_up = ("--config", "datasets=[golub_train]", "cross_validation={repeats: 1}")
         _snakemake(scratch / "warm", _SNAKEFILE, "evaluate", "--cores", "2", *warm_up)
-        serial, _ = _snakemake(scratch / "one", _SNAKEFILE, "--cores", "1")
-        seconds, peak = _snakemake(scratch / "two", _SNAKEFILE, "--cores", "2")
+        runs = [
+            [_snakemake(scratch / f"{cores}-{run}", _SNAKEFILE, "--cores", cores) for cores in "12"]
+            for run in range(3)
+        ]
+        (serial, _), (seconds, peak) = map(min, zip(*runs, strict=True))
         data = "bundled cohorts"
         yield Row(
             "default job, --cores 2", data, seconds, "--cores 1", serial, 1.7, "snakemake", peak
         )
-        seconds, peak = _snakemake(scratch / "two", _SNAKEFILE, "--cores", "2")
+        seconds, peak = _snakemake(scratch / "2-0", _SNAKEFILE, "--cores", "2")
         yield Row("nothing to rerun", data, seconds, interface="snakemake", peak_mb=peak)
