@@ -18,12 +18,9 @@ class Classifier(ClassifierMixin, BaseEstimator, Learner):
     """A scikit-learn classifier whose fitted state is one `Predictor`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        return self._fit_task(self._validated_task(X, y))
-
-    def _validated_task(self, X: ArrayLike, y: ArrayLike) -> Task:
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(y)
-        return Task.from_labels(X, y)
+        return self._fit_task(Task.from_labels(X, y))
 
     def _fit_task(self, task: Task) -> Self:
         (self.predictor_,) = self.fit_predictors(task, [np.arange(len(task.X))])

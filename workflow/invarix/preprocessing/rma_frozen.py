@@ -30,6 +30,7 @@ from invarix.formats.cel_files import (
 from invarix.preprocessing.rma_polish import blocks_of_equal_size
 
 if TYPE_CHECKING:
+    from invarix.formats.cel import Chip
     from invarix.preprocessing.rma import RmaFit
 
 Frozen: TypeAlias = Mapping[str, NDArray[Any]]
@@ -57,6 +58,12 @@ def freeze(fit: "RmaFit") -> dict[str, NDArray[Any]]:
         "cells": cells,
         "probe_effects": effects.clip(-32767, 32767).astype(np.int16),
     }
+
+
+def chip_of(frozen: Frozen) -> "Chip":
+    from invarix.formats.cel import Chip
+
+    return Chip(_decoded(frozen["chip_type"])[0], *frozen["chip_shape"].tolist())
 
 
 def probe_sets_of(frozen: Frozen) -> list[str]:
@@ -92,14 +99,14 @@ def summarise(
     The median polish ends on a sweep of the arrays, so for a training array the median of its
     normalised probes less their effects is its RMA value.
     """
-    from invarix.formats.cel import Chip, read_cel
+    from invarix.formats.cel import read_cel
     from invarix.formats.chip_match import same_chip
     from invarix.preprocessing.rma_background import log2_by_doubled_rank, rank
 
     if probe_sets is not None:
         frozen = restrict(frozen, probe_sets)
     array = read_cel(cel if isinstance(cel, CelFile) else CelFile.on_disk(Path(cel)))
-    trained_on = Chip(_decoded(frozen["chip_type"])[0], *frozen["chip_shape"].tolist())
+    trained_on = chip_of(frozen)
     if not same_chip(array.chip, trained_on):
         raise InputError(
             f"{array.where}: is an array of {array.chip}, but the model was trained on "

@@ -46,14 +46,10 @@ def run(
 
 
 def _same_chip(training: Dataset, testing: Dataset) -> bool:
-    from invarix.formats.cel import Chip
     from invarix.formats.chip_match import same_chip
+    from invarix.preprocessing.rma_frozen import chip_of
 
-    def chip(cohort: Dataset) -> Chip:
-        name = cohort.frozen["chip_type"].tobytes().decode().strip()
-        return Chip(name, *cohort.frozen["chip_shape"].tolist())
-
-    return bool(training.frozen) and same_chip(chip(training), chip(testing))
+    return bool(training.frozen) and same_chip(chip_of(training.frozen), chip_of(testing.frozen))
 
 
 def _check_other_arrays(training: Dataset, testing: Dataset) -> None:
