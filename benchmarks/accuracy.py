@@ -19,17 +19,16 @@ from sklearn.svm import SVC
 
 from benchmarks.harness import SHARED_DATA, real_cohort
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.predictors import predicted_codes
-from invarix.classifiers.task import Task
-from invarix.cohorts.fetch import fetch_inputs
-from invarix.cohorts.load import load_dataset
-from invarix.evaluation.auto import AutoClassifier
 from invarix.evaluation.cross_validation import held_out_scores
 from invarix.evaluation.metrics import accuracy, balanced_accuracy
 from invarix.evaluation.splits import group_codes, make_splits
-from invarix.preprocessing.ranks import relative_ranks
-from invarix.preprocessing.steps import Preprocessing
+from invarix.models.auto import AutoClassifier
+from invarix.models.learner import Task
+from invarix.models.predictors import predicted_codes
+from invarix.preprocess.normalise import Preprocessing, relative_ranks
 from invarix.sources.catalogue import resolve
+from invarix.sources.kinds import fetch_inputs
+from invarix.sources.load import load_dataset
 
 LINEAR = ("singh", "welsh", "shipp", "borovecki", "aml_gse2191")
 _LASSO = LogisticRegression(l1_ratio=1, C=10, solver="liblinear", random_state=0)

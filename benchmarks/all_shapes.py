@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.harness import Row, generated_counts
 from benchmarks.interfaces import run_workflow, write_cohort
-from invarix.models import SVMS
+from invarix.models.registry import SVMS
 
 # The two class sizes and the features, from table 3 of Lausser et al. 2020.
 ARRAYS = (

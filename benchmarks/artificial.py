@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 from benchmarks.harness import PROGRAMS, REPOSITORY, Row, best_time, time_process
 from invarix import InvariantSVC
 from invarix.arrays import Floats
-from invarix.models import INVARIANCES, NORMS
-from invarix.pipeline.artificial import whole_grid
-from invarix.pipeline.config import complete_config
+from invarix.jobs.artificial import whole_grid
+from invarix.jobs.config import complete_config
+from invarix.models.registry import INVARIANCES, NORMS
 from invarix.studies.artificial.cells import Cell
 from invarix.studies.artificial.experiments import plan, run_grid
 from invarix.studies.artificial.grid import Grid

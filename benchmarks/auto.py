@@ -9,9 +9,9 @@ from sklearn.svm import SVC
 from benchmarks.harness import Row, best_time, generated_counts, real_cohort, shape_of
 from invarix import cross_predict
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.top_pairs import TopScoringPairs
-from invarix.evaluation.auto import INNER_FOLDS, SETTINGS_TRIED, AutoClassifier
 from invarix.evaluation.splits import make_splits
+from invarix.models.auto import INNER_FOLDS, SETTINGS_TRIED, AutoClassifier
+from invarix.models.top_pairs import TopScoringPairs
 
 
 def rows() -> Iterator[Row]:

@@ -21,15 +21,15 @@ from benchmarks.harness import (
 )
 from invarix import InvariantSVC
 from invarix.arrays import Floats
-from invarix.classifiers.task import Task
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds
 from invarix.evaluation.permutation import permutation_test
+from invarix.evaluation.robustness import StressTest
 from invarix.evaluation.splits import make_splits
-from invarix.evaluation.stress import StressTest
-from invarix.models import build_classifier
-from invarix.portable.model_file import write_model
-from invarix.preprocessing.steps import Preprocessing
+from invarix.models.learner import Task
+from invarix.models.model_file import write_model
+from invarix.models.registry import build_classifier
+from invarix.preprocess.normalise import Preprocessing
 
 PERMUTATIONS = 199
 

@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 
 from benchmarks.harness import Row, best_time, generated_counts, real_cohort, shape_of
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.task import Task
 from invarix.classifiers.wrapper import ForwardWrapper
 from invarix.evaluation.splits import make_splits
+from invarix.models.learner import Task
 from invarix.studies.gene_count.sweep import PAPER_CLASSIFIERS, count_errors
 
 PAIRS = [*range(1, 19), 20, 25, 35, 50, 75, 100, 150, 200, 250, 300, 350, 400]

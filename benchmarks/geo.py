@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SHARED_DATA, Row, best_time, use_every_core
-from invarix.formats.series_matrix import read_series_matrix
+from invarix.io.series_matrix import read_series_matrix
 
 REAL = "mirror/ftp.ncbi.nlm.nih.gov/geo/series/GSE14nnn/GSE14520/matrix"
 

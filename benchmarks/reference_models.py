@@ -24,7 +24,7 @@ from benchmarks.harness import (
 from invarix import cross_predict
 from invarix.arrays import Floats, Indices, Split
 from invarix.evaluation.splits import make_splits
-from invarix.models import build_classifier
+from invarix.models.registry import build_classifier
 
 _FOLDS = 100
 

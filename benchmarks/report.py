@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Row, generated_counts, time_process
-from invarix.classifiers.predictors import LinearPredictor
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.stress import CONDITIONS
-from invarix.models import SVMS
-from invarix.portable.predictor_io import to_arrays
+from invarix.evaluation.robustness import CONDITIONS
+from invarix.models.predictor_io import to_arrays
+from invarix.models.predictors import LinearPredictor
+from invarix.models.registry import SVMS
 from invarix.stages import collect
 
 SHAPES = ((79, 12_625), (2_000, 20_684))

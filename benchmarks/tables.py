@@ -13,10 +13,10 @@ from pyarrow import csv
 
 from benchmarks.harness import Row, best_time, generated_counts, time_process, use_every_core
 from invarix.arrays import Floats
-from invarix.formats.matrix import read_matrix
+from invarix.io.matrix import read_matrix
 
 SHAPES = ((30, 2_000), (100, 55_000), (1_000, 20_000))
-OURS = "import sys; from invarix.formats.matrix import *; read_matrix(sys.argv[1], sys.argv[2:])"
+OURS = "import sys; from invarix.io.matrix import *; read_matrix(sys.argv[1], sys.argv[2:])"
 PEER = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 
 

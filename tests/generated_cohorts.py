@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from invarix.dataset import Dataset
-from invarix.evaluation.cross_validation import fit_folds, held_out_scores
-from invarix.evaluation.fitting import preprocessing_for
+from invarix.evaluation.cross_validation import fit_folds, held_out_scores, task_of
 from invarix.evaluation.splits import make_splits
-from invarix.evaluation.tasks import task_of
-from invarix.models import build_classifier
-from invarix.portable.model_file import write_model
+from invarix.models.model_file import write_model
+from invarix.models.portable import preprocessing_for
+from invarix.models.registry import build_classifier
 
 
 def cohort(name="a", seed=0, samples=24, genes=60, classes=2, scale="log2", signal=2.0, **fields):

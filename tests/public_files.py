@@ -7,9 +7,9 @@ import tarfile
 
 import numpy as np
 
-from invarix.cohorts.fetch import fetch_inputs
-from invarix.cohorts.load import load_dataset
 from invarix.sources.catalogue import resolve
+from invarix.sources.kinds import fetch_inputs
+from invarix.sources.load import load_dataset
 
 SERIES = "ftp.ncbi.nlm.nih.gov/geo/series/GSE1nnn/GSE1234"
 GENES = 60

@@ -8,8 +8,8 @@ import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.stress import CONDITIONS, stress_rows
-from invarix.reporting.findings import Findings, ModelResult
+from invarix.evaluation.robustness import CONDITIONS, stress_rows
+from invarix.report.findings import Findings, ModelResult
 
 
 def cohort(labels, name="cohort", features=60, **columns):

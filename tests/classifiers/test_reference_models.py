@@ -10,16 +10,16 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from invarix.classifiers import network_training as training
+from invarix.classifiers import autoencoder as training
 from invarix.classifiers.autoencoder import StackedAutoencoder, principal_basis
 from invarix.classifiers.forest import RandomForest
 from invarix.classifiers.majority import MajorityClass
 from invarix.classifiers.neighbours import NearestNeighbours
-from invarix.classifiers.predictors import predicted_codes
-from invarix.classifiers.task import Task
-from invarix.classifiers.vote_predictors import ForestPredictor
 from invarix.errors import InputError
 from invarix.evaluation.cross_validation import cross_predict, fit_folds
+from invarix.models.learner import Task
+from invarix.models.predictors import predicted_codes
+from invarix.models.reference_predictors import ForestPredictor
 
 MODELS = [NearestNeighbours(3), RandomForest(8), StackedAutoencoder(64), MajorityClass()]
 

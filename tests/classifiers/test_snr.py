@@ -4,22 +4,21 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from invarix.classifiers.fisher import FisherDiscriminant
-from invarix.classifiers.innovation import InnovativeVoting
-from invarix.classifiers.moments import moments_of_folds
-from invarix.classifiers.predictors import predicted_codes
-from invarix.classifiers.snr import (
-    OnSNRPairs,
-    SNRSelector,
-    signed_snr,
-    snr_pairs,
-)
-from invarix.classifiers.task import Task
-from invarix.classifiers.voting import WeightedVoting
 from invarix.classifiers.wrapper import ForwardWrapper
 from invarix.evaluation.cross_validation import cross_predict, fit_folds
 from invarix.evaluation.splits import make_splits
-from invarix.models import FAMILIES, SVMS, build_classifier
+from invarix.models.filters import (
+    OnSNRPairs,
+    SNRSelector,
+    moments_of_folds,
+    signed_snr,
+    snr_pairs,
+)
+from invarix.models.fisher import FisherDiscriminant
+from invarix.models.learner import Task
+from invarix.models.predictors import predicted_codes
+from invarix.models.registry import FAMILIES, SVMS, build_classifier
+from invarix.models.voting import InnovativeVoting, WeightedVoting
 
 XI_MODELS = [
     {"model": "weighted-voting"},

@@ -4,9 +4,9 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from invarix import InvariantSVC
-from invarix.classifiers.top_pairs import TopScoringPairs
-from invarix.evaluation.auto import AutoClassifier
-from invarix.models import INVARIANCES, NORMS
+from invarix.models.auto import AutoClassifier
+from invarix.models.registry import INVARIANCES, NORMS
+from invarix.models.top_pairs import TopScoringPairs
 
 SVMS = [InvariantSVC(norm, invariance) for norm in NORMS for invariance in INVARIANCES]
 

@@ -5,9 +5,9 @@ import pytest
 
 import svm_oracles
 from invarix import InvariantSVC
-from invarix.classifiers.svm import l1, l2
 from invarix.errors import CertificateError
-from invarix.models import INVARIANCES, NORMS
+from invarix.models.registry import INVARIANCES, NORMS
+from invarix.models.svm import l1, l2
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 LINEAR = INVARIANCES[:4]

@@ -6,11 +6,10 @@ from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import scale
 
-from invarix.classifiers.fisher import FisherDiscriminant
-from invarix.classifiers.innovation import InnovativeVoting, innovation, innovative_genes
-from invarix.classifiers.snr import signed_snr
-from invarix.classifiers.voting import WeightedVoting
 from invarix.classifiers.wrapper import ForwardWrapper, forward_search
+from invarix.models.filters import signed_snr
+from invarix.models.fisher import FisherDiscriminant
+from invarix.models.voting import InnovativeVoting, WeightedVoting, innovation, innovative_genes
 
 
 def cohort(samples, genes, seed=0, every=3):

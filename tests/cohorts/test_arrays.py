@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from affy_files import write_tar
-from invarix.cohorts.arrays import files_of, layout_for, load_arrays
 from invarix.errors import InputError
 from invarix.files import sha256_of
-from invarix.formats.cel_files import CelFile
-from invarix.preprocessing.rma_frozen import summarise
+from invarix.io.affymetrix.cel_files import CelFile
+from invarix.preprocess.rma.frozen import summarise
+from invarix.sources.raw_arrays import files_of, layout_for, load_arrays
 
 NAMES = ["GSM1_liver.CEL.gz", "GSM12.cel", "a.1.CEL", "b.CEL", "B.CEL", "c.CEL", "c.CEL.gz"]
 FILES = [CelFile(name, name, bytes) for name in NAMES]

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy.sparse.csgraph import connected_components
 
-from invarix.cohorts.genes import merge_probes
-from invarix.cohorts.groups import join_identical
-from invarix.cohorts.labels import select_samples
-from invarix.cohorts.load import load_dataset
 from invarix.errors import InputError
+from invarix.preprocess.genes import merge_probes
+from invarix.preprocess.groups import join_identical
+from invarix.preprocess.labels import select_samples
+from invarix.sources.load import load_dataset
 
 
 def select(spec, **fields):

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from invarix.cohorts.load import load_dataset
 from invarix.errors import InputError
-from invarix.formats.matrix import read_matrix
-from invarix.preprocessing.steps import Preprocessing
+from invarix.io.matrix import read_matrix
+from invarix.preprocess.normalise import Preprocessing
+from invarix.sources.load import load_dataset
 
 MATRIX = "gene,a,b,c,d\nTP53,100,200,300,450\nMYC,500,NA,700,800\nEGFR,9,10,11,12\n"
 SHEET = "sample,label\na,x\nb,x\nc,y\nd,y\n"

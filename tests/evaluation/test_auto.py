@@ -3,11 +3,11 @@ import pytest
 from scipy.stats import rankdata
 
 from invarix import cross_predict
-from invarix.classifiers.top_pairs import TopScoringPairs
-from invarix.evaluation.auto import AutoClassifier
 from invarix.evaluation.metrics import balanced_accuracy
 from invarix.evaluation.splits import make_splits
-from invarix.preprocessing.ranks import relative_ranks
+from invarix.models.auto import AutoClassifier
+from invarix.models.top_pairs import TopScoringPairs
+from invarix.preprocess.normalise import relative_ranks
 
 
 def cohort(classes=2, samples=60, genes=600, seed=0):

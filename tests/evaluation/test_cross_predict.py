@@ -5,9 +5,9 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict
 
 from invarix import InvariantSVC, cross_predict
-from invarix.classifiers.top_pairs import TopScoringPairs
-from invarix.evaluation.auto import AutoClassifier
-from invarix.models import INVARIANCES, NORMS
+from invarix.models.auto import AutoClassifier
+from invarix.models.registry import INVARIANCES, NORMS
+from invarix.models.top_pairs import TopScoringPairs
 
 SVMS = [InvariantSVC(norm, invariance) for norm in NORMS for invariance in INVARIANCES]
 MODELS = [*SVMS, TopScoringPairs(3), AutoClassifier()]

@@ -8,14 +8,12 @@ from sklearn.metrics import roc_auc_score
 
 from generated_cohorts import cohort
 from invarix import InvariantSVC
-from invarix.classifiers.predictors import LinearPredictor
-from invarix.classifiers.task import Task
-from invarix.evaluation.batches import batch_rows
-from invarix.evaluation.bootstrap import _areas, intervals
-from invarix.evaluation.calibration import fit_slope, probabilities
-from invarix.evaluation.confounding import confounding_row
-from invarix.evaluation.misclassified import misclassified_rows
-from invarix.evaluation.signature import signature_rows
+from invarix.evaluation.batches import batch_rows, confounding_row
+from invarix.evaluation.intervals import _areas, intervals
+from invarix.evaluation.signature import misclassified_rows, signature_rows
+from invarix.models.calibration import fit_slope, probabilities
+from invarix.models.learner import Task
+from invarix.models.predictors import LinearPredictor
 
 
 @pytest.mark.parametrize("right", [20, 31, 40])

@@ -3,13 +3,12 @@ import pytest
 from scipy import stats
 
 from generated_cohorts import cohort
-from invarix.classifiers.predictors import predicted_codes
-from invarix.evaluation.cross_validation import fit_folds
-from invarix.evaluation.fitting import preprocessing_for
+from invarix.evaluation.cross_validation import fit_folds, task_of
 from invarix.evaluation.noise import NOISES, Spread, draw, paper_noise, proportionate_noise
-from invarix.evaluation.stress import KINDS, STRENGTHS, StressTest, stress_rows
-from invarix.evaluation.tasks import task_of
-from invarix.models import build_classifier
+from invarix.evaluation.robustness import KINDS, STRENGTHS, StressTest, stress_rows
+from invarix.models.portable import preprocessing_for
+from invarix.models.predictors import predicted_codes
+from invarix.models.registry import build_classifier
 
 TRAIN, TEST = np.arange(30), np.arange(30, 200)
 

@@ -6,10 +6,9 @@ from scipy import stats
 
 from generated_cohorts import cohort
 from invarix import InvariantSVC, WeightedVoting, cross_predict
-from invarix.classifiers.task import Task
-from invarix.evaluation.permutation import _compressed, permutation_test
-from invarix.evaluation.shuffling import LabelShuffler
+from invarix.evaluation.permutation import LabelShuffler, _compressed, permutation_test
 from invarix.evaluation.splits import make_splits
+from invarix.models.learner import Task
 
 DESIGNS = {
     "independent": (np.arange(16) % 2, None),

@@ -7,11 +7,10 @@ import pytest
 from affy_files import intensities, text_cdf, text_cel
 from generated_cohorts import cohort
 from invarix import InvariantSVC, rma
-from invarix.cohorts.load import load_dataset
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.evaluation.alignment import align
-from invarix.evaluation.validation import validate
+from invarix.evaluation.transfer import align, validate
+from invarix.sources.load import load_dataset
 from invarix.stages import align as align_stage
 
 MODEL = {"model": "svm-l2-shift"}

@@ -7,9 +7,9 @@ import pytest
 
 from affy_files import intensities, text_cel
 from invarix.errors import InputError
-from invarix.formats import packed
-from invarix.formats.cel import Chip, read_cel
-from invarix.formats.cel_files import CelFile
+from invarix.io.affymetrix import packed
+from invarix.io.affymetrix.cel import Chip, read_cel
+from invarix.io.affymetrix.cel_files import CelFile
 
 VALUES = intensities(0)
 TEXT = text_cel(VALUES)

@@ -5,7 +5,7 @@ import pytest
 
 from affy_files import write_tar
 from invarix.errors import InputError
-from invarix.formats.cel_files import holds_cel_files, open_cel_files
+from invarix.io.affymetrix.cel_files import holds_cel_files, open_cel_files
 
 MEMBERS = {"raw/b.CEL.gz": b"second", "a.cel": b"first", "raw/._b.CEL.gz": b"", "a.CHP": b""}
 

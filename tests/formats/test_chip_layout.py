@@ -7,10 +7,10 @@ import pytest
 
 from affy_files import SIDE, text_cdf, write_tar
 from invarix.errors import InputError
-from invarix.formats import chip_layout
-from invarix.formats.cel import Cel, Chip
-from invarix.formats.chip_layout import read_layout
-from invarix.formats.chip_match import check_layout
+from invarix.io.affymetrix import chip_layout
+from invarix.io.affymetrix.cel import Cel, Chip
+from invarix.io.affymetrix.chip_layout import read_layout
+from invarix.io.affymetrix.chip_match import check_layout
 
 
 @pytest.fixture(autouse=True)

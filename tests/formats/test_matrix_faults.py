@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from invarix.errors import InputError
-from invarix.formats import content, table
-from invarix.formats.matrix import read_matrix
+from invarix.io import compressed as content
+from invarix.io import table
+from invarix.io.matrix import read_matrix
 
 FAULTS = {
     "word": ("g,a,b\nx,1,2\n\ny,3,high\n", "line 4 ('y'), column 'b': 'high' is not a number"),

@@ -18,7 +18,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invarix.formats.matrix import read_matrix
+from invarix.io.matrix import read_matrix
 
 SAMPLES = ["001", "NA", "1E5", "Müller 4"]
 GENES = ["TP53", "NaN", "007", "HLA-A", "null"]
@@ -242,7 +242,7 @@ def test_reading_loads_no_heavy_library(tmp_path):
     for form in ("tsv", "xlsx", "parquet"):
         (tmp_path / form).write_bytes(FORMS[form](FRAME.T))
     script = (
-        "import sys; from invarix.formats.matrix import read_matrix;"
+        "import sys; from invarix.io.matrix import read_matrix;"
         "[read_matrix(path) for path in sys.argv[1:]];"
         "print(*{'pandas', 'sklearn', 'numba', 'scipy'} & set(sys.modules))"
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from invarix.errors import InputError
-from invarix.formats.matrix import read_matrix
+from invarix.io.matrix import read_matrix
 
 GENES = [f"g{number}" for number in range(8)]
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invarix.formats.number_runs import parse_run
+from invarix.io.number_runs import parse_run
 
 
 def parse(cells, decimal="."):

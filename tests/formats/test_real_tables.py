@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from invarix.formats.matrix import read_matrix
-from invarix.formats.sample_sheet import read_sample_sheet
+from invarix.io.matrix import read_matrix
+from invarix.io.sample_sheet import read_sample_sheet
 
 LEGACY = "tcga_legacy/unc.edu.0cbec58e-f95e-4c60-a85d-210dc56bdf3c.1545124.rsem.genes.results"
 

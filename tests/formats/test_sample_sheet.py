@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from invarix.errors import InputError
-from invarix.formats.sample_sheet import read_sample_sheet
+from invarix.io.sample_sheet import read_sample_sheet
 
 SHEET = {
     "id": ["001", "NA", "1E5"],

@@ -7,10 +7,10 @@ import yaml
 
 from invarix.commands.run import completed
 from invarix.errors import InputError
-from invarix.models import SVMS
-from invarix.pipeline.analysis import FOLDER, Analysis, folder_name
-from invarix.pipeline.config import complete_config
-from invarix.pipeline.effort import Shape, needs
+from invarix.jobs.analysis import FOLDER, Analysis, folder_name
+from invarix.jobs.config import complete_config
+from invarix.jobs.effort import Shape, needs
+from invarix.models.registry import SVMS
 
 
 def analysis(text):
@@ -31,7 +31,7 @@ def test_the_config_folder_may_be_cut_down_and_added_to(repository, tmp_path, mo
     folder = shutil.copytree(repository / "config", tmp_path / "config")
     for name in ("config.yaml", "my_study.yaml"):
         (folder / name).write_text("datasets: [golub]")
-    monkeypatch.setattr("invarix.pipeline.config._CONFIGS", folder)
+    monkeypatch.setattr("invarix.jobs.config._CONFIGS", folder)
     assert complete_config({}) == expected
 
 

@@ -129,12 +129,12 @@ def test_new_content_with_the_old_size_and_time(project):
     ("module", "expected"),
     [
         ("classifiers/neighbours.py", ONE_MODEL),
-        ("classifiers/base.py", ALL_MODELS),
+        ("models/classifier.py", ALL_MODELS),
         ("stages/collect.py", {"collect": 4}),
         ("stages/summarise.py", {"summary_table": 1}),
-        ("classifiers/svm/estimator.py", {}),
-        ("preprocessing/rma.py", {}),
-        ("reporting/page.py", {}),
+        ("models/svm/estimator.py", {}),
+        ("preprocess/rma/fit.py", {}),
+        ("report/page.py", {}),
     ],
 )
 def test_changing_a_library_module(project, module, expected):
@@ -143,7 +143,7 @@ def test_changing_a_library_module(project, module, expected):
 
 
 def test_changing_the_style_sheet_redraws_the_report(project):
-    edit(project, "reporting/stylesheet.py")
+    edit(project, "report/stylesheet.py")
     jobs = project.jobs()
     assert jobs["report_page"] == 1
     assert not jobs.keys() & ONE_DATASET.keys()

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from invarix.models import build_classifier
+from invarix.models.registry import build_classifier
 from pipeline.project import TABLES, Project, write_cohort
 
 pytestmark = pytest.mark.workflow

@@ -7,16 +7,15 @@ import pandas as pd
 import pytest
 
 from generated_cohorts import cohort, save_model, table_of
-from invarix.classifiers.predictors import LinearPredictor, predicted_codes
 from invarix.errors import InputError
-from invarix.evaluation.fitting import file_guarantee
 from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
-from invarix.formats.expression import Matrix
-from invarix.models import SVMS
-from invarix.portable import prediction
-from invarix.portable.json_arrays import decode_array, encode_array
-from invarix.portable.model_file import read_model
-from invarix.portable.predictor_io import KINDS
+from invarix.io.expression import Matrix
+from invarix.models import predict as prediction
+from invarix.models.model_file import decode_array, encode_array, read_model
+from invarix.models.portable import file_guarantee
+from invarix.models.predictor_io import KINDS
+from invarix.models.predictors import LinearPredictor, predicted_codes
+from invarix.models.registry import SVMS
 
 STORED = Path(__file__).with_name("version_1")
 MODELS = ["svm-l2-none", "svm-l1-affine", "svm-l1-monotone", "weighted-voting", "fisher", "knn-3"]

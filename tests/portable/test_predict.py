@@ -11,11 +11,11 @@ import pytest
 from affy_files import intensities, text_cdf, text_cel, write_tar
 from generated_cohorts import cohort, save_model, table_of
 from invarix.cli import main
-from invarix.cohorts.genes import merge_probes
-from invarix.cohorts.load import load_dataset
 from invarix.dataset import Dataset
 from invarix.files import sha256_of
-from invarix.portable.model_file import read_model
+from invarix.models.model_file import read_model
+from invarix.preprocess.genes import merge_probes
+from invarix.sources.load import load_dataset
 from public_files import barcodes, load, put_firehose
 
 
@@ -149,8 +149,8 @@ def test_cel_files_singly_or_in_a_folder_or_tar(model, tmp_path, predict, refusa
 
 
 def test_geo_files_give_the_values_that_training_reads(model, shared_data, predict):
-    from invarix.formats.series_matrix import read_series_matrix
-    from invarix.formats.soft import read_gds
+    from invarix.io.series_matrix import read_series_matrix
+    from invarix.io.soft import read_gds
 
     geo = shared_data / "mirror/ftp.ncbi.nlm.nih.gov/geo"
     for path, read, scale in (

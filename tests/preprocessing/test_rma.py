@@ -9,8 +9,8 @@ from scipy.stats import truncnorm
 from affy_files import SIDE, intensities, text_cdf, text_cel, write_tar
 from invarix import rma
 from invarix.errors import InputError
-from invarix.preprocessing.rma_background import _expected_signal
-from invarix.preprocessing.rma_polish import median_polish
+from invarix.preprocess.rma.background import _expected_signal
+from invarix.preprocess.rma.polish import median_polish
 
 TEST3_LAYOUTS = ["text/Test3.CDF", "xda/Test3.CDF", "test3cdf.BUILT.rda"]
 FOCUS_LAYOUTS = ["HG-Focus.zip", "HG-Focus.xda.CONVERTED.CDF.gz", "hgfocuscdf.BUILT.rda"]
@@ -50,14 +50,14 @@ def test_threads_change_no_bit(affy, monkeypatch):
     files, layout = [affy / "test3/cel_xda"] * 7, affy / "test3/layout/xda/Test3.CDF"
     results = []
     for threads in (1, 3):
-        for module in ("invarix.compiled", "invarix.preprocessing.rma"):
+        for module in ("invarix.compiled", "invarix.preprocess.rma.fit"):
             monkeypatch.setattr(f"{module}.thread_count", lambda threads=threads: threads)
         results.append(rma(files, layout))
     np.testing.assert_array_equal(*results)
 
 
 def test_memory_grows_by_under_six_bytes_for_each_probe(affy, monkeypatch):
-    for module in ("invarix.compiled", "invarix.preprocessing.rma"):
+    for module in ("invarix.compiled", "invarix.preprocess.rma.fit"):
         monkeypatch.setattr(f"{module}.thread_count", lambda: 1)
     cel, layout = affy / "test3/cel_xda/TestA1.CEL", affy / "test3/layout/xda/Test3.CDF"
     rma([cel], layout)

@@ -3,10 +3,10 @@ import pytest
 
 from affy_files import SIDE, intensities, text_cdf, text_cel
 from invarix.errors import InputError
-from invarix.formats.cel_files import open_cel_files
-from invarix.formats.chip_layout import read_layout
-from invarix.preprocessing.rma import fit_rma
-from invarix.preprocessing.rma_frozen import freeze, restrict, summarise, summarise_path
+from invarix.io.affymetrix.cel_files import open_cel_files
+from invarix.io.affymetrix.chip_layout import read_layout
+from invarix.preprocess.rma.fit import fit_rma
+from invarix.preprocess.rma.frozen import freeze, restrict, summarise, summarise_path
 
 
 def fitted(cel, layout):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from invarix.errors import InputError
-from invarix.formats.matrix import read_matrix
-from invarix.preprocessing.scale import check_samples, check_scale
+from invarix.io.matrix import read_matrix
+from invarix.preprocess.scale import check_samples, check_scale
 
 LINEAR = ["singh", "welsh", "shipp", "borovecki", "aml_gse2191"]
 TRANSFORMED = ["bladderbatch", "gse6956c", "iwamoto", "khan", "pomeroy", "bcr_abl", "golub_train"]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from invarix.errors import InputError
-from invarix.formats.matrix import read_matrix
-from invarix.preprocessing.steps import Preprocessing
+from invarix.io.matrix import read_matrix
+from invarix.preprocess.normalise import Preprocessing
 
 ALL_STEPS = [
     Preprocessing("linear", *settings)

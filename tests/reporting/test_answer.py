@@ -1,7 +1,7 @@
 import pytest
 
-from invarix.reporting.answer import answer_card
-from invarix.reporting.verdict import verdict
+from invarix.report.answer import answer_card
+from invarix.report.verdict import verdict
 from report_examples import Page, as_read, cohort, findings, permutation, result
 
 DATA = cohort(["a", "b"] * 20 + ["a"] * 10)

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from invarix import __version__
-from invarix.models import FAMILIES
-from invarix.reporting import page, style
-from invarix.reporting.chapter import chapter
-from invarix.reporting.figures import draw_results
-from invarix.reporting.main_page import write_report
-from invarix.reporting.quality import quality_blocks
-from invarix.reporting.wording import describe_model
+from invarix.models.registry import FAMILIES
+from invarix.report import page, style
+from invarix.report.chapter import chapter
+from invarix.report.figures import draw_results
+from invarix.report.main_page import write_report
+from invarix.report.quality import quality_blocks
+from invarix.report.wording import describe_model
 from report_examples import Page, as_read, cohort, drawn_texts, findings, permutation, result
 
 pytestmark = pytest.mark.filterwarnings(
@@ -150,5 +150,5 @@ def test_every_model_is_described_in_words():
 def test_the_last_job_loads_no_heavy_library():
     script = "import sys, invarix.stages.report; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert "invarix.reporting.page" in loaded.split()
+    assert "invarix.report.page" in loaded.split()
     assert not {"matplotlib", "pandas", "sklearn", "numba"} & set(loaded.split())

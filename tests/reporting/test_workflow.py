@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from invarix.reporting.wording import WITHSTANDS
+from invarix.report.wording import WITHSTANDS
 from pipeline.project import Project, write_cohort
 from report_examples import Page
 

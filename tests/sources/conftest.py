@@ -9,7 +9,7 @@ from loopback import serve
 def waits(monkeypatch):
     """The pauses that a download asked for; they are recorded and not taken."""
     asked = []
-    monkeypatch.setattr("invarix.sources.download.sleep", asked.append)
+    monkeypatch.setattr("invarix.io.download.sleep", asked.append)
     return asked
 
 

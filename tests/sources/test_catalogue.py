@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import yaml
 
-from invarix.cohorts.groups import subjects_of
-from invarix.cohorts.labels import select_samples
 from invarix.errors import InputError
+from invarix.preprocess.groups import subjects_of
+from invarix.preprocess.labels import select_samples
 from invarix.sources.catalogue import as_list, catalogue, local_inputs, resolve
 from public_files import load
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from invarix.errors import InputError
-from invarix.sources.download import NotFound, download, list_folder
+from invarix.io.download import NotFound, download, list_folder
 from loopback import Reply, cut
 from public_files import put, tar_of
 
@@ -65,7 +65,7 @@ def test_retry_after_is_obeyed(server, folder, waits):
 
 
 def test_a_silent_server_times_out(server, folder, monkeypatch):
-    monkeypatch.setattr("invarix.sources.download.TIMEOUT", 0.05)
+    monkeypatch.setattr("invarix.io.download.TIMEOUT", 0.05)
     server.shutdown()  # it still listens, but never answers
     with pytest.raises(InputError, match="did not answer in time"):
         download(URL, folder, server.url)

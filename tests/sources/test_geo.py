@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 from invarix.cli import main
-from invarix.cohorts.fetch import fetch_inputs
-from invarix.cohorts.genes import merge_probes
-from invarix.cohorts.load import load_dataset
 from invarix.errors import InputError
-from invarix.formats.series_matrix import read_series_matrix
+from invarix.io.series_matrix import read_series_matrix
+from invarix.preprocess.genes import merge_probes
 from invarix.sources.geo import folder_url
+from invarix.sources.kinds import fetch_inputs
+from invarix.sources.load import load_dataset
 from public_files import SERIES, load, put, put_platforms, put_raw_series, series_matrix, tar_of
 
 MATRIX = f"{SERIES}/matrix/GSE1234_series_matrix.txt.gz"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from invarix.errors import InputError
-from invarix.preprocessing.steps import Preprocessing
+from invarix.preprocess.normalise import Preprocessing
 from loopback import gdc_page, serve
 from public_files import barcodes, load, put_firehose, put_gdc
 

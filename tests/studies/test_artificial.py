@@ -6,8 +6,8 @@ import pytest
 from sklearn.svm import SVC
 
 from invarix.errors import InputError
-from invarix.pipeline.artificial import job_grids, whole_grid
-from invarix.pipeline.config import complete_config
+from invarix.jobs.artificial import job_grids, whole_grid
+from invarix.jobs.config import complete_config
 from invarix.stages import artificial_report
 from invarix.studies.artificial.cells import Cell
 from invarix.studies.artificial.comparison import broken_guarantees, compare_with_paper, estimate

@@ -13,13 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from invarix import FisherDiscriminant, SNRSelector, WeightedVoting
-from invarix.classifiers.innovation import InnovativeVoting
-from invarix.classifiers.task import Task
-from invarix.cohorts.load import load_dataset
 from invarix.dataset import Dataset
 from invarix.errors import InputError
+from invarix.models.learner import Task
+from invarix.models.voting import InnovativeVoting
 from invarix.sources.catalogue import resolve
-from invarix.sources.fetch import fetch_dataset
+from invarix.sources.kinds import fetch_dataset
+from invarix.sources.load import load_dataset
 from invarix.studies.gene_count import sweep
 from invarix.studies.gene_count.claims import claims_of
 from invarix.studies.gene_count.experiments import run_experiments

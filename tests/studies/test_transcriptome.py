@@ -5,8 +5,8 @@ import yaml
 from sklearn.ensemble import RandomForestClassifier
 
 from invarix.failures import write_failure
-from invarix.pipeline.config import complete_config
-from invarix.pipeline.transcriptome import runnable, unavailable
+from invarix.jobs.config import complete_config
+from invarix.jobs.transcriptome import runnable, unavailable
 from invarix.sources.catalogue import local_inputs, resolve
 from invarix.stages import transcriptome_report, transcriptome_tables
 from invarix.studies.transcriptome.complexity import vc_dimensions

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from invarix.classifiers.fisher import FisherDiscriminant
-    from invarix.classifiers.snr import SNRSelector
-    from invarix.classifiers.svm.estimator import InvariantSVC
-    from invarix.classifiers.voting import WeightedVoting
     from invarix.evaluation.cross_validation import cross_predict
-    from invarix.preprocessing.rma import rma
+    from invarix.models.filters import SNRSelector
+    from invarix.models.fisher import FisherDiscriminant
+    from invarix.models.svm.estimator import InvariantSVC
+    from invarix.models.voting import WeightedVoting
+    from invarix.preprocess.rma.fit import rma
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,12 +23,12 @@ __all__ = [
 
 # Loaded on first use, so that a job pays only for the libraries it needs.
 _HOMES = {
-    "FisherDiscriminant": "classifiers.fisher",
-    "InvariantSVC": "classifiers.svm.estimator",
-    "SNRSelector": "classifiers.snr",
-    "WeightedVoting": "classifiers.voting",
+    "FisherDiscriminant": "models.fisher",
+    "InvariantSVC": "models.svm.estimator",
+    "SNRSelector": "models.filters",
+    "WeightedVoting": "models.voting",
     "cross_predict": "evaluation.cross_validation",
-    "rma": "preprocessing.rma",
+    "rma": "preprocess.rma.fit",
 }
 
 

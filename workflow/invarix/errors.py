@@ -1,4 +1,10 @@
-"""Failures that commands show as one message, without a traceback."""
+"""What a message offers for a misspelt name.
+
+Failures that commands show as one message, without a traceback.
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class InvarixError(Exception):
@@ -11,3 +17,11 @@ class InputError(InvarixError, ValueError):
 
 class CertificateError(InvarixError, ArithmeticError):
     """A solver could not prove that its answer is optimal."""
+
+
+def nearest(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the closest choice, and one that lists them all."""
+    by_lower = {str(choice).lower(): str(choice) for choice in choices}
+    close = get_close_matches(str(word).lower(), by_lower, n=1, cutoff=0.5)
+    guess = f"Did you mean '{by_lower[close[0]]}'? " if close else ""
+    return f"{guess}Choose from: {', '.join(by_lower.values())}."

@@ -1,4 +1,7 @@
-"""Atomic writes and content hashes."""
+"""Where the files that come with invarix are, in a checkout or in an installed wheel.
+
+Atomic writes and content hashes.
+"""
 
 import hashlib
 import os
@@ -24,3 +27,8 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 def sha256_of(path: str | Path) -> str:
     with open(path, "rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+LIBRARY = Path(__file__).resolve().parent
+# The wheel carries Snakefile, config/, envs/, resources/ and workflow/ inside the package.
+ROOT = LIBRARY / "project" if (LIBRARY / "project").is_dir() else LIBRARY.parents[1]

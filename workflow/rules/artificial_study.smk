@@ -1,4 +1,4 @@
-from invarix.pipeline import artificial
+from invarix.jobs import artificial
 
 ARTIFICIAL_FOLDER = RESULTS / "artificial_study"
 with plain_errors():

@@ -6,14 +6,14 @@ from pathlib import Path
 from snakemake.logging import logger
 
 from invarix.errors import InvarixError
-from invarix.locations import ROOT
-from invarix.models import modules_of
-from invarix.pipeline.analysis import FOLDER, Analysis, folder_name
-from invarix.pipeline.config import complete_config
-from invarix.pipeline.effort import fold_seconds, needs
-from invarix.pipeline.forests import grown_trees
-from invarix.pipeline.jobs import Jobs
-from invarix.pipeline.workspace import Workspace
+from invarix.files import ROOT
+from invarix.models.registry import modules_of
+from invarix.jobs.analysis import FOLDER, Analysis, folder_name
+from invarix.jobs.config import complete_config
+from invarix.jobs.effort import fold_seconds, needs
+from invarix.jobs.forests import grown_trees
+from invarix.jobs.jobs import Jobs
+from invarix.jobs.workspace import Workspace
 from invarix.sources.catalogue import local_inputs
 
 
@@ -46,10 +46,10 @@ def source_of(wildcards):
 
 def unused_readers(wildcards):
     """Modules that preparing this dataset never calls, so that editing them reruns nothing."""
-    unused = ["fetch"]
+    unused = ["kinds"]
     if source_of(wildcards).keys() & {"expression", "bundled"}:
-        unused += ["arrays", "geo", "published", "quantifications", "tcga"]
-    return [f"invarix.cohorts.{name}" for name in unused]
+        unused += ["raw_arrays", "geo", "published", "tcga"]
+    return [f"invarix.sources.{name}" for name in unused]
 
 
 def model_of(wildcards):

@@ -1,4 +1,4 @@
-from invarix.pipeline.analysis import by_folder, model_entry
+from invarix.jobs.analysis import by_folder, model_entry
 from invarix.sources.catalogue import as_list
 
 VALIDATION = f"{RESULTS}/validation.tsv"

@@ -1,4 +1,4 @@
-from invarix.pipeline import transcriptome
+from invarix.jobs import transcriptome
 
 TRANSCRIPTOME_FOLDER = RESULTS / "transcriptome_study"
 TRANSCRIPTOME = add_analysis(

@@ -1,1 +1,1 @@
-"""Scikit-learn estimators and the predictors they fit. Nothing here touches a file."""
+"""The classifiers that the papers compare with. Users import them by module."""

@@ -9,10 +9,10 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from invarix.arrays import Indices
-from invarix.classifiers.base import Classifier
-from invarix.classifiers.task import Task
-from invarix.classifiers.vote_predictors import ForestPredictor
 from invarix.errors import InputError
+from invarix.models.classifier import Classifier
+from invarix.models.learner import Task
+from invarix.models.reference_predictors import ForestPredictor
 
 
 class RandomForest(Classifier):

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils import Tags
 
 from invarix.arrays import Indices
-from invarix.classifiers.base import Classifier
-from invarix.classifiers.predictors import LinearPredictor
-from invarix.classifiers.task import Task
+from invarix.models.classifier import Classifier
+from invarix.models.learner import Task
+from invarix.models.predictors import LinearPredictor
 
 
 class MajorityClass(Classifier):

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.base import Classifier
-from invarix.classifiers.task import Task
-from invarix.classifiers.vote_predictors import (
+from invarix.errors import InputError
+from invarix.models.classifier import Classifier
+from invarix.models.learner import Task
+from invarix.models.reference_predictors import (
     NeighbourPredictor,
     distances_from_products,
     nearest,
     neighbour_scores,
 )
-from invarix.errors import InputError
 
 
 class NearestNeighbours(Classifier):

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.base import LinearCoefficients, TwoClassClassifier
-from invarix.classifiers.fisher import Shrinkage, fisher_rule
-from invarix.classifiers.moments import Moments
-from invarix.classifiers.predictors import LinearPredictor
-from invarix.classifiers.snr import require_count
-from invarix.classifiers.task import Task
 from invarix.compiled import kernel
+from invarix.models.classifier import LinearCoefficients, TwoClassClassifier
+from invarix.models.filters import Moments, require_count
+from invarix.models.fisher import Shrinkage, fisher_rule
+from invarix.models.learner import Task
+from invarix.models.predictors import LinearPredictor
 
 _RIDGE = 1e-10  # lets duplicate and constant genes through, on standardised values
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from invarix.commands.run import STARTING_CONFIG
 from invarix.errors import InputError
-from invarix.files import atomic_path
-from invarix.locations import ROOT
+from invarix.files import ROOT, atomic_path
 
 
 def main(arguments: Sequence[str]) -> int:

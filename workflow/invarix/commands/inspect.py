@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from invarix.cohorts.geo import choose_platforms, read_tables
-from invarix.formats.geo_samples import GeoTable
-from invarix.sources.geo import fetch_description
+from invarix.io.series_matrix import GeoTable
+from invarix.sources.geo import choose_platforms, fetch_description, read_tables
 from invarix.sources.manifest import Fetcher
 
 VALUES_SHOWN = 10

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from invarix.errors import InputError
 from invarix.files import sha256_of
-from invarix.formats.expression import listed
-from invarix.portable.model import PortableModel
-from invarix.portable.model_file import read_model
-from invarix.portable.new_samples import read_samples
-from invarix.portable.prediction import predict, prediction_table
+from invarix.io.expression import listed
+from invarix.models.model_file import read_model
+from invarix.models.new_samples import read_samples
+from invarix.models.portable import PortableModel
+from invarix.models.predict import predict, prediction_table
 from invarix.tsv import write_rows, write_tsv
 
 _READING = ("measure", "decimal", "worksheet")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from invarix.locations import ROOT
+from invarix.files import ROOT
 
 STARTING_CONFIG = "config.yaml"
 _PROFILES = ROOT / "workflow" / "profiles"

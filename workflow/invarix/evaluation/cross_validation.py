@@ -1,4 +1,7 @@
-"""Held-out scores and per-fold predictors, on each classifier's fast path."""
+"""Held-out scores and per-fold predictors, on each classifier's fast path.
+
+A dataset as a classifier takes it.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,9 +12,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.learner import Learner
-from invarix.classifiers.predictors import Predictor
-from invarix.classifiers.task import Task
+from invarix.dataset import Dataset
+from invarix.evaluation.splits import group_codes
+from invarix.models.learner import Learner, Task
+from invarix.models.predictors import Predictor
+from invarix.preprocess.normalise import Preprocessing
+
+
+def task_of(dataset: Dataset, preprocessing: Preprocessing) -> Task:
+    groups = dataset.samples.get("group")
+    return Task.from_labels(
+        preprocessing.apply(dataset.matrix),
+        dataset.samples["label"],
+        None if groups is None else group_codes(groups, len(groups)),
+    )
 
 
 def cross_predict(

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.predictors import predicted_codes
-from invarix.evaluation.calls import call_columns, call_rows
 from invarix.evaluation.metrics import majority_accuracy, rates
+from invarix.models.predict import call_columns, call_rows
+from invarix.models.predictors import predicted_codes
 from invarix.store import read_store, write_store
 
 _FITTED = "fitted."

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.cohorts.fields import fold
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.formats.expression import listed
+from invarix.io.expression import listed
+from invarix.preprocess.fields import fold
 
 _RANKED_FEATURES = 4000
 _FEWEST_RANKED = 100

@@ -3,7 +3,7 @@
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
-from invarix.classifiers.predictors import predicted_codes
+from invarix.models.predictors import predicted_codes
 
 
 def confusion(codes: Indices, predicted: Indices, classes: int) -> Indices:

@@ -1,4 +1,7 @@
-"""The label-permutation test: how often shuffled labels cross-validate as well as the real ones."""
+"""The label-permutation test: how often shuffled labels cross-validate as well as the real ones.
+
+Labels shuffled as the study's design allows.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,13 +9,40 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.learner import Learner
-from invarix.classifiers.task import Task
 from invarix.evaluation.cross_validation import held_out_scores
 from invarix.evaluation.metrics import rates
-from invarix.evaluation.shuffling import LabelShuffler
 from invarix.evaluation.splits import group_codes, make_splits
+from invarix.models.learner import Learner, Task
 from invarix.progress import with_progress
+
+
+class LabelShuffler:
+    """Subjects of one class trade labels; a subject with several shuffles its own (as in pairs)."""
+
+    def __init__(self, codes: Indices, subjects: Indices) -> None:
+        self._codes, self._subjects = codes, subjects
+        self._first_codes = codes[np.unique(subjects, return_index=True)[1]]
+        self._mixed = np.bincount(subjects, codes != self._first_codes[subjects]) > 0
+        self._by_subject = np.argsort(subjects, kind="stable")
+
+    def shuffled(self, random: np.random.Generator) -> Indices:
+        within = np.empty_like(self._codes)
+        order = np.lexsort((random.random(len(within)), self._subjects))
+        within[self._by_subject] = self._codes[order]
+        between = self._first_codes.copy()
+        between[~self._mixed] = random.permutation(between[~self._mixed])
+        return np.where(self._mixed[self._subjects], within, between[self._subjects])
+
+    @property
+    def description(self) -> str:
+        if len(self._mixed) == len(self._codes):
+            return "between samples"
+        if self._mixed.all():
+            return "within each subject"
+        if self._mixed.any():
+            return "within subjects that have several classes, and between the others"
+        return "between whole subjects"
+
 
 _STREAM = 5  # keeps these draws apart from others made from the run's seed
 

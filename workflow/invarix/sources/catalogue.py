@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from invarix.errors import InputError
-from invarix.locations import ROOT
+from invarix.files import ROOT
 from invarix.sources.manifest import Spec
 
 SOURCES = ("expression", "cel", "quantifications", "geo", "tcga", "published", "bundled")

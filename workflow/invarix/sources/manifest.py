@@ -20,7 +20,7 @@ class Fetcher:
     files: list[dict[str, str]] = field(default_factory=list)
 
     def get(self, role: str, url: str, checksum: str | None = None, **facts: str) -> Path:
-        from invarix.sources.download import download  # loading must not pay for requests
+        from invarix.io.download import download  # loading must not pay for requests
 
         path = download(url, self.folder, self.mirror, checksum)
         self.add(role, path, url=url, **facts)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.cohorts.genes import merge_probes
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.evaluation.alignment import align
-from invarix.formats.cel_files import CelFile, open_cel_files
-from invarix.formats.expression import listed
-from invarix.preprocessing.rma_frozen import Frozen, probe_sets_of, summarise, summarise_unaided
+from invarix.evaluation.transfer import align
+from invarix.io.affymetrix.cel_files import CelFile, open_cel_files
+from invarix.io.expression import listed
+from invarix.preprocess.genes import merge_probes
+from invarix.preprocess.rma.frozen import Frozen, probe_sets_of, summarise, summarise_unaided
 from invarix.sources.manifest import paths
 
 
@@ -46,8 +46,8 @@ def run(
 
 
 def _same_chip(training: Dataset, testing: Dataset) -> bool:
-    from invarix.formats.chip_match import same_chip
-    from invarix.preprocessing.rma_frozen import chip_of
+    from invarix.io.affymetrix.chip_match import same_chip
+    from invarix.preprocess.rma.frozen import chip_of
 
     return bool(training.frozen) and same_chip(chip_of(training.frozen), chip_of(testing.frozen))
 
@@ -79,8 +79,8 @@ def _each_array(
     summary: Callable[[CelFile, Frozen], Floats], like: Dataset, samples: list[str], arrays: Any
 ) -> tuple[Floats, list[str]]:
     """The samples' values and their features, with probes merged as in the cohort `like`."""
-    from invarix.cohorts.arrays import files_of
     from invarix.compiled import in_threads
+    from invarix.sources.raw_arrays import files_of
 
     with open_cel_files(arrays) as found:
         files = files_of(samples, found)

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from invarix.reporting import style
+from invarix.report import style
 from invarix.studies.artificial.comparison import (
     Comparison,
     compare_with_paper,

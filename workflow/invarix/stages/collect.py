@@ -4,11 +4,15 @@ import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.misclassified import MISCLASSIFIED_COLUMNS, misclassified_rows
-from invarix.evaluation.signature import SIGNATURE_COLUMNS, signature_rows
-from invarix.evaluation.stress import STRESS_COLUMNS, stress_rows
-from invarix.portable.model_file import write_model
-from invarix.portable.predictor_io import from_arrays
+from invarix.evaluation.robustness import STRESS_COLUMNS, stress_rows
+from invarix.evaluation.signature import (
+    MISCLASSIFIED_COLUMNS,
+    SIGNATURE_COLUMNS,
+    misclassified_rows,
+    signature_rows,
+)
+from invarix.models.model_file import write_model
+from invarix.models.predictor_io import from_arrays
 from invarix.tsv import write_tsv
 
 

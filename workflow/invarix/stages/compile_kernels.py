@@ -4,7 +4,7 @@ import numpy as np
 
 from invarix.evaluation.cross_validation import cross_predict
 from invarix.evaluation.splits import make_splits
-from invarix.models import SVMS, build_classifier
+from invarix.models.registry import SVMS, build_classifier
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Say whether a dataset's batches and classes are confounded."""
 
 from invarix.dataset import Dataset
-from invarix.evaluation.confounding import CONFOUNDING_COLUMNS, confounding_row
+from invarix.evaluation.batches import CONFOUNDING_COLUMNS, confounding_row
 from invarix.tsv import write_tsv
 
 

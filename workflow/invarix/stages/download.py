@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from invarix.cohorts.fetch import fetch_inputs
 from invarix.files import atomic_path
+from invarix.sources.kinds import fetch_inputs
 
 
 def run(manifest: str, spec: dict[str, Any], downloads: str, mirror: str | None) -> None:

@@ -1,8 +1,8 @@
 """Draw what a prepared dataset looks like, before any model has seen it."""
 
 from invarix.dataset import Dataset
-from invarix.reporting.quality import quality_blocks
-from invarix.reporting.style import write_svg
+from invarix.report.quality import quality_blocks
+from invarix.report.style import write_svg
 from invarix.store import write_store
 
 

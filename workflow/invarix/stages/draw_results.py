@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from invarix.dataset import Dataset
-from invarix.evaluation.fitting import file_guarantee
 from invarix.evaluation.held_out import HeldOut
-from invarix.portable.predictor_io import from_arrays
-from invarix.reporting.chapter import chapter
-from invarix.reporting.evidence import MOST_GENES
-from invarix.reporting.figures import draw_results
-from invarix.reporting.findings import Findings, ModelResult, Rows
-from invarix.reporting.style import write_svg
+from invarix.models.portable import file_guarantee
+from invarix.models.predictor_io import from_arrays
+from invarix.report.chapter import chapter
+from invarix.report.evidence import MOST_GENES
+from invarix.report.figures import draw_results
+from invarix.report.findings import Findings, ModelResult, Rows
+from invarix.report.style import write_svg
 from invarix.store import write_store
 from invarix.tsv import read_tsv
 

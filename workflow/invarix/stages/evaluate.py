@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.classifiers.predictors import Predictor
 from invarix.evaluation.cross_validation import fit_folds, held_out_scores
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.stress import CONDITIONS, StressTest
-from invarix.models import build_learner
-from invarix.portable.forest_store import joined_forests
-from invarix.portable.predictor_io import plain, to_arrays
+from invarix.evaluation.robustness import CONDITIONS, StressTest
+from invarix.models.predictor_io import joined_forests, plain, to_arrays
+from invarix.models.predictors import Predictor
+from invarix.models.registry import build_learner
 from invarix.progress import with_progress
 from invarix.stages.fold_work import FoldWork
 

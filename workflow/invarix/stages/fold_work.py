@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from invarix.arrays import Indices, Split
-from invarix.classifiers.task import Task
 from invarix.dataset import Dataset
-from invarix.evaluation.fitting import preprocessing_for
+from invarix.evaluation.cross_validation import task_of
 from invarix.evaluation.splits import splits_of
-from invarix.evaluation.tasks import task_of
-from invarix.preprocessing.steps import Preprocessing
+from invarix.models.learner import Task
+from invarix.models.portable import preprocessing_for
+from invarix.preprocess.normalise import Preprocessing
 from invarix.store import read_store
 
 

@@ -2,7 +2,7 @@
 
 from invarix.classifiers.forest import RandomForest
 from invarix.evaluation.cross_validation import fit_folds
-from invarix.portable.forest_store import write_forests
+from invarix.models.predictor_io import write_forests
 from invarix.progress import with_progress
 from invarix.stages.fold_work import FoldWork
 

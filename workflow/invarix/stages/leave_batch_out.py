@@ -4,9 +4,9 @@ from typing import Any
 
 from invarix.dataset import Dataset
 from invarix.evaluation.batches import BATCH_COLUMNS, batch_rows
-from invarix.evaluation.fitting import preprocessing_for
-from invarix.evaluation.tasks import task_of
-from invarix.models import build_learner
+from invarix.evaluation.cross_validation import task_of
+from invarix.models.portable import preprocessing_for
+from invarix.models.registry import build_learner
 from invarix.tsv import write_tsv
 
 

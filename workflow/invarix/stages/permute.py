@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from invarix.dataset import Dataset
-from invarix.evaluation.fitting import preprocessing_for
+from invarix.evaluation.cross_validation import task_of
 from invarix.evaluation.permutation import permutation_test
-from invarix.evaluation.tasks import task_of
-from invarix.models import build_learner
+from invarix.models.portable import preprocessing_for
+from invarix.models.registry import build_learner
 from invarix.tsv import write_tsv
 
 

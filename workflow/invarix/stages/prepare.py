@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from invarix.cohorts.load import load_dataset
+from invarix.sources.load import load_dataset
 
 
 def run(
@@ -13,7 +13,7 @@ def run(
 ) -> None:
     fetched = json.loads(Path(manifests[0]).read_bytes()) if manifests else {"files": []}
     if not all(Path(file["path"]).exists() for file in fetched["files"]):
-        from invarix.cohorts.fetch import fetch_inputs
+        from invarix.sources.kinds import fetch_inputs
 
         fetched = fetch_inputs(spec, Path(downloads), mirror)  # the folder has been cleared
     cohort = load_dataset(spec, fetched)

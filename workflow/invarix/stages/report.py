@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from invarix.reporting.main_page import write_report
+from invarix.report.main_page import write_report
 from invarix.store import read_store
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from invarix.reporting import style
+from invarix.report import style
 from invarix.studies.transcriptome.figure import accuracy_figure
 from invarix.studies.transcriptome.findings import (
     Contest,

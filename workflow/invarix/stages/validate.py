@@ -3,8 +3,8 @@
 from typing import Any
 
 from invarix.dataset import Dataset
-from invarix.evaluation.calls import call_columns, call_rows
-from invarix.evaluation.validation import validate
+from invarix.evaluation.transfer import validate
+from invarix.models.predict import call_columns, call_rows
 from invarix.stages.validation_table import VALIDATION_COLUMNS
 from invarix.tsv import write_tsv
 

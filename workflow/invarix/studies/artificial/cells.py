@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.classifiers.learner import Learner
-from invarix.classifiers.predictors import Predictor, predicted_codes
-from invarix.classifiers.task import Task
+from invarix.models.learner import Learner, Task
+from invarix.models.predictors import Predictor, predicted_codes
 
 
 def generator(*key: object) -> np.random.Generator:

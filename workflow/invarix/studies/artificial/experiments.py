@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import product
 
 from invarix.arrays import Floats
-from invarix.classifiers.learner import Learner
 from invarix.evaluation.noise import draw, paper_noise
-from invarix.models import build_learner
+from invarix.models.learner import Learner
+from invarix.models.registry import build_learner
 from invarix.progress import with_progress
 from invarix.studies.artificial.cells import Cell, generator
 from invarix.studies.artificial.grid import Grid, Result

@@ -5,8 +5,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from invarix.evaluation.noise import NOISES
-from invarix.models import INVARIANCES, NORMS
-from invarix.reporting import style
+from invarix.models.registry import INVARIANCES, NORMS
+from invarix.report import style
 
 GUARANTEED = "#e3f3e8"  # behind a class that withstands the noise shown
 _NORM_COLOURS = dict(zip(NORMS, style.colours(len(NORMS)), strict=True))

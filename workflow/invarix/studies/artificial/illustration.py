@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from invarix.classifiers.svm.estimator import InvariantSVC
 from invarix.evaluation.noise import NOISES, draw, paper_noise
-from invarix.reporting import style
+from invarix.models.svm.estimator import InvariantSVC
+from invarix.report import style
 from invarix.studies.artificial.cells import generator
 from invarix.studies.artificial.figures import GUARANTEED
 

@@ -6,7 +6,7 @@ from itertools import product
 
 from invarix.arrays import Floats
 from invarix.evaluation.noise import draw, paper_noise
-from invarix.models import NORMS, build_learner
+from invarix.models.registry import NORMS, build_learner
 from invarix.progress import with_progress
 from invarix.studies.artificial.cells import Cell, generator
 from invarix.studies.artificial.grid import MATCHING_INVARIANCE, Grid, Result

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from invarix.reporting import page
-from invarix.reporting.wording import counted, listed
+from invarix.report import page
+from invarix.report.wording import counted, listed
 from invarix.studies.artificial.comparison import Comparison, broken_guarantees
 from invarix.studies.artificial.grid import Grid
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Indices, Split
-from invarix.classifiers.innovation import innovation
-from invarix.classifiers.snr import signed_snr
-from invarix.classifiers.task import Task
 from invarix.classifiers.wrapper import forward_search
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.splits import group_codes
-from invarix.preprocessing.steps import Preprocessing
+from invarix.models.filters import signed_snr
+from invarix.models.learner import Task
+from invarix.models.voting import innovation
+from invarix.preprocess.normalise import Preprocessing
 from invarix.progress import with_progress
 from invarix.studies.gene_count import sweep
 from invarix.studies.gene_count.findings import FEW_PAIRS, Findings, fisher_limit

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from invarix.reporting import style
+from invarix.report import style
 from invarix.studies.gene_count.findings import FEW_PAIRS, Findings, fisher_limit
 from invarix.studies.gene_count.tables import rates
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.task import Task
 from invarix.evaluation.splits import assign_folds, group_codes
+from invarix.models.learner import Task
 
 LEAVE_ONE_OUT_LIMIT = 100  # subjects; beyond it the halves say as much for far less work
 

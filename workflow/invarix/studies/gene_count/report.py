@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from invarix import __version__
-from invarix.reporting import page, style
+from invarix.report import page, style
 from invarix.studies.gene_count import figures
 from invarix.studies.gene_count.claims import FAILS, HOLDS, PARTLY, Claim, claims_of
 from invarix.studies.gene_count.findings import Findings

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Floats, Split
-from invarix.classifiers.fisher import fisher_rule
-from invarix.classifiers.innovation import innovation
-from invarix.classifiers.moments import Moments
 from invarix.classifiers.wrapper import Step, forward_search
+from invarix.models.filters import Moments
+from invarix.models.fisher import fisher_rule
+from invarix.models.voting import innovation
 
 STEPS = 3
 

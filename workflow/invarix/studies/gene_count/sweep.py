@@ -8,14 +8,12 @@ from typing import TypeAlias
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Split
-from invarix.classifiers.fisher import fisher_rule, plain_weights, scatter_root
-from invarix.classifiers.innovation import innovative_genes
-from invarix.classifiers.moments import Moments
-from invarix.classifiers.predictors import predicted_codes
-from invarix.classifiers.snr import snr_pairs
-from invarix.classifiers.svm.estimator import InvariantSVC
-from invarix.classifiers.task import Task
-from invarix.classifiers.voting import vote_weights
+from invarix.models.filters import Moments, snr_pairs
+from invarix.models.fisher import fisher_rule, plain_weights, scatter_root
+from invarix.models.learner import Task
+from invarix.models.predictors import predicted_codes
+from invarix.models.svm.estimator import InvariantSVC
+from invarix.models.voting import innovative_genes, vote_weights
 from invarix.studies.gene_count.protocols import completed
 
 

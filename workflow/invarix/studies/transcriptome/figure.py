@@ -4,7 +4,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from invarix.reporting import style
+from invarix.report import style
 
 _PANELS_PER_ROW = 5
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from invarix.models import INVARIANCES, NORMS
+from invarix.models.registry import INVARIANCES, NORMS
 
 PAPER_DATASETS = 27
 BEST_INVARIANT = "best invariant"

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from invarix.models import INVARIANCES
-from invarix.reporting import page
-from invarix.reporting.wording import counted, listed
+from invarix.models.registry import INVARIANCES
+from invarix.report import page
+from invarix.report.wording import counted, listed
 from invarix.studies.transcriptome.findings import (
     BEST_INVARIANT,
     PAPER_DATASETS,

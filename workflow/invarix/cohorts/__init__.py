@@ -1,1 +1,0 @@
-"""Assembly of one Dataset from the files that a config entry names."""

@@ -1,0 +1,1 @@
+"""CEL files and chip layouts."""

@@ -1,0 +1,132 @@
+"""A chip's layout from any of its file forms, converted once and cached by content."""
+
+import hashlib
+import io
+import logging
+import re
+import tarfile
+import zipfile
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from invarix.errors import InputError
+from invarix.io.affymetrix import cdf
+from invarix.io.affymetrix.cdf import read_r_layout
+from invarix.io.affymetrix.cel_files import reading_archive
+from invarix.io.affymetrix.packed import check_size, gunzipped, read_stored
+from invarix.store import read_store, write_store
+
+_CONVERSION_VERSION = 1  # raise it when a reader's result changes, so that caches are renewed
+_LAYOUT_MEMBER = re.compile(r"(^|/)([^./][^/]*\.cdf(\.gz)?|data/[^./][^/]*\.rda)$", re.IGNORECASE)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ChipLayout:
+    """Probe sets sorted by name. `cells` lists the `sizes[0]` cells of the first, and so on."""
+
+    path: Path
+    own_name: str  # the chip's name inside the file, if it has one
+    member: str  # the file's name inside its archive, if it came in one
+    columns: int  # 0 if the file does not say
+    rows: int
+    probe_sets: list[str]
+    sizes: NDArray[np.int32]
+    cells: NDArray[np.int32]  # perfect-match cells only
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("invarix") / "layouts"
+
+
+def read_layout(path: str | Path) -> ChipLayout:
+    """A text or binary CDF, or an .rda file; gzipped, or the one layout in a zip or tar."""
+    path = Path(path)
+    stored = read_stored(path)
+    cached = cache_folder() / f"{hashlib.sha256(stored).hexdigest()}.v{_CONVERSION_VERSION}"
+    with suppress(Exception):  # an entry that is absent, or damaged in any way, is made anew
+        header, arrays = read_store(cached)
+        checksum = header.pop("checksum")
+        layout = ChipLayout(path, **header, sizes=arrays["sizes"], cells=arrays["cells"])
+        if checksum == _checksum(layout):
+            return layout
+
+    logger.info("Converting the chip layout %s; later runs reuse the result.", path.name)
+    layout = _convert(path, stored)
+    header = {**vars(layout), "checksum": _checksum(layout)}
+    del header["path"]
+    with suppress(OSError):  # a home folder that is full or read-only only costs time
+        write_store(cached, header, {key: header.pop(key) for key in ("sizes", "cells")})
+    return layout
+
+
+def _checksum(layout: ChipLayout) -> str:
+    words = [layout.own_name, layout.member, f"{layout.columns} {layout.rows}", *layout.probe_sets]
+    text = "\n".join(words).encode()
+    return hashlib.sha256(text + layout.sizes.tobytes() + layout.cells.tobytes()).hexdigest()
+
+
+def _convert(path: Path, stored: bytes) -> ChipLayout:
+    where = str(path)
+    with reading_archive(path):
+        member, content = _unarchived(gunzipped(stored, where), where)
+    content = gunzipped(content, where)
+    if content.startswith(cdf.BINARY_MAGIC):
+        found = cdf.read_binary_cdf(content, where)
+    elif b"[CDF]" in content[:16]:
+        found = cdf.read_text_cdf(content, where)
+    else:
+        found = read_r_layout(content, where)
+
+    probe_sets = sorted((pair for pair in found.probe_sets if len(pair[1])), key=lambda p: p[0])
+    if not probe_sets:
+        raise InputError(
+            f"{where}: has no perfect-match probes. Give an expression array's layout."
+        )
+    names = [name for name, _ in probe_sets]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"{where}: has {count} probe sets named {name!r}. Give an expression array's layout."
+        )
+    sizes = np.array([len(cells) for _, cells in probe_sets], np.int32)
+    cells = np.concatenate([cells for _, cells in probe_sets])
+    if cells.min() < 0 or cells.max() >= (found.columns * found.rows or 2**31):
+        raise InputError(f"{where}: lists cells outside the chip. It is damaged; fetch it again.")
+    return ChipLayout(
+        path, found.name, member, found.columns, found.rows, names, sizes, cells.astype(np.int32)
+    )
+
+
+def _unarchived(content: bytes, where: str) -> tuple[str, bytes]:
+    """The name and bytes of the layout in a zip or tar. Anything else passes through."""
+    if content.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(io.BytesIO(content)) as zipped:
+            member = _only_layout(zipped.namelist(), where)
+            check_size(zipped.getinfo(member).file_size, where)
+            content = zipped.read(member)
+    elif content[257:262] == b"ustar":
+        with tarfile.open(fileobj=io.BytesIO(content)) as tar:
+            member = _only_layout([entry.name for entry in tar if entry.isfile()], where)
+            check_size(tar.getmember(member).size, where)
+            content = (tar.extractfile(member) or io.BytesIO()).read()
+    else:
+        member = ""
+    return PurePosixPath(member).name, content
+
+
+def _only_layout(members: list[str], where: str) -> str:
+    layouts = [member for member in members if _LAYOUT_MEMBER.search(member)]
+    if len(layouts) != 1:
+        raise InputError(
+            f"{where}: should hold one *.CDF or data/*.rda file, but holds "
+            f"{', '.join(layouts[:5]) or 'none'}. Unpack it and name the layout file itself."
+        )
+    return layouts[0]

@@ -1,0 +1,236 @@
+"""Find each sample's quantification in a folder: side by side, or one subfolder a sample.
+
+One sample's file from RSEM, salmon, kallisto, STAR, HTSeq or featureCounts.
+"""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from invarix.dataset import Scale
+from invarix.errors import InputError
+from invarix.io.expression import Matrix, listed
+from invarix.io.features import tidy_features
+from invarix.io.numbers import is_number, read_numbers
+from invarix.io.sample_ids import locate_samples
+from invarix.io.spelling import respelled
+from invarix.io.table import Table
+from invarix.io.table_file import read_table
+
+NORMALISED_MEASURES = ("normalized_count",)
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    columns: tuple[str, ...]  # that identify its header; the first holds the ids
+    counts: str
+    tpm: str | None = None
+
+
+_PROGRAMS = (
+    Program("RSEM", ("gene_id", "expected_count"), "expected_count", "TPM"),
+    Program("RSEM", ("transcript_id", "expected_count"), "expected_count", "TPM"),
+    Program("TCGA RSEM", ("gene_id", "scaled_estimate"), "raw_count", "scaled_estimate"),
+    Program("TCGA RSEM", ("isoform_id", "scaled_estimate"), "raw_count", "scaled_estimate"),
+    Program("TCGA normalised RSEM", ("gene_id", "normalized_count"), "normalized_count"),
+    Program("TCGA normalised RSEM", ("isoform_id", "normalized_count"), "normalized_count"),
+    Program("salmon", ("Name", "NumReads"), "NumReads", "TPM"),
+    Program("kallisto", ("target_id", "est_counts"), "est_counts", "tpm"),
+    Program("STAR", ("gene_id", "unstranded"), "unstranded", "tpm_unstranded"),
+    Program("HTSeq", ("feature", "htseq_count"), "htseq_count"),
+)
+_FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
+_COUNT_MEASURES = {"stranded_first", "stranded_second", *(p.counts for p in _PROGRAMS)}
+
+
+def is_quantification(table: Table) -> bool:
+    return _recognise(table) is not None
+
+
+def read_quantification(table: Table, sample: str, measure: str | None = None) -> Matrix:
+    """`measure` is a column's name, or `tpm`; by default, the counts. Ids are not yet tidied."""
+    found = _recognise(table) or _feature_counts(table)
+    if found is None:
+        raise InputError(
+            f"{table.name}: is no file of RSEM, salmon, kallisto, STAR, HTSeq or featureCounts. "
+            "Give the program's own output, or give a table as `expression`."
+        )
+    program, header, body = found
+    column = {None: program.counts, "tpm": program.tpm}.get(measure, measure)
+    if column not in header[1:]:
+        raise InputError(
+            f"{table.name}: this {program.name} file has no {measure}; its columns are "
+            f"{listed(header[1:], 10)}. Give files that have it, or change `measure`."
+        )
+    if not body.rows:
+        raise InputError(f"{table.name}: has no values below its header. Check that it is whole.")
+    features = body.column(0)
+    values = read_numbers(body, header, [header.index(column)], features, ".", transposed=True)
+    if column == "scaled_estimate":
+        values *= 1e6  # a share of the transcripts, where the others give TPM
+    symbols = None
+    if "gene_name" in header:
+        symbols = body.column(header.index("gene_name"))
+    elif program.name.startswith("TCGA") and header[0] == "gene_id":
+        symbols = [feature.partition("|")[0].strip("?") for feature in features]
+    scale: Scale = "counts" if column in (*_COUNT_MEASURES, program.counts) else "linear"
+    return Matrix(values, [sample], features, symbols, [], scale, measure or column)
+
+
+def read_quantifications(files: Mapping[str, str | Path], measure: str | None = None) -> Matrix:
+    """One matrix from each sample's file. All must have the same features, in any order."""
+    (sample, first_path), *others = files.items()
+    first = read_quantification(read_table(first_path), sample, measure)
+    values = np.empty((len(files), len(first.features)))
+    values[0] = first.values[0]
+    for row, (sample, path) in enumerate(others, 1):
+        one = read_quantification(read_table(path), sample, measure)
+        if one.measure != first.measure:
+            raise InputError(
+                f"{path}: holds {one.measure}, but {first_path} holds {first.measure}. "
+                "Give the same kind of file for every sample."
+            )
+        values[row] = one.values[0, _order(one.features, first.features, path, first_path)]
+    return tidy_features(replace(first, values=values, samples=list(files)), first_path)
+
+
+def _order(
+    features: list[str], wanted: list[str], path: str | Path, first_path: str | Path
+) -> slice | list[int]:
+    if features == wanted:
+        return slice(None)
+    position = {feature: i for i, feature in enumerate(features)}
+    odd = sorted(position.keys() ^ set(wanted))
+    if odd or not len(position) == len(features) == len(wanted):
+        raise InputError(
+            f"{path}: has {len(features):,} features and {first_path} has {len(wanted):,}"
+            f"{f'; only one has {listed(odd, 3)}' if odd else ', with repeats'}. Check that both "
+            "are whole, and quantify every sample against the same annotation."
+        )
+    return [position[feature] for feature in wanted]
+
+
+def _recognise(table: Table) -> tuple[Program, list[str], Table] | None:
+    row = _first_row(table)
+    header, body = table.cells(row, 30), table.below(row)
+    # STAR and HTSeq write no header, but their summary rows give them away.
+    if header[0] == "N_unmapped" and len(header) == 4:
+        header, body = ["gene_id", "unstranded", "stranded_first", "stranded_second"], table
+    elif len(header) == 2 and is_number(header[1]) and table.rows[-1].startswith(b"__"):
+        header, body = ["feature", "htseq_count"], table
+    for program in _PROGRAMS:
+        if header[0] == program.columns[0] and header.count(program.columns[1]) == 1:
+            return program, header, body
+    return None
+
+
+def _feature_counts(table: Table) -> tuple[Program, list[str], Table] | None:
+    row = _first_row(table)
+    if table.cells(row, 8)[:-1] != _FEATURE_COUNTS:
+        return None
+    return Program("featureCounts", (), "count"), [*_FEATURE_COUNTS, "count"], table.below(row)
+
+
+def _first_row(table: Table) -> int:
+    return next((i for i, row in enumerate(table.rows) if not row.startswith(b"#")), 0)
+
+
+# How the programs end their file names. Of one sample's files, the earliest here is read.
+_GENES = (
+    r"(rsem\.)?genes\.results",
+    r"(rsem\.)?genes\.normalized_results",
+    r"quant\.genes\.sf",
+    r"(rna_seq\.)?(augmented_)?star_gene_counts\.tsv",
+    r"ReadsPerGene\.out\.tab",
+    r"(htseq[._-]|feature)?[cC]ounts?(\.txt|\.tsv)?",
+)
+_TRANSCRIPTS = (
+    r"(rsem\.)?isoforms\.results",
+    r"(rsem\.)?isoforms\.normalized_results",
+    r"(quant\.)?sf",
+    r"abundance\.tsv",
+)
+_RENAMED = r"(?<=\.)(tsv|txt|tab|results)"
+_PACKING = re.compile(r"\.(gz|bz2|xz|zip)$")
+_DEPTH = 3
+
+
+def read_folder(
+    folder: str | Path,
+    sample_ids: Sequence[str] | None = None,
+    measure: str | None = None,
+    level: str = "gene",
+) -> Matrix:
+    files = find_quantifications(folder, level)
+    _, notes = locate_samples(sample_ids, list(files), str(folder))
+    names = respelled(sample_ids or list(files), files)
+    matrix = read_quantifications({name: files[name] for name in names}, measure)
+    return replace(matrix, notes=[*notes, *matrix.notes])
+
+
+def find_quantifications(folder: str | Path, level: str = "gene") -> dict[str, Path]:
+    """Each sample's file. `level` chooses between a sample's gene and transcript files."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is no folder. Check the path.")
+    endings = (*_TRANSCRIPTS, *_GENES) if level == "transcript" else (*_GENES, *_TRANSCRIPTS)
+    paths = _files_under(folder)
+    found = [(*ending, path) for path in paths if (ending := _split_name(path, endings))]
+    found = found or [
+        (*ending, path)
+        for path in paths
+        if (ending := _split_name(path, [_RENAMED])) and is_quantification(read_table(path))
+    ]
+    if not found:
+        raise InputError(
+            f"{folder}: holds no quantifications, such as S1.genes.results, S1/quant.sf or "
+            "S1/abundance.tsv. Name the folder that holds one file or subfolder for each sample."
+        )
+    stems: dict[Path, set[str]] = {}
+    for _, stem, path in found:
+        stems.setdefault(_top_folder(path, folder), set()).add(stem)
+    chosen: dict[str, tuple[int, Path]] = {}
+    for rank, stem, path in sorted(found):
+        top = _top_folder(path, folder)
+        own_folder = top != folder and len(stems[top]) == 1 and len(stems) > 1
+        name = top.name if own_folder else stem or path.absolute().parent.name
+        if name in chosen and chosen[name][0] == rank:
+            both = [str(file.relative_to(folder)) for file in (chosen[name][1], path)]
+            raise InputError(f"{folder}: sample '{name}' has two files, {listed(both)}. Keep one.")
+        chosen.setdefault(name, (rank, path))
+    return {name: chosen[name][1] for name in sorted(chosen)}
+
+
+def sample_name(path: str | Path) -> str:
+    """The file's name less the program's ending or, if nothing is left, its folder's name."""
+    path = Path(path)
+    _, stem = _split_name(path, (*_GENES, *_TRANSCRIPTS, _RENAMED)) or (0, path.stem)
+    return stem or path.absolute().parent.name
+
+
+def _split_name(path: Path, endings: Sequence[str]) -> tuple[int, str] | None:
+    name = _PACKING.sub("", path.name)
+    for rank, ending in enumerate(endings):
+        edge = "" if ending.startswith("Reads") else r"(?<![^._-])"
+        if found := re.search(f"{edge}{ending}$", name):
+            return rank, name[: found.start()].rstrip("._-")
+    return None
+
+
+def _files_under(folder: Path) -> list[Path]:
+    files = []
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        deep = len(Path(parent).relative_to(folder).parts) >= _DEPTH
+        subfolders[:] = [name for name in subfolders if not deep and not name.startswith(".")]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(files)
+
+
+def _top_folder(path: Path, folder: Path) -> Path:
+    parts = path.relative_to(folder).parts
+    return folder / parts[0] if len(parts) > 1 else folder

@@ -1,0 +1,125 @@
+"""Read a sample sheet or a CLS file as columns of text."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from invarix.errors import InputError
+from invarix.io.compressed import as_utf8, read_bytes
+from invarix.io.expression import listed
+from invarix.io.layout import plain
+from invarix.io.table import PREAMBLE_ROWS, Table
+from invarix.io.table_file import read_table
+
+ROW_NAMES = "row names"  # the name given to a first column that has none
+
+
+def read_sample_sheet(
+    path: str | Path, worksheet: str | None = None, expected: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """Every column, with cells as typed. `expected` column names help to find the header.
+
+    A CLS file gives the one column `label`, in the order of the matrix's samples.
+    """
+    if is_cls(path):
+        return {"label": _cls_labels(path)}
+    names = {plain(name) for name in expected}
+
+    def suits(table: Table) -> bool:
+        header = table.cells(_header_row(table, names))
+        return bool(names.intersection(map(plain, header))) if names else len(header) > 1
+
+    return sheet_of(read_table(path, worksheet, suits, "samples_worksheet"), expected)
+
+
+def is_cls(path: str | Path) -> bool:
+    return ".cls" in [suffix.lower() for suffix in Path(path).suffixes[-2:]]
+
+
+def sheet_of(table: Table, expected: Collection[str] = ()) -> dict[str, list[str]]:
+    start = _header_row(table, {plain(name) for name in expected})
+    header, body = table.cells(start), table.below(start)
+    rows = {i: cells for i in range(len(body.rows)) if not _is_comment(cells := body.cells(i))}
+    named = _width(header)
+    while named > 1 and rows and _is_footnote(rows[last := next(reversed(rows))]):
+        del rows[last]
+    if not rows:
+        raise InputError(f"{table.name}: has no samples below its header. Add a row for each.")
+    longer = [row for row, cells in rows.items() if _width(cells) > named]
+    if header[0] and longer and all(len(cells) == len(header) + 1 for cells in rows.values()):
+        header.insert(0, "")  # R writes no name above the row names
+    elif ragged := [row for row in longer if _width(rows[row]) > len(header)]:
+        raise InputError(
+            f"{body.place(ragged[0])}: has {_width(rows[ragged[0]])} cells, but the header has "
+            f"{named}. Name every column, and quote cells that contain the separator."
+        )
+    header[0] = header[0].removeprefix("#").strip() or ROW_NAMES
+    sheet: dict[str, list[str]] = {}
+    for column, name in enumerate(header):
+        cells = [cells[column] if column < len(cells) else "" for cells in rows.values()]
+        if name and (name != ROW_NAMES or any(cells)) and sheet.setdefault(name, cells) != cells:
+            raise InputError(f"{table.place(start)}: two columns are named '{name}'. Rename one.")
+    return sheet
+
+
+def _header_row(table: Table, expected: set[str]) -> int:
+    """The first row with an expected name in it, or else the first that is as full as most."""
+    top = [table.cells(row) for row in range(min(PREAMBLE_ROWS, len(table.rows)))]
+    filled = [sum(map(bool, cells)) for cells in top]
+    usual = Counter(filled).most_common(1)[0][0]
+    if filled[0] == 1 and usual == 2 == len(top[1]) and _names_row_names(top, expected):
+        return 0
+    for names in (expected, {"sample", "sampleid"}):
+        found = [i for i, cells in enumerate(top) if names.intersection(map(plain, cells))]
+        found = [i for i in found if filled[i] >= min(usual, 2)]
+        if 0 < len(found) < 3 or found[:1] == [0]:  # in many rows, the word is a value
+            return max(found[:2], key=filled.__getitem__) if found[0] else 0
+    full = (i for i, cells in enumerate(top) if filled[i] >= max(usual - 1, min(usual, 2)))
+    return next((i for i in full if not top[i][0].startswith("# ")), 0)
+
+
+def _names_row_names(top: list[list[str]], expected: set[str]) -> bool:
+    """Whether a lone first cell is R's header of one column, and no title."""
+    above_second_column = len(top[0]) == 2 and not top[0][0]
+    return above_second_column or plain(top[0][0]) in {*expected, "label"}
+
+
+def _width(cells: list[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return not any(cells) or (cells[0].startswith("#") and not any(cells[1:]))
+
+
+def _is_footnote(cells: list[str]) -> bool:
+    return not any(cells[1:]) and len(cells[0].split()) > 2
+
+
+def _cls_labels(path: str | Path) -> list[str]:
+    lines = [line for line in as_utf8(path, read_bytes(path)).decode().splitlines() if line.strip()]
+    sizes = re.match(r"\s*(\d+)\s+(\d+)", lines[0]) if len(lines) > 1 else None
+    if sizes is None:
+        raise InputError(
+            f"{path}, line 1: a CLS file of classes starts with the numbers of samples and of "
+            "classes, as in '38 2 1'. Mend the line, or give a sample sheet."
+        )
+    named = lines[1].lstrip().startswith("#")
+    labels = " ".join(lines[1 + named :]).split()
+    used = list(dict.fromkeys(labels))
+    names = lines[1].strip().removeprefix("#").split() if named else used
+    if (len(labels), len(names)) != (int(sizes[1]), int(sizes[2])) or len(used) > len(names):
+        raise InputError(
+            f"{path}, line 1: declares {sizes[1]} samples in {sizes[2]} classes, but there are "
+            f"{len(labels)} labels ({listed(used)}) and {len(names)} class names. Make them agree."
+        )
+    if set(used) <= set(names):
+        return labels
+    if all(map(str.isdecimal, used)):
+        # Numbers count the class names, from 0 or from 1.
+        first = 0 if max(map(int, used)) < len(names) else min(map(int, used))
+        if max(map(int, used)) - first < len(names):
+            return [names[int(label) - first] for label in labels]
+        used.sort(key=int)
+    return [names[used.index(label)] for label in labels]

@@ -1,0 +1,1 @@
+"""The models, from fitting to the model file and its predictions."""

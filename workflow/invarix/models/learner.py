@@ -1,0 +1,84 @@
+"""What cross-validation asks of a method. It needs no scikit-learn, which is slow to load.
+
+Labelled samples in the form that classifiers take.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from invarix.arrays import Floats, Indices, Split
+from invarix.models.predictors import Predictor
+
+Derived = TypeVar("Derived")
+
+
+@dataclass(frozen=True)
+class Task:
+    """Labelled samples, ready for a classifier."""
+
+    X: Floats  # C-contiguous, samples x features
+    codes: Indices  # each sample's position in `classes`
+    classes: NDArray[Any]
+    groups: Indices | None = None  # for a classifier that splits its training set again
+    _derived: dict[Hashable, tuple[Floats, Any]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def from_labels(cls, X: ArrayLike, y: ArrayLike, groups: Indices | None = None) -> Self:
+        classes, codes = np.unique(np.asarray(y), return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError("The samples hold only one class; a classifier needs two.")
+        return cls(np.ascontiguousarray(X, np.float64), codes, classes, groups)
+
+    def subset(self, rows: Indices) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], codes=self.codes[rows], groups=groups, _derived={})
+
+    def derived(self, key: Hashable, compute: Callable[[Floats], Derived]) -> Derived:
+        """`compute(X)`, kept for later calls and for copies that differ only in their labels."""
+        if key not in self._derived or self._derived[key][0] is not self.X:
+            self._derived[key] = (self.X, compute(self.X))
+        return self._derived[key][1]
+
+    @property
+    def positives(self) -> range:
+        """The class that is +1 in each two-class problem."""
+        return range(1, 2) if len(self.classes) == 2 else range(len(self.classes))
+
+    def signs(self, positive: int) -> Floats:
+        return np.where(self.codes == positive, 1.0, -1.0)
+
+
+class Learner(ABC):
+    """A method that fits many training sets in one call, so that they can share work."""
+
+    @abstractmethod
+    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterable[Predictor]:
+        """One predictor per set of training rows, each as if fitted on those rows alone."""
+
+    def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
+        """Each split's held-out scores. Overridden where they come cheaper than the predictors."""
+        predictors = self.fit_predictors(task, [train for train, _ in splits])
+        return [
+            predictor.scores(task.X[test])
+            for predictor, (_, test) in zip(predictors, splits, strict=True)
+        ]
+
+
+class TwoClassLearner(Learner):
+    """A method for two classes, which takes on more by one against all."""
+
+    @abstractmethod
+    def fit_two_class(
+        self, task: Task, positive: int, trains: Sequence[Indices]
+    ) -> Iterable[Predictor]:
+        """As `fit_predictors`, for the class `positive` (+1) against all others (-1)."""
+
+    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
+        by_class = [self.fit_two_class(task, positive, trains) for positive in task.positives]
+        for parts in zip(*by_class, strict=True):
+            yield parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)

@@ -1,0 +1,76 @@
+"""Read samples to classify, from any kind of file that training reads."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from invarix.errors import InputError
+from invarix.io.affymetrix.cel_files import holds_cel_files
+from invarix.io.expression import Matrix
+from invarix.io.firehose import is_firehose, unpacked_table
+from invarix.io.matrix import read_matrix
+from invarix.io.spelling import respelled
+from invarix.models.portable import PortableModel, probes_of
+from invarix.preprocess.matching import without_versions
+
+_SOFT = re.compile(r"\.soft(\.gz)?$", re.IGNORECASE)
+
+
+def read_samples(
+    path: Path, model: PortableModel, options: Mapping[str, Any] | None = None
+) -> Matrix:
+    """`options` are those of `read_matrix`, and go before the ones that training used."""
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    if is_firehose(path):
+        with unpacked_table(path) as table:
+            return read_samples(table, model, options)
+    if holds_cel_files(path):
+        return _read_arrays(path, model)
+    if _SOFT.search(path.name):
+        return _read_soft(path, model)
+    stored: dict[str, Any] = {
+        key: model.reading[key] for key in ("measure", "level") if key in model.reading
+    }
+    settings = {**stored, **(options or {})}
+    matrix = read_matrix(path, feature_ids=_known_ids(model), **settings)
+    if not set(_known_ids(model)).isdisjoint(matrix.features):
+        return matrix
+    # Genes in place of probes, or ids of another release or case, may have been taken for samples.
+    genes = set(without_versions(model.needed))
+    across, down = (
+        genes.intersection(respelled(without_versions(ids), genes))
+        for ids in (matrix.samples, matrix.features)
+    )
+    if len(across) > len(down):
+        return read_matrix(path, feature_ids=matrix.samples, **settings)
+    return matrix
+
+
+def _known_ids(model: PortableModel) -> list[str]:
+    return probes_of(model.reading) or model.needed or model.reading.get("landmarks", [])
+
+
+def _read_arrays(path: Path, model: PortableModel) -> Matrix:
+    if not model.frozen:
+        raise InputError(
+            f"{path}: holds CEL files, but the model was not trained on CEL files and cannot "
+            "summarise them. Give a table prepared as the training data were, or train with `cel:`."
+        )
+    from invarix.preprocess.rma.frozen import probe_sets_of, summarise_path
+
+    samples, values = summarise_path(path, model.frozen)
+    return Matrix(values, samples, probe_sets_of(model.frozen), scale="log2")
+
+
+def _read_soft(path: Path, model: PortableModel) -> Matrix:
+    """Of a series on several platforms, the one that has most of the model's features."""
+    from invarix.io.soft import read_family, read_gds
+
+    tables = [read_gds(path)] if path.name.upper().startswith("GDS") else read_family(path)
+    known = set(_known_ids(model))
+    table = max(tables, key=lambda table: len(known.intersection(table.features)))
+    notes = [f"{path.name}: read the samples of {table.platform} only."] if len(tables) > 1 else []
+    symbols = [table.symbols.get(feature, "") for feature in table.features]
+    return Matrix(table.values, table.samples["sample"], table.features, symbols, notes)

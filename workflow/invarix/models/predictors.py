@@ -1,0 +1,184 @@
+"""A linear rule on the order of its signature's genes.
+
+Fitted decision rules. They need only NumPy, so a saved model starts quickly.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from invarix.arrays import Floats, Indices
+from invarix.preprocess.normalise import relative_ranks
+
+
+def predicted_codes(scores: Floats) -> Indices:
+    """The class of each sample: one score from zero up means class 1; of several, the highest."""
+    return (scores >= 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Predictor(ABC):
+    """A decision rule over the signature `columns` of a matrix.
+
+    Every field is an array or a JSON value, so that one routine can store any predictor.
+    """
+
+    columns: Indices
+    fill: Floats | None = field(default=None, kw_only=True)  # per column, for missing values
+    details: dict[str, Any] = field(default_factory=dict, kw_only=True)  # facts about the fit
+
+    def scores(self, X: Floats) -> Floats:
+        """One score per sample for two classes, otherwise one per sample and class."""
+        return self.signature_scores(X.take(self.columns, axis=1))
+
+    def signature_scores(self, values: Floats) -> Floats:
+        """The same, from the signature's columns alone."""
+        if self.fill is not None:
+            values = np.where(np.isnan(values), self.fill, values)
+        scores = self._score(values)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    @abstractmethod
+    def _score(self, values: Floats) -> Floats:
+        """Samples x scores from the signature's values. No row may depend on another."""
+
+    def column_weights(self) -> Floats | None:
+        """Scores x columns: how each signature gene pulls, where the rule has such weights."""
+        return None
+
+    def among(self, selected: Indices) -> Self:
+        """The same rule for the whole matrix, having been fitted on its columns `selected`."""
+        return replace(self, columns=selected[self.columns])
+
+    @classmethod
+    def one_against_all(cls, parts: Sequence[Self]) -> "Predictor":
+        """Join the two-class rules of each class against the rest."""
+        raise NotImplementedError(f"{cls.__name__} is fitted on all classes at once")
+
+
+def joint_columns(parts: Sequence[Predictor]) -> tuple[Indices, list[Indices]]:
+    columns = np.unique(np.concatenate([part.columns for part in parts]))
+    return columns, [np.searchsorted(columns, part.columns) for part in parts]
+
+
+def _joint_details(parts: Sequence[Predictor]) -> dict[str, Any]:
+    return {key: [part.details[key] for part in parts] for key in parts[0].details}
+
+
+@dataclass(frozen=True)
+class LinearPredictor(Predictor):
+    weights: Floats  # scores x columns
+    intercepts: Floats
+
+    def _score(self, values: Floats) -> Floats:
+        # BLAS would round a row differently according to its neighbours.
+        return np.einsum("ij,kj->ik", values, self.weights) + self.intercepts
+
+    def column_weights(self) -> Floats:
+        return self.weights
+
+    @classmethod
+    def one_against_all(cls, parts: Sequence[Self]) -> Self:
+        columns, positions = joint_columns(parts)
+        weights = np.zeros((len(parts), len(columns)))
+        for row, part, position in zip(weights, parts, positions, strict=True):
+            row[position] = part.weights[0]
+        intercepts = np.concatenate([part.intercepts for part in parts])
+        return cls(columns, weights, intercepts, details=_joint_details(parts))
+
+
+@dataclass(frozen=True)
+class PairVotePredictor(Predictor):
+    """Each pair votes +1 where its first gene is at least its second, otherwise -1."""
+
+    pairs: Indices  # pairs x 2, as positions in `columns`
+    weights: Floats  # scores x pairs
+
+    def _score(self, values: Floats) -> Floats:
+        first, second = self.pairs.T
+        votes = np.where(values.take(first, axis=1) >= values.take(second, axis=1), 1.0, -1.0)
+        return np.einsum("ij,kj->ik", votes, self.weights)
+
+    def column_weights(self) -> Floats:
+        signs = np.zeros((len(self.pairs), len(self.columns)))
+        np.put_along_axis(signs, self.pairs, np.array([[1.0, -1.0]]), axis=1)
+        return self.weights @ signs
+
+    @classmethod
+    def one_against_all(cls, parts: Sequence[Self]) -> Self:
+        columns, positions = joint_columns(parts)
+        pairs = np.concatenate([at[part.pairs] for part, at in zip(parts, positions, strict=True)])
+        owners = np.repeat(np.arange(len(parts)), [len(part.pairs) for part in parts])
+        weights = np.zeros((len(parts), len(pairs)))
+        weights[owners, np.arange(len(pairs))] = np.concatenate([p.weights[0] for p in parts])
+        return cls(columns, pairs, weights, details=_joint_details(parts))
+
+
+@dataclass(frozen=True)
+class PairPredictor(Predictor):
+    """`slope` times the first column less the second: its sign only compares the two."""
+
+    slope: float
+    merit: float  # from 0 to 1: the share of an empty model's objective that the pair saves
+
+    def _score(self, values: Floats) -> Floats:
+        return self.slope * (values[:, :1] - values[:, 1:])
+
+    def column_weights(self) -> Floats:
+        return np.array([[self.slope, -self.slope]])
+
+    @classmethod
+    def one_against_all(cls, parts: Sequence[Self]) -> PairVotePredictor:
+        # A monotone change alters the sizes of differences, so classes compete by merit instead.
+        pair = np.array([[0, 1]])
+        return PairVotePredictor.one_against_all(
+            [
+                PairVotePredictor(p.columns, pair, np.array([[1 + p.merit]]), details=p.details)
+                for p in parts
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class RankPredictor(Predictor):
+    """Each score ranks its own member genes within the sample, and weighs those ranks.
+
+    So it is monotone invariant, and needs no gene beyond the signature.
+    """
+
+    members: Indices  # scores x genes per score, as positions in `columns`
+    weights: Floats  # the same shape
+    intercepts: Floats
+
+    @classmethod
+    def on_ranks_of(cls, genes: Indices, emphasis: Floats, rule: LinearPredictor) -> Self:
+        """From a rule that was fitted on the relative ranks of `genes`, times `emphasis`."""
+        weights = np.zeros((1, len(genes)))  # a gene of no weight still takes up a rank
+        weights[:, rule.columns] = rule.weights
+        members = np.arange(len(genes))[None, :]
+        return cls(genes, members, weights * emphasis, rule.intercepts, details=rule.details)
+
+    def _score(self, values: Floats) -> Floats:
+        sums = [
+            np.einsum("ij,j->i", relative_ranks(values.take(members, axis=1)), weights)
+            for members, weights in zip(self.members, self.weights, strict=True)
+        ]
+        return np.column_stack(sums) + self.intercepts
+
+    def column_weights(self) -> Floats:
+        weights = np.zeros((len(self.members), len(self.columns)))
+        np.put_along_axis(weights, self.members, self.weights, axis=1)
+        return weights
+
+    @classmethod
+    def one_against_all(cls, parts: Sequence[Self]) -> Self:
+        columns, positions = joint_columns(parts)
+        return cls(
+            columns,
+            np.vstack([at[part.members] for part, at in zip(parts, positions, strict=True)]),
+            np.vstack([part.weights for part in parts]),
+            np.concatenate([part.intercepts for part in parts]),
+        )

@@ -1,0 +1,140 @@
+"""Model ids and the classifiers they stand for. Adding a model is one row of `FAMILIES`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from invarix.errors import InputError, nearest
+
+NORMS = ("l2", "l1")
+INVARIANCES = ("none", "scale", "shift", "affine", "monotone")
+SVMS = tuple(f"svm-{norm}-{invariance}" for norm in NORMS for invariance in INVARIANCES)
+
+
+@dataclass(frozen=True)
+class Family:
+    pattern: str  # of the id; its named groups become arguments of the estimator
+    examples: tuple[str, ...]
+    module: str  # named and not imported, so that a change to one family reruns no other
+    estimator: str
+    options: tuple[str, ...] = ()  # arguments that a config may set, besides `pairs`
+    invariance: str = "none"  # of the classifier's own input, unless the id names one
+    seeded: bool = False
+    learner: tuple[str, str] | None = None  # module and name of a form without scikit-learn
+
+
+_SELECTION = "invarix.models.filters"
+_COUNT = "[1-9][0-9]{0,3}"
+FAMILIES = (
+    Family(
+        f"svm-(?P<norm>{'|'.join(NORMS)})-(?P<invariance>{'|'.join(INVARIANCES)})",
+        SVMS,
+        "models.svm.estimator",
+        "InvariantSVC",
+        ("C", "class_weight"),
+        learner=("models.svm.svm_learner", "SVMLearner"),
+    ),
+    Family(
+        "auto",
+        ("auto",),
+        "models.auto",
+        "AutoClassifier",
+        ("max_genes",),
+        invariance="chosen",  # each fit names its own, in the predictor's details
+        seeded=True,
+    ),
+    Family(
+        f"ktsp(?:-(?P<n_pairs>{_COUNT}))?",
+        ("ktsp", "ktsp-9"),
+        "models.top_pairs",
+        "TopScoringPairs",
+        invariance="monotone",
+    ),
+    Family("weighted-voting", ("weighted-voting",), "models.voting", "WeightedVoting"),
+    Family("fisher", ("fisher",), "models.fisher", "FisherDiscriminant", ("shrinkage",)),
+    Family(
+        f"iwv(?:-(?P<n_genes>{_COUNT}))?",
+        ("iwv", "iwv-10"),
+        "models.voting",
+        "InnovativeVoting",
+    ),
+    Family(
+        f"wrapper(?:-(?P<n_genes>{_COUNT}))?",
+        ("wrapper", "wrapper-3"),
+        "classifiers.wrapper",
+        "ForwardWrapper",
+    ),
+    Family(
+        f"knn-(?P<n_neighbors>{_COUNT})", ("knn-3",), "classifiers.neighbours", "NearestNeighbours"
+    ),
+    Family(
+        f"forest-(?P<n_trees>{_COUNT})",
+        ("forest-200",),
+        "classifiers.forest",
+        "RandomForest",
+        seeded=True,
+    ),
+    Family(
+        f"autoencoder-(?P<units>{_COUNT})",
+        ("autoencoder-500",),
+        "classifiers.autoencoder",
+        "StackedAutoencoder",
+        seeded=True,
+    ),
+    Family("majority", ("majority",), "classifiers.majority", "MajorityClass"),
+)
+
+
+def parse_id(model_id: str) -> tuple[Family, dict[str, Any]]:
+    """The family of an id, and the estimator arguments that the id spells out."""
+    for family in FAMILIES:
+        if match := re.fullmatch(family.pattern, model_id):
+            named = {key: text for key, text in match.groupdict().items() if text}
+            return family, {k: int(text) if text.isdigit() else text for k, text in named.items()}
+    known = (example for family in FAMILIES for example in family.examples)
+    raise InputError(f"There is no model '{model_id}'. {nearest(model_id, known)}")
+
+
+def invariance_of(model_id: str) -> str:
+    family, arguments = parse_id(model_id)
+    return str(arguments.get("invariance", family.invariance))
+
+
+def needs_order_kept(model_id: str) -> bool:
+    """Whether the model may compare genes, so that preprocessing must not create ties."""
+    return invariance_of(model_id) in ("monotone", "chosen")
+
+
+def modules_of(model: Mapping[str, Any]) -> list[str]:
+    """The modules that `build_learner` loads for this entry."""
+    family, _ = parse_id(model["model"])
+    if model.get("pairs"):
+        return [f"invarix.{family.module}", _SELECTION]
+    return [f"invarix.{family.learner[0] if family.learner else family.module}"]
+
+
+def build_classifier(model: Mapping[str, Any], seed: int = 0) -> Any:
+    """The estimator for an entry such as `{"model": "svm-l2-shift", "C": 0.1, "pairs": 25}`."""
+    family, _ = parse_id(model["model"])
+    classifier = _build(family.module, family.estimator, model, seed)
+    if pairs := model.get("pairs"):
+        return import_module(_SELECTION).OnSNRPairs(classifier, pairs=pairs)
+    return classifier
+
+
+def build_learner(model: Mapping[str, Any], seed: int = 0) -> Any:
+    """The same method, without scikit-learn's interface where that lets a job start sooner."""
+    family, _ = parse_id(model["model"])
+    if family.learner and not model.get("pairs"):
+        return _build(*family.learner, model, seed)
+    return build_classifier(model, seed)
+
+
+def _build(module: str, name: str, model: Mapping[str, Any], seed: int) -> Any:
+    family, arguments = parse_id(model["model"])
+    arguments |= {option: model[option] for option in family.options if option in model}
+    if family.seeded:
+        arguments["random_state"] = seed
+    return getattr(import_module(f"invarix.{module}"), name)(**arguments)

@@ -1,0 +1,42 @@
+"""Linear SVMs whose predictions withstand a per-sample change of scale, shift or shape."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from invarix.models.classifier import LinearCoefficients, TwoClassClassifier
+from invarix.models.svm.svm_learner import SVMLearner
+
+
+class InvariantSVC(LinearCoefficients, SVMLearner, TwoClassClassifier):
+    """Minimise `R(w) + C * sum(weight * max(0, 1 - y (w.x + b)))` exactly, under a constraint.
+
+    Parameters
+    ----------
+    norm : "l2" for `R = 0.5 |w|^2`, or "l1" for `R = |w|_1`, which selects genes.
+    invariance : the per-sample change that leaves predictions as they are.
+        "none"; "scale" (`a x`, by b = 0); "shift" (`x + c`, by sum(w) = 0); "affine" (both);
+        or "monotone" (any strictly increasing function, by comparing two genes).
+    C : the cost of a unit of hinge loss.
+    class_weight : None, "balanced", or a mapping from labels to weights.
+
+    Attributes
+    ----------
+    coef_, intercept_ : as in LinearSVC; with more than two classes, one row per class.
+    objective_, duality_gap_ : the certificate of each two-class problem. `fit` raises
+        `CertificateError` rather than return a model whose relative gap exceeds 5e-7.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        super().fit(X, y)
+        self.objective_ = np.atleast_1d(self.predictor_.details["objective"])
+        self.duality_gap_ = np.atleast_1d(self.predictor_.details["duality_gap"])
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # On the two features of scikit-learn's checks, a constraint leaves one direction or none.
+        tags.classifier_tags.poor_score = self.invariance != "none"
+        return tags

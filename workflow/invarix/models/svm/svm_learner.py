@@ -1,0 +1,84 @@
+"""From an SVM's settings to its solver and each sample's cost."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from invarix.arrays import Floats, Indices, Split
+from invarix.errors import InputError
+from invarix.models.learner import Task, TwoClassLearner
+from invarix.models.predictors import Predictor
+from invarix.models.registry import INVARIANCES, NORMS
+from invarix.models.svm.l1 import L1Solver
+from invarix.models.svm.l2 import L2Solver
+from invarix.models.svm.linear import linear_solver
+from invarix.models.svm.pairs import PairSolver
+
+
+class SVMLearner(TwoClassLearner):
+    """The fitting behind `InvariantSVC`, which describes the arguments."""
+
+    def __init__(
+        self,
+        norm: str = "l2",
+        invariance: str = "none",
+        C: float = 1.0,
+        class_weight: str | Mapping[Any, float] | None = None,
+    ) -> None:
+        self.norm = norm
+        self.invariance = invariance
+        self.C = C
+        self.class_weight = class_weight
+
+    def fit_two_class(
+        self, task: Task, positive: int, trains: Sequence[Indices]
+    ) -> Iterable[Predictor]:
+        return self._solver(task).solve(task.signs(positive), self._costs(task, trains))
+
+    def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
+        solver = self._solver(task)
+        if not isinstance(solver, L2Solver):
+            return super().held_out_scores(task, splits)
+        costs = self._costs(task, [train for train, _ in splits])
+        by_class = [solver.scores(task.signs(positive), costs) for positive in task.positives]
+        scores = by_class[0] if len(by_class) == 1 else np.stack(by_class, axis=2)
+        return [fold[test] for fold, (_, test) in zip(scores, splits, strict=True)]
+
+    def _solver(self, task: Task) -> L1Solver | L2Solver | PairSolver:
+        for name, choices in (("norm", NORMS), ("invariance", INVARIANCES)):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
+        if task.X.shape[1] < 2 and self.invariance not in ("none", "scale"):
+            raise ValueError(
+                f"{self.invariance} invariance compares features, but X has 1 feature(s)."
+            )
+        if self.invariance == "monotone":
+            return PairSolver(task.X, squared=self.norm == "l2")
+        kind = self.norm, self.invariance
+        return task.derived((linear_solver, kind), lambda X: linear_solver(X, *kind))
+
+    def _costs(self, task: Task, trains: Sequence[Indices]) -> Floats:
+        """Training sets x samples: each sample's C, and zero where it is left out."""
+        if not (isinstance(self.C, Real) and 0 < self.C < np.inf):
+            raise ValueError(f"C must be a positive number, not {self.C!r}.")
+        counts = np.array([np.bincount(train, minlength=len(task.X)) for train in trains], float)
+        if self.class_weight is None:
+            return self.C * counts
+        if self.class_weight == "balanced":
+            sizes = counts @ np.eye(len(task.classes))[task.codes]
+            weights = sizes.mean(axis=1, keepdims=True) / sizes
+        else:
+            weights = self._given_weights(task.classes.tolist())
+        return np.ascontiguousarray(self.C * counts * weights[..., task.codes])
+
+    def _given_weights(self, labels: list[Any]) -> Floats:
+        given = self.class_weight
+        if not isinstance(given, Mapping) or not all(0 < w < np.inf for w in given.values()):
+            raise ValueError(
+                f"class_weight must be None, 'balanced' or positive weights, not {given!r}."
+            )
+        if set(given) - set(labels) and set(labels) - set(given):
+            raise InputError(f"class_weight names {list(given)}, but the classes are {labels}.")
+        return np.array([given.get(label, 1.0) for label in labels], float)

@@ -1,1 +1,0 @@
-"""The model file, and predictions from it."""

@@ -1,0 +1,68 @@
+"""Look up and compare sample fields as people type them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from invarix.errors import InputError
+from invarix.io.expression import listed
+from invarix.io.layout import plain
+from invarix.sources.listing import Fields
+
+_BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "?", "."}
+_DOUBTFUL = {"-", "--", "null", "none", "unknown"}  # a genotype, a treatment, or no value
+_GEO_AFFIXES = re.compile(r"^!?Sample_(?=[a-z])|^characteristics_ch1\.\d+\.|[_:.]ch1$")
+
+
+def fold(text: str) -> str:
+    """What is left of a value when case, spaces and the .0 of a whole number do not count."""
+    plain = "".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", plain)
+
+
+def is_blank(text: str) -> bool:
+    return fold(text) in _BLANKS
+
+
+def may_be_blank(text: str) -> bool:
+    return is_blank(text) or fold(text) in _DOUBTFUL
+
+
+def unify(values: Sequence[str]) -> list[str]:
+    """Give values that differ only in case or spaces their commonest spelling."""
+    tidy = [" ".join(value.split()) for value in values]
+    counts = Counter(tidy)
+    spelling: dict[str, str] = {}
+    for value in sorted(counts, key=lambda value: (-counts[value], value)):
+        spelling.setdefault(fold(value), value)
+    return [spelling[fold(value)] for value in tidy]
+
+
+def column(fields: Fields, name: str, setting: str, place: str) -> list[str]:
+    """The field that a setting names."""
+    if name in fields:
+        return fields[name]
+    for loosely in (fold, _bare_name):
+        alike = [field for field in fields if loosely(field) == loosely(name)]
+        if len(alike) == 1:
+            return fields[alike[0]]
+    nearest = get_close_matches(name, fields, n=1)
+    raise InputError(
+        f"{place} has no field '{name}'. "
+        + (f"Did you mean '{nearest[0]}'? " if nearest else "")
+        + f"Set `{setting}:` to one of: {listed(list(fields), 40)}."
+    )
+
+
+def _bare_name(name: str) -> str:
+    """Without punctuation, and what GEO's files, GEOquery and GEOparse put around a field."""
+    return plain(_GEO_AFFIXES.sub("", name))
+
+
+def tally(values: Iterable[str], limit: int = 8) -> str:
+    """Values with their counts, commonest first."""
+    counts = sorted(Counter(values).items(), key=lambda item: (-item[1], item[0]))
+    shown = ", ".join(f"'{value[:80]}' ({count})" for value, count in counts[:limit]) or "nothing"
+    return shown if len(counts) <= limit else f"{shown} and {len(counts) - limit} more"

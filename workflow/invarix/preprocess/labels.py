@@ -1,0 +1,184 @@
+"""Which samples a dataset keeps, and the class of each."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from invarix.errors import InputError
+from invarix.io.expression import listed
+from invarix.preprocess.fields import column, fold, is_blank, may_be_blank, tally, unify
+from invarix.sources.catalogue import as_list
+from invarix.sources.listing import Fields, take
+from invarix.sources.manifest import Spec
+
+
+@dataclass(frozen=True)
+class Selection:
+    rows: list[int]
+    labels: list[str]
+    notes: list[str]
+
+
+def select_samples(fields: Fields, spec: Spec, place: str) -> Selection:
+    rows, notes = _filter(fields, spec, place)
+    fields = take(fields, rows)
+    if "class_words" in spec:
+        name, labels = _label_by_words(fields, spec, place)
+        notes.append(f"Classes were told by the words in {name}.")
+    else:
+        name = f"field '{spec.get('label', 'label')}'"
+        labels = _label_by_value(fields, spec, place, notes)
+    left_out = [sample for sample, label in zip(fields["sample"], labels, strict=True) if not label]
+    if left_out:
+        notes.append(f"Left out, in no class by {name} ({len(left_out)}): {listed(left_out)}.")
+    rows = [row for row, label in zip(rows, labels, strict=True) if label]
+    labels = [label for label in labels if label]
+    _check_classes(labels, spec, f"{place}, {name}")
+    return Selection(rows, labels, notes)
+
+
+def sizes_agree(labels: list[str], sizes: dict[str, int | list[int]]) -> bool:
+    """Whether the classes are the expected ones, each of an expected size."""
+    found = Counter(fold(label) for label in labels if label)
+    expected = {fold(str(name)): as_list(size) for name, size in sizes.items()}
+    return found.keys() == expected.keys() and all(str(found[k]) in expected[k] for k in found)
+
+
+def describe_sizes(sizes: dict[str, int | list[int]]) -> str:
+    return ", ".join(f"'{name}' ({' or '.join(as_list(size))})" for name, size in sizes.items())
+
+
+def _filter(fields: Fields, spec: Spec, place: str) -> tuple[list[int], list[str]]:
+    excluded = set(as_list(spec.get("exclude")))
+    if unknown := excluded - set(fields["sample"]):
+        raise InputError(f"{place} has no sample {listed(sorted(unknown))}. Mend `exclude:`.")
+    rows = [row for row, sample in enumerate(fields["sample"]) if sample not in excluded]
+    notes = [f"Left out by `exclude`: {listed(sorted(excluded))}."] if excluded else []
+    conditions = dict(spec.get("where", {}))
+    if "subset" in spec:
+        conditions["subset"] = spec["subset"]
+    for name, setting in sorted(conditions.items()):
+        values = column(fields, name, "where", place)
+        wanted = as_list(setting)
+        _check_present(wanted, values, f"{place}, field '{name}'", "where")
+        keys = {fold(value) for value in wanted}
+        kept = [row for row in rows if fold(values[row]) in keys]
+        notes.append(f"Kept the {len(kept)} of {len(rows)} samples with {name} {listed(wanted)}.")
+        rows = kept
+    return rows, notes
+
+
+def _check_present(wanted: list[str], values: list[str], place: str, setting: str) -> None:
+    present = {fold(value) for value in values}
+    for value in wanted:
+        if fold(value) not in present:
+            hint = " Put yes, no, on and off in quotes." if value in ("True", "False") else ""
+            raise InputError(
+                f"{place}: no sample has the value '{value}'; found {tally(values)}. "
+                f"Mend `{setting}:`.{hint}"
+            )
+
+
+def _label_by_value(fields: Fields, spec: Spec, place: str, notes: list[str]) -> list[str]:
+    name = spec.get("label", "label")
+    typed = column(fields, name, "label", place)
+    if "classes" not in spec:
+        values = unify(typed)
+        _refuse_doubtful(values, f"{place}, field '{name}'")
+        for before, after in sorted(set(zip(typed, values, strict=True))):
+            if before != after and not is_blank(after):
+                notes.append(f"The label '{before}' was read as '{after}'.")
+        return ["" if is_blank(value) else value for value in values]
+    rule = spec["classes"]
+    class_of: dict[str, str] = {}
+    for label, members in rule.items() if isinstance(rule, dict) else zip(rule, rule, strict=True):
+        _check_present(as_list(members), typed, f"{place}, field '{name}'", "classes")
+        for value in as_list(members):
+            if class_of.setdefault(fold(value), str(label)) != str(label):
+                raise InputError(f"{place}: `classes:` puts '{value}' in two classes. Keep one.")
+    other = spec.get("other_class", "")
+    return [class_of.get(fold(value), "" if may_be_blank(value) else other) for value in typed]
+
+
+def _refuse_doubtful(values: list[str], place: str) -> None:
+    """Beside a single class, "none" or "-" can only be the other. Beside two, it may be none."""
+    labels = sorted({value for value in values if not is_blank(value)})
+    doubtful = [label for label in labels if may_be_blank(label)]
+    if doubtful and len(labels) > 2:
+        raise InputError(
+            f"{place}: {listed(doubtful)} may be a class or a missing label; found "
+            f"{tally(values)}. List the classes to use under `classes:`."
+        )
+
+
+def _words(text: str) -> str:
+    """Lower-case words and numbers, with single spaces between and around them."""
+    return " ".join(["", *re.findall(r"[^\W\d_]+|\d+", text.casefold()), ""])
+
+
+def _class_in(text: str, phrases: list[tuple[str, str]], other: str) -> str:
+    rest, found = _words(text), set()
+    for phrase, label in phrases:
+        if phrase in rest:
+            found.add(label)
+            rest = rest.replace(phrase, " | ")
+    if not found and not may_be_blank(text):
+        return other
+    return found.pop() if len(found) == 1 else ""
+
+
+def _label_by_words(fields: Fields, spec: Spec, place: str) -> tuple[str, list[str]]:
+    """Try each field, and all together; fields that fit equally well must agree."""
+    # Longest first, so that "non-tumour" is used up before "tumour" is looked for.
+    words = {**spec["class_words"], "": spec.get("ignore_words")}
+    phrases = sorted(
+        ((_words(word), str(label)) for label, own in words.items() for word in as_list(own)),
+        key=lambda phrase: (-len(phrase[0]), phrase),
+    )
+    other = spec.get("other_class", "")
+    if "label" in spec:
+        texts = {f"field '{spec['label']}'": column(fields, spec["label"], "label", place)}
+    else:
+        texts = {f"field '{name}'": v for name, v in fields.items() if len(set(v)) > 1}
+        texts["all fields together"] = [
+            " xx ".join(row) for row in zip(*texts.values(), strict=True)
+        ]
+    tried = {name: [_class_in(t, phrases, other) for t in values] for name, values in texts.items()}
+    classes = {other, *(label for _, label in phrases)} - {""}
+    fitting = {name: labels for name, labels in tried.items() if classes <= set(labels)}
+    if spec.get("sizes"):
+        fitting = {n: labels for n, labels in fitting.items() if sizes_agree(labels, spec["sizes"])}
+    if not fitting:
+        wanted = describe_sizes(spec["sizes"]) if spec.get("sizes") else listed(sorted(classes))
+        found = "; ".join(f"{n}: {tally(filter(None, v))}" for n, v in tried.items() if any(v))
+        raise InputError(
+            f"{place}: no field's words give the classes {wanted}. Found {found or 'none'}. "
+            "List the fields with `invarix inspect`, then set `label:` and `classes:`."
+        )
+    fewest_left_out = min(labels.count("") for labels in fitting.values())
+    best = {name: v for name, v in fitting.items() if v.count("") == fewest_left_out}
+    if len({tuple(labels) for labels in best.values()}) > 1:
+        raise InputError(
+            f"{place}: the class words label the samples differently in {'; '.join(best)}. "
+            "Name the right field with `label:`."
+        )
+    return next(iter(best.items()))
+
+
+def _check_classes(labels: list[str], spec: Spec, place: str) -> None:
+    if spec.get("sizes") and not sizes_agree(labels, spec["sizes"]):
+        raise InputError(
+            f"{place}: expected the classes {describe_sizes(spec['sizes'])} but found "
+            f"{tally(labels)}. Mend the class rule or, if the data are right, `sizes:`."
+        )
+    counts = Counter(labels)
+    if len(counts) < 2:
+        raise InputError(
+            f"{place}: {'only one class' if counts else 'no class'}, found {tally(labels)}. "
+            "A classifier needs two classes: set `label:` to a field that tells them apart."
+        )
+    if lonely := sorted(label for label, count in counts.items() if count == 1):
+        raise InputError(
+            f"{place}: only one sample is labelled {listed(lonely)}, too few to learn and test. "
+            "Mend the label, or choose the classes with `classes:`."
+        )

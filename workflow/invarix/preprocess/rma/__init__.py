@@ -1,0 +1,1 @@
+"""RMA: from the cells of Affymetrix arrays to one log2 value per probe set."""

@@ -1,0 +1,125 @@
+"""RMA (Irizarry et al. 2003), with the conventions of R's affy::rma."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from invarix.arrays import Floats, Indices
+from invarix.compiled import in_threads, thread_count
+from invarix.errors import InputError
+from invarix.io.affymetrix.bioconductor import fetch_layout
+from invarix.io.affymetrix.cel import Cel, Chip, read_cel
+from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files
+from invarix.io.affymetrix.chip_layout import ChipLayout, cache_folder, read_layout
+from invarix.io.affymetrix.chip_match import check_layout, same_chip
+from invarix.io.expression import listed
+from invarix.preprocess.rma.background import correct_and_rank, log2_by_doubled_rank
+from invarix.preprocess.rma.polish import blocks_of_equal_size, median_polish
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ARRAYS_PER_THREAD = 8  # held at once, until their values have joined the target
+_VALUES_PER_BLOCK = 1 << 16  # a block of the median polish stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class RmaFit:
+    chip: Chip
+    layout: ChipLayout
+    expression: Floats  # arrays x probe sets, log2
+    target: Floats  # the sorted intensities that every array is given
+    probe_effects: Floats  # one for each of the layout's cells
+
+
+def rma(cel_files: CelPaths, layout: str | Path | None = None) -> "pd.DataFrame":
+    """Log2 expression as probe sets x arrays, with columns named as the files, in the order given.
+
+    `cel_files` lists CEL files, or names a folder, tar or zip of them. `layout` is a CDF file or a
+    Bioconductor cdf package; without one, the chip's package is downloaded.
+    """
+    import pandas as pd
+
+    with open_cel_files(cel_files) as files:
+        if layout is None:
+            layout = fetch_layout(read_cel(files[0]).chip.name, cache_folder())
+        fit = fit_rma(files, read_layout(layout))
+    return pd.DataFrame(
+        fit.expression.T,
+        index=pd.Index(fit.layout.probe_sets, name="probeset"),
+        columns=[file.name for file in files],
+        copy=False,
+    )
+
+
+def fit_rma(files: list[CelFile], layout: ChipLayout) -> RmaFit:
+    """Keeps only each cell's rank, 4 bytes, from the reading of an array to the median polish."""
+    first = read_cel(files[0])
+    try:
+        check_layout(layout, first)
+    except InputError:
+        _check_one_chip(files)  # if the first array is the odd one, the layout is not at fault
+        raise
+
+    ranks = np.empty((len(files), len(layout.cells)), np.int32)
+    total = np.zeros(len(layout.cells))
+    for corrected in _correct_all(files, first, layout.cells, ranks):
+        total += corrected  # in the files' order, so the sum does not depend on the threads
+    target = total / len(files)
+    normalised = log2_by_doubled_rank(target)
+
+    expression = np.empty((len(files), len(layout.probe_sets)))
+    effects = np.empty(len(layout.cells))
+
+    def polish(block: tuple[Indices, Indices]) -> None:
+        probe_sets, positions = block
+        values = normalised.take(ranks.take(positions, axis=1).transpose(1, 0, 2))
+        levels, effects[positions] = median_polish(values)
+        expression[:, probe_sets] = levels.T
+
+    in_threads(polish, blocks_of_equal_size(layout.sizes, _VALUES_PER_BLOCK // len(files)))
+    return RmaFit(first.chip, layout, expression, target, effects)
+
+
+def _correct_all(
+    files: list[CelFile], first: Cel, cells: NDArray[np.int32], ranks: NDArray[np.int32]
+) -> Iterator[Floats]:
+    """Yield each array's sorted corrected intensities, and fill its row of `ranks`."""
+
+    def correct(row: int) -> Floats | None:
+        cel = read_cel(files[row]) if row else first
+        if not same_chip(cel.chip, first.chip):
+            return None
+        corrected, ranks[row] = correct_and_rank(cel, cells)
+        return corrected
+
+    rows = range(len(files))
+    step = _ARRAYS_PER_THREAD * thread_count()
+    with tqdm(total=len(files), desc="RMA", unit="array", delay=2, disable=None) as progress:
+        for start in rows[::step]:
+            for corrected in in_threads(correct, rows[start : start + step]):
+                if corrected is None:
+                    _check_one_chip(files)
+                else:
+                    yield corrected
+                progress.update()
+
+
+def _check_one_chip(files: list[CelFile]) -> None:
+    chips = in_threads(lambda file: read_cel(file).chip, files)
+    if all(same_chip(chip, chips[0]) for chip in chips):
+        return
+    groups = []
+    for chip, _ in Counter(chips).most_common():
+        names = [file.name for file, its in zip(files, chips, strict=True) if its == chip]
+        groups.append(f"{chip.name}: {listed(names, 10)}")
+    raise InputError(
+        f"The arrays are of different chips, which RMA cannot mix. {'; '.join(groups)}. "
+        "Keep the arrays of one chip, or make one dataset for each."
+    ) from None

@@ -1,0 +1,210 @@
+"""A folder of per-sample RNA-Seq files and its sample sheet.
+
+A user's expression table and sample sheet, joined by sample id.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from invarix.errors import InputError
+from invarix.files import sha256_of
+from invarix.io.expression import Matrix, listed
+from invarix.io.header import find_layout
+from invarix.io.layout import plain
+from invarix.io.matrix import matrix_of, names_in, read_expression_table
+from invarix.io.rnaseq import NORMALISED_MEASURES, find_quantifications, read_folder
+from invarix.io.sample_ids import is_total
+from invarix.io.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
+from invarix.io.spelling import respelled
+from invarix.io.table import Table
+from invarix.sources.listing import Measurements
+
+Sheet = dict[str, list[str]]
+_ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", plain(ROW_NAMES))
+
+
+def load_table(spec: Mapping[str, Any]) -> Measurements:
+    path = Path(spec["expression"])
+    table = read_expression_table(path, spec.get("worksheet"))
+    sheet_path = Path(spec.get("samples") or path)
+    names: list[str] = []
+    if sheet_path == path and not _has_own_worksheet(table, spec):
+        sheet = _fields_within(table, spec)
+    elif is_cls(sheet_path):
+        sheet = read_sample_sheet(sheet_path)
+        sheet[spec.get("label", "label")] = sheet["label"]  # its one field has no name of its own
+    else:
+        sheet = _read_sheet({**spec, "samples": sheet_path})
+        hints = max(sheet.values(), key=lambda cells: len(set(cells)))
+        names = names_in(table, set(hints))
+        sheet = _with_ids(sheet, sheet_path, names, spec.get("sample_id"))
+    by_length = spec.get("normalise") == "tpm" and spec["scale"] == "counts"
+    measure = spec.get("measure", "tpm" if by_length else None)
+    matrix = matrix_of(
+        table,
+        respelled(sheet["sample"], names) if "sample" in sheet else None,
+        measure=measure,
+        decimal=spec.get("decimal"),
+        feature_id=spec.get("feature_id"),
+        sheet=sheet,
+    )
+    if "sample" not in sheet and len(sheet["label"]) != len(matrix.samples):
+        raise InputError(
+            f"{sheet_path}: has {len(sheet['label'])} labels, but {path} has "
+            f"{len(matrix.samples)} samples. A CLS file needs one label for each, in order."
+        )
+    return Measurements(
+        matrix.values,
+        matrix.features,
+        {**sheet, "sample": sheet.get("sample", matrix.samples)},
+        spec["scale"],
+        matrix.symbols,
+        matrix.notes,
+        hashes_of(path, sheet_path),
+        reading=reading_of(matrix, measure),
+    )
+
+
+def sample_fields(spec: Mapping[str, Any], known_ids: Collection[str]) -> Sheet:
+    """The dataset's sample sheet, with the column that names the data's samples as "sample"."""
+    if is_cls(spec["samples"]):
+        raise InputError(
+            f"{spec['samples']}: a CLS file labels by position, and files in a folder have none. "
+            "Give a sample sheet with the columns sample and label."
+        )
+    return _with_ids(_read_sheet(spec), spec["samples"], known_ids, spec.get("sample_id"))
+
+
+def reading_of(matrix: Matrix, measure: str | None) -> dict[str, Any]:
+    """What a model must know of how its training data were read."""
+    facts = {"measure": measure, "averaged": matrix.averaged}
+    return {key: fact for key, fact in facts.items() if fact}
+
+
+def hashes_of(*paths: Path) -> dict[str, str]:
+    """SHA-256 by file name, with the folder's name too where names repeat."""
+    unique = list(dict.fromkeys(paths))
+    names = Counter(path.name for path in unique)
+    return {
+        path.name if names[path.name] == 1 else f"{path.parent.name}/{path.name}": sha256_of(path)
+        for path in unique
+    }
+
+
+def _fields_named(spec: Mapping[str, Any]) -> list[str]:
+    keys = ("group", "batch", "sample_id")
+    named = [spec.get("label", "label"), *map(spec.get, keys), *spec.get("where", ())]
+    return [name for name in (*named, "subset" if "subset" in spec else None) if name]
+
+
+def _has_own_worksheet(table: Table, spec: Mapping[str, Any]) -> bool:
+    """Whether the sample sheet is another worksheet of the workbook that holds `table`."""
+    if "samples_worksheet" in spec or table.worksheet is None:
+        return "samples_worksheet" in spec
+    label = plain(_fields_named(spec)[0])
+    return "samples" in spec and label not in map(plain, find_layout(table).header)
+
+
+def _read_sheet(spec: Mapping[str, Any]) -> Sheet:
+    return read_sample_sheet(spec["samples"], spec.get("samples_worksheet"), _fields_named(spec))
+
+
+def _fields_within(table: Table, spec: Mapping[str, Any]) -> Sheet:
+    """The sample fields of a table that has samples in rows and its labels beside the genes."""
+    named = {plain(name) for name in _fields_named(spec)}
+    layout = find_layout(table)
+    columns = [i for i, name in enumerate(layout.header) if plain(name) in named]
+    if not columns:
+        raise InputError(
+            f"{table.name}: has no column {listed(_fields_named(spec))}. "
+            "Give a sample sheet as `samples`, or name a column of this table as `label`."
+        )
+    sheet = {layout.header[i]: layout.ids(i) for i in columns}
+    ids = layout.default_id_column
+    if "sample_id" in spec:
+        return _with_ids(sheet, table.name, (), spec["sample_id"])
+    if ids in columns:
+        raise InputError(f"{table.name}: has no sample ids. Put them in the first column.")
+    name = layout.header[ids] or ROW_NAMES
+    return _with_ids({name: layout.require_ids(ids), **sheet}, table.name, (), name)
+
+
+def _with_ids(sheet: Sheet, path: str | Path, known: Collection[str], named: str | None) -> Sheet:
+    column = _id_column(sheet, path, set(known), named)
+    last = next(iter(sheet.values()))[-1]
+    if is_total(last) and sheet[column][-1] not in known:
+        sheet = {name: cells[:-1] for name, cells in sheet.items()}
+    ids = sheet[column]
+    if "" in ids:
+        row = [cells[ids.index("")] for cells in sheet.values() if cells[ids.index("")]]
+        raise InputError(
+            f"{path}, column '{column}': the row with {listed(row, 3)} has no sample id. "
+            "Fill it in, or take the row out."
+        )
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise InputError(
+            f"{path}, column '{column}': the sample id {listed(repeated)} appears more than once. "
+            "Keep one row for each sample."
+        )
+    return {**sheet, "sample": ids}
+
+
+def _id_column(sheet: Sheet, path: str | Path, known: set[str], named: str | None) -> str:
+    if named is not None:
+        if found := [column for column in sheet if plain(column) == plain(named)]:
+            return named if named in sheet else found[0]
+        raise InputError(
+            f"{path}: has no column '{named}'. Set `sample_id` to one of {listed(list(sheet), 20)}."
+        )
+    matches = {column: len(known.intersection(cells)) for column, cells in sheet.items()}
+    if max(matches.values()) < len(next(iter(sheet.values()))):
+        matches = {c: len(known.intersection(respelled(sheet[c], known))) for c in sheet}
+    by_name = [column for name in _ID_NAMES for column in sheet if plain(column) == name]
+    if by_name and plain(by_name[0]) == "sample" and matches[by_name[0]]:
+        return by_name[0]
+    most = max(matches.values())
+    if not most and not by_name:
+        raise InputError(
+            f"{path}: none of the columns {listed(list(sheet))} names the samples of the data. "
+            "Add a column named sample, with the ids as the data has them."
+        )
+    best = [column for column in (*by_name, *sheet) if matches[column] == most]
+    if most and best[0] not in by_name and any(sheet[c] != sheet[best[0]] for c in best):
+        raise InputError(
+            f"{path}: the columns {listed(best)} all match the data's samples. "
+            "Name the one that holds the ids with `sample_id`."
+        )
+    return best[0]
+
+
+def load_quantifications(spec: Mapping[str, Any]) -> Measurements:
+    folder, level = Path(spec["quantifications"]), spec.get("level", "gene")
+    files = find_quantifications(folder, level)
+    sheet = sample_fields(spec, files)
+    measure = spec.get("measure", "tpm" if spec.get("normalise") == "tpm" else None)
+    matrix = read_folder(folder, sheet["sample"], measure, level)
+    if spec.get("scale") == "log2":
+        raise InputError(
+            f"{folder}: `scale: log2` is declared, but the files hold {matrix.measure}, which is "
+            "no logarithm. Remove `scale`."
+        )
+    raw = matrix.scale == "counts" and matrix.measure not in NORMALISED_MEASURES
+    if raw and spec.get("normalise") == "tpm":
+        raise InputError(f"{folder}: `normalise: tpm` reads the files' own TPM. Remove `measure`.")
+    used = [files[sample] for sample in matrix.samples]
+    inputs = {path.relative_to(folder).as_posix(): sha256_of(path) for path in used}
+    # Normalised counts are named, so that raw counts are never taken for them in prediction.
+    measure = measure if raw else measure or matrix.measure
+    return Measurements(
+        matrix.values,
+        matrix.features,
+        sheet,
+        spec.get("scale", "linear") if measure == "tpm" else matrix.scale or "counts",
+        matrix.symbols,
+        matrix.notes,
+        inputs | hashes_of(Path(spec["samples"])),
+        normalise="upper-quartile" if raw else "none",
+        reading={"level": level} | reading_of(matrix, measure),
+    )

@@ -1,0 +1,91 @@
+"""A cohort of Affymetrix arrays: the sample sheet's CEL files, through RMA."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from invarix.compiled import in_threads
+from invarix.errors import InputError
+from invarix.files import sha256_of
+from invarix.io.affymetrix.bioconductor import fetch_layout
+from invarix.io.affymetrix.cel import read_cel
+from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files, sample_name
+from invarix.io.affymetrix.chip_layout import read_layout
+from invarix.io.expression import listed
+from invarix.preprocess.rma.fit import fit_rma
+from invarix.preprocess.rma.frozen import freeze
+from invarix.sources.listing import Measurements
+
+
+def load_arrays(cel: CelPaths, samples: dict[str, list[str]], layout: str | Path) -> Measurements:
+    """Only the arrays of `samples["sample"]` enter RMA."""
+    with open_cel_files(cel) as found:
+        files = files_of(samples["sample"], found)
+        fit = fit_rma(files, read_layout(layout))
+        hashes = in_threads(lambda file: hashlib.sha256(file.read()).hexdigest(), files)
+    inputs = {file.name: digest for file, digest in zip(files, hashes, strict=True)}
+    notes = [f"RMA of {len(files)} {fit.chip.name} arrays, with the layout {Path(layout).name}."]
+    if unused := [file.name for file in found if file not in files]:
+        notes.append(f"Left out the CEL files of no selected sample: {listed(unused)}.")
+    return Measurements(
+        fit.expression,
+        fit.layout.probe_sets,
+        samples,
+        "log2",
+        notes=notes,
+        inputs={**inputs, Path(layout).name: sha256_of(layout)},
+        frozen=freeze(fit),
+    )
+
+
+def layout_for(
+    cel: CelPaths, sample_ids: Sequence[str] | None, folder: str | Path, mirror: str | None
+) -> Path:
+    """Download the layout of the chip that the first sample's array names."""
+    with open_cel_files(cel) as found:
+        first = files_of(sample_ids, found)[0] if sample_ids else found[0]
+        return fetch_layout(read_cel(first).chip.name, folder, mirror)
+
+
+def files_of(sample_ids: Sequence[str], files: list[CelFile]) -> list[CelFile]:
+    """Each sample's file, by the closest of the spellings that an id and a file name share."""
+    by_spelling = defaultdict(list)
+    for file in files:
+        for spelling in enumerate(_spellings(file.name)):
+            by_spelling[spelling].append(file)
+
+    owners: dict[CelFile, str] = {}
+    missing = []
+    for sample in sample_ids:
+        candidates = (by_spelling[key] for key in enumerate(_spellings(sample)))
+        matches = next(filter(None, candidates), [])
+        if not matches:
+            missing.append(sample)
+        elif len(matches) > 1:
+            raise InputError(
+                f"The sample {sample} matches several CEL files: "
+                f"{', '.join(file.where for file in matches[:5])}. Keep one of them, or give the "
+                "files distinct names and use those in the sample sheet."
+            )
+        elif matches[0] in owners:
+            raise InputError(
+                f"{matches[0].where}: matches both the samples {owners[matches[0]]} and {sample}. "
+                "List each array once in the sample sheet."
+            )
+        else:
+            owners[matches[0]] = sample
+    if missing:
+        raise InputError(
+            f"No CEL file for the samples {listed(missing)}. The files are "
+            f"{listed([file.name for file in files])}. Make each sample id its file's name, "
+            "with or without .CEL, or remove its row from the sample sheet."
+        )
+    return list(owners)
+
+
+def _spellings(name: str) -> list[str]:
+    """From the most to the least exact: as typed, without its ending, in any case, GSM number."""
+    stem = sample_name(name)
+    return [name, stem, stem.casefold(), *re.findall(r"^gsm\d+", stem.casefold())]
