@@ -85,7 +85,7 @@ def across_laboratories() -> Iterator[Trial]:
     with tempfile.TemporaryDirectory() as downloads:
         spec = resolve("golub")
         golub = load_dataset(spec, fetch_inputs(spec, Path(downloads), str(SHARED_DATA / "mirror")))
-    independent = _holding_out(np.array(golub.samples["subset"]) == "test")
+    independent = _holding_out(np.array(golub.sample_table["subset"]) == "test")
     yield Trial("Golub, training to independent", golub.matrix, True, golub.codes, independent)
     X, sheet = real_cohort("bladderbatch")
     batches = _holding_out(*((sheet["batch"] == b).to_numpy() for b in sheet["batch"].unique()))

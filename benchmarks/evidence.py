@@ -56,7 +56,7 @@ def _prediction(task: Task) -> Iterator[Row]:
     samples, genes = task.X.shape
     ids, features = [f"s{n}" for n in range(samples)], [f"{n}_at" for n in range(genes)]
     fields = {"sample": ids, "label": task.classes[task.codes].tolist()}
-    dataset, everyone = Dataset("cohort", task.X, features, fields, "log2"), np.arange(samples)
+    dataset, everyone = Dataset.of(task.X, features, fields, "log2"), np.arange(samples)
     importing, _ = _fastest([sys.executable, "-c", "import pandas"])
     with tempfile.TemporaryDirectory() as folder:
         model, table, out = (Path(folder, name) for name in ("model.json", "new.csv", "out.tsv"))

@@ -35,7 +35,15 @@ def _jobs(folder: Path, samples: int, genes: int) -> dict[str, tuple[str, dict]]
     counts, y = generated_counts(samples, genes)
     sheet = {"sample": [f"s{at}" for at in range(samples)], "label": list(map(str, y))}
     features = [f"g{at}" for at in range(genes)]
-    cohort = Dataset("counts", counts, features, sheet, "counts", "upper-quartile", "log2")
+    cohort = Dataset.of(
+        counts,
+        features,
+        sheet,
+        "counts",
+        name="counts",
+        normalise="upper-quartile",
+        transform="log2",
+    )
     dataset, quality, results = (str(folder / name) for name in ("data", "quality", "results"))
     cohort.save(dataset)
     held_out, tables = [], []
@@ -68,7 +76,7 @@ def _generated_result(cohort: Dataset, model: str) -> HeldOut:
         dataset=cohort.name,
         model={"name": model, "model": model},
         classes=cohort.classes,
-        samples=cohort.samples["sample"],
+        samples=cohort.samples,
         codes=cohort.codes,
         folds=np.tile(np.arange(samples) % FOLDS, (REPEATS, 1)),
         scores=random.normal(2 * cohort.codes - 1, 1, (REPEATS, samples)),

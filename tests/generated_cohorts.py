@@ -27,7 +27,7 @@ def cohort(name="a", seed=0, samples=24, genes=60, classes=2, scale="log2", sign
         },
         "transform": "none" if scale == "log2" else "log2",
     }
-    return Dataset(name=name, scale=scale, **settings | fields)
+    return Dataset.of(name=name, scale=scale, **settings | fields)
 
 
 def save_model(path, dataset, model):
@@ -45,4 +45,4 @@ def save_model(path, dataset, model):
 def table_of(dataset):
     """Features x samples."""
     features = pd.Index(dataset.features, name="gene")
-    return pd.DataFrame(dataset.matrix.T, features, dataset.samples["sample"])
+    return pd.DataFrame(dataset.matrix.T, features, dataset.samples)

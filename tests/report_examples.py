@@ -18,7 +18,7 @@ def cohort(labels, name="cohort", features=60, **columns):
     matrix = random.normal(8, 1, (len(labels), features))
     matrix += random.normal(0, 0.5, (codes.max() + 1, features))[codes]
     samples = {"sample": [f"s{at}" for at in range(len(labels))], "label": list(labels), **columns}
-    return Dataset(name, matrix, [f"g{at}" for at in range(features)], samples, "log2")
+    return Dataset.of(matrix, [f"g{at}" for at in range(features)], samples, "log2", name=name)
 
 
 def as_read(*rows):
@@ -36,7 +36,7 @@ def result(dataset, model, wrong=0, repeats=3, name=None, guarantee="none", **ta
         dataset=dataset.name,
         model={"name": name or model, "model": model},
         classes=dataset.classes,
-        samples=dataset.samples["sample"],
+        samples=dataset.samples,
         codes=codes,
         folds=np.tile(np.arange(len(codes)) % 4, (repeats, 1)),
         scores=scores[..., 1] - scores[..., 0] if classes == 2 else scores,

@@ -111,16 +111,16 @@ def test_groups_batches_and_identical_samples(load):
         "day": list("11222 "),
     }
     dataset = load(fields, copies=[(2, 1)], group="who", batch="day")
-    assert dataset.samples["group"] == ["P1"] * 4 + ["s4", "s5"]
-    assert dataset.samples["batch"] == [*"11222", "unknown"]
+    assert dataset.sample_table["group"] == ["P1"] * 4 + ["s4", "s5"]
+    assert dataset.sample_table["batch"] == [*"11222", "unknown"]
     assert sorted(dataset.inputs) == ["sheet.csv", "x.csv"]
 
 
 def test_a_patient_column_groups_unless_turned_off(load):
     fields = {"label": list("ababab"), "Patient ID": list("112233")}
-    assert load(fields).samples["group"] == list("112233")
-    assert "group" not in load(fields, group=None).samples
-    assert "group" not in load({"label": list("abab"), "patient": ["yes", "no"] * 2}).samples
+    assert load(fields).sample_table["group"] == list("112233")
+    assert "group" not in load(fields, group=None).sample_table
+    assert "group" not in load({"label": list("abab"), "patient": ["yes", "no"] * 2}).sample_table
 
 
 def test_merging_without_symbols_is_refused(load):

@@ -51,7 +51,7 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class(load):
 
 def test_identical_samples_share_a_group(load):
     dataset = load("gene,a,b,c,d\ng,100,200,100,400\nh,NA,5,NA,7\n")
-    a, b, c, d = dataset.samples["group"]
+    a, b, c, d = dataset.sample_table["group"]
     assert a == c and len({a, b, d}) == 3
 
 
@@ -183,7 +183,7 @@ def test_a_file_unlike_the_others_is_named(tmp_path, text, expected):
 def test_sample_ids_match_in_another_letter_case(load, in_rows):
     matrix = "id,TP53,MYC\na,100,1\nb,200,2\nc,300,3\nd,450,4\n" if in_rows else MATRIX
     dataset = load(matrix, "chip,label\nD,y\nC,y\nB,x\na,x\n")
-    found = dict(zip(dataset.samples["sample"], dataset.matrix[:, 0], strict=True))
+    found = dict(zip(dataset.samples, dataset.matrix[:, 0], strict=True))
     assert found == {"a": 100, "B": 200, "C": 300, "D": 450}
 
 
@@ -196,7 +196,7 @@ def test_ids_that_only_case_tells_apart_are_not_guessed(load):
 
 def test_a_cls_file_answers_to_any_label(load):
     dataset = load(sheet="4 2 1\n# x y\n0 1 1 0\n", sheet_name="classes.cls", label="diagnosis")
-    assert dataset.samples["label"] == ["x", "y", "y", "x"]
+    assert dataset.labels == ["x", "y", "y", "x"]
 
 
 def test_one_gene_is_too_few(load):

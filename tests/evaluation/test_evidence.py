@@ -89,7 +89,7 @@ def test_each_batch_is_classified_without_its_samples_or_their_subjects():
 
 def test_a_class_that_only_one_batch_holds_is_not_passed_off_as_tested():
     data = cohort(classes=3)
-    labels = data.samples["label"]
+    labels = data.labels
     batches = ["x" if code == 0 or row < 12 else "y" for row, code in enumerate(data.codes)]
     x, y, pooled = batch_rows(InvariantSVC(), Task.from_labels(data.matrix, labels), batches)
     assert (x["samples"], x["tested"], x["accuracy"]) == (16, 8, 1.0)
@@ -114,7 +114,9 @@ def test_a_class_that_only_one_batch_holds_is_not_passed_off_as_tested():
 )
 def test_confounding_is_stated(batches, verdict, words):
     data = cohort()
-    row = confounding_row(replace(data, samples=data.samples | {"batch": list(batches)}), 0)
+    row = confounding_row(
+        replace(data, sample_table=data.sample_table | {"batch": list(batches)}), 0
+    )
     assert (row["confounded"], words in row["statement"]) == (verdict, True)
     if row["batches"] > 1:
         table = stats.contingency.crosstab(list(batches), data.codes).count

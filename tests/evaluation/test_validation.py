@@ -21,7 +21,7 @@ def scores(train, test, model=MODEL):
 
 
 def with_fields(data, **fields):
-    return replace(data, samples=data.samples | fields)
+    return replace(data, sample_table=data.sample_table | fields)
 
 
 def part(data, rows):
@@ -36,7 +36,7 @@ def pair():
 
 def test_only_shared_features_are_trained_on(pair):
     train, test = pair
-    fewer = replace(test, matrix=test.matrix[:, :2:-1], features=test.features[:2:-1])
+    fewer = test.take_features(range(len(test.features) - 1, 2, -1))
     fewer.matrix[:, -1] = np.nan  # never measured there
     svm = InvariantSVC(invariance="shift").fit(train.matrix[:, 4:], train.codes)
     np.testing.assert_allclose(scores(train, fewer), svm.decision_function(test.matrix[:, 4:]))
@@ -49,7 +49,7 @@ def test_nothing_is_fitted_on_the_test_cohort(model):
     model = {"model": model}
     everyone = scores(train, test, model)
     assert (scores(train, part(test, [2, 4, 6]), model) == everyone[[2, 4, 6]]).all()
-    flipped = with_fields(test, label=test.samples["label"][::-1])
+    flipped = with_fields(test, label=test.labels[::-1])
     assert (scores(train, flipped, model) == everyone).all()
 
 
@@ -59,17 +59,24 @@ def test_platforms_are_matched_by_gene_even_if_both_number_their_probes(pair):
     probes = replace(
         test,
         matrix=np.hstack([test.matrix[:, ::-1] - 1, test.matrix]),
-        features=[f"g{number}" for number in range(400)],
-        symbols=symbols[::-1] + symbols,
+        feature_table={
+            "feature": [f"g{number}" for number in range(400)],
+            "symbol": symbols[::-1] + symbols,
+        },
     )
-    for first in (replace(train, symbols=symbols), replace(train, features=symbols)):
+    for first in (
+        replace(train, feature_table=train.feature_table | {"symbol": symbols}),
+        replace(train, feature_table={"feature": symbols}),
+    ):
         assert align(first, probes)[2] == "gene"
         np.testing.assert_allclose(scores(first, probes), scores(train, test))
 
 
 def test_cohorts_that_share_only_a_few_controls_are_refused(pair):
     train, test = pair
-    other = replace(test, features=test.features[:3] + [f"x{number}" for number in range(197)])
+    other = replace(
+        test, feature_table={"feature": test.features[:3] + [f"x{number}" for number in range(197)]}
+    )
     with pytest.raises(InputError, match="share only 3 features"):
         align(train, other)
 
@@ -135,7 +142,7 @@ def test_test_arrays_are_summarised_alone(tmp_path, monkeypatch, trained_on):
     def prepared(name, seeds):
         folder = tmp_path / name
         folder.mkdir()
-        sheet = cohort(name, samples=len(seeds)).samples
+        sheet = cohort(name, samples=len(seeds)).sample_table
         for sample, seed in zip(sheet["sample"], seeds, strict=True):
             (folder / f"{sample}.CEL").write_bytes(text_cel(intensities(seed)))
         pd.DataFrame(sheet).to_csv(folder / "sheet.csv", index=False)
@@ -182,5 +189,7 @@ def test_an_invariant_svm_goes_from_singh_to_welsh_and_a_standard_one_does_not(s
 
 def test_ids_in_another_letter_case_are_shared(pair):
     train, test = pair
-    mixed = replace(test, features=[*map(str.upper, test.features[:9]), *test.features[9:]])
+    mixed = replace(
+        test, feature_table={"feature": [*map(str.upper, test.features[:9]), *test.features[9:]]}
+    )
     np.testing.assert_array_equal(scores(train, mixed), scores(train, test))

@@ -86,7 +86,7 @@ def test_the_stated_invariance_holds_from_file_to_class(steps, classes, tmp_path
     spread = Spread.of(test.matrix, logged=train.scale == "log2")
 
     def calls(values):
-        matrix = Matrix(values, test.samples["sample"], test.features)
+        matrix = Matrix(values, test.samples, test.features)
         return predicted_codes(prediction.predict(saved, matrix, "", check_scale=False).scores)
 
     for model in SVMS:

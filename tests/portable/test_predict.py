@@ -25,9 +25,9 @@ def model(tmp_path):
 
 
 def labelled(values, features, scale, **fields):
-    samples = cohort(samples=len(values)).samples
+    samples = cohort(samples=len(values)).sample_table
     transform = "none" if scale == "log2" else "log2"
-    return Dataset("a", values, features, samples, scale, transform=transform, **fields)
+    return Dataset.of(values, features, samples, scale, name="a", transform=transform, **fields)
 
 
 def test_a_missing_signature_gene_is_named_and_any_other_may_go(model, predict, refusal):
@@ -80,7 +80,9 @@ def test_probes_are_merged_as_in_training(model, predict, refusal):
     probes = cohort()
     merge = {"rule": "max", "probes": {f"G{n}": [f"g{2 * n}", f"g{2 * n + 1}"] for n in range(30)}}
     values, genes = merge_probes(probes.matrix, probes.features, **merge)
-    data = replace(probes, matrix=values, features=genes, reading={"merge_probes": merge})
+    data = replace(
+        probes, matrix=values, feature_table={"feature": genes}, reading={"merge_probes": merge}
+    )
     fitted, table = save_model(model, data, "svm-l1-shift"), table_of(probes)
     other_platform = table.add_prefix("x", axis=0).assign(symbol=np.repeat(genes, 2))
     for given in (table, table.T.rename_axis("sample"), table_of(data), other_platform):
@@ -105,7 +107,7 @@ def test_quantifications_singly_or_in_a_folder(model, tmp_path, predict, refusal
         columns = {"Length": 1000, "TPM": counts / counts.sum() * 1e6, "NumReads": counts}
         quantified = pd.DataFrame(columns).rename_axis("Name")
         quantified.to_csv(tmp_path / "salmon" / sample / "quant.sf", sep="\t")
-    pd.DataFrame(source.samples).to_csv(tmp_path / "sheet.csv", index=False)
+    pd.DataFrame(source.sample_table).to_csv(tmp_path / "sheet.csv", index=False)
     files = {"quantifications": str(tmp_path / "salmon"), "samples": str(tmp_path / "sheet.csv")}
     one = tmp_path / "salmon/a3/quant.sf"
     for settings in ({}, {"normalise": "tpm"}):
@@ -130,7 +132,7 @@ def test_cel_files_singly_or_in_a_folder_or_tar(model, tmp_path, predict, refusa
         (folder / name).write_bytes(content)
     layout = tmp_path / "toy.cdf"
     layout.write_bytes(text_cdf({f"p{n}": range(11 * n, 11 * n + 11) for n in range(100)}))
-    pd.DataFrame(cohort(samples=8).samples).to_csv(tmp_path / "sheet.csv", index=False)
+    pd.DataFrame(cohort(samples=8).sample_table).to_csv(tmp_path / "sheet.csv", index=False)
     files = {"cel": str(folder), "samples": str(tmp_path / "sheet.csv"), "layout": str(layout)}
     data = load_dataset({"name": "a", "label": "label", **files})
     fitted = save_model(model, data, "svm-l1-shift")

@@ -31,7 +31,7 @@ def blocks(page, language):
 
 def write(data, expression, samples, **fields):
     table_of(data).to_csv(expression)
-    sheet = {"sample": data.samples["sample"], "diagnosis": data.samples["label"], **fields}
+    sheet = {"sample": data.samples, "diagnosis": data.labels, **fields}
     pd.DataFrame(sheet).to_csv(samples, index=False)
 
 
@@ -45,7 +45,7 @@ def test_the_newcomers_page_leads_to_a_prediction(repository, tmp_path):
     table_of(new).to_csv(tmp_path / "new.csv")
     shell("".join(blocks(repository / "docs/own-data.md", "sh")), tmp_path)
     assert (tmp_path / "results/report.html").exists()
-    assert np.mean(read(tmp_path / "predictions.tsv")["predicted"] == new.samples["label"]) > 0.9
+    assert np.mean(read(tmp_path / "predictions.tsv")["predicted"] == new.labels) > 0.9
 
 
 def test_the_evidence_target_writes_its_tables(repository, tmp_path):

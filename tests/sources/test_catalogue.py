@@ -93,14 +93,14 @@ def test_incomplete_entries_are_refused(entry, message):
 def test_the_bundle_needs_no_download(tmp_path, mirror, golub_train):
     dataset = load("golub_train", tmp_path, mirror)
     np.testing.assert_array_equal(dataset.matrix, golub_train[0])
-    assert dataset.samples["label"] == list(golub_train[1])
+    assert dataset.labels == list(golub_train[1])
     assert load("bcr_abl", tmp_path, mirror).matrix.shape == (79, 12625)
 
 
 def test_raw_golub_has_the_published_sets_and_signal_to_noise(tmp_path, shared_data):
     golub = load("golub", tmp_path, shared_data / "mirror")
     assert golub.matrix.shape == (72, 7129)
-    assert Counter(zip(golub.samples["subset"], golub.samples["label"], strict=True)) == {
+    assert Counter(zip(golub.sample_table["subset"], golub.labels, strict=True)) == {
         ("train", "ALL"): 27, ("train", "AML"): 11, ("test", "ALL"): 20, ("test", "AML"): 14,
     }  # fmt: skip
     train = load({"from": "golub", "subset": "train"}, tmp_path, shared_data / "mirror")
@@ -115,11 +115,11 @@ def test_r_files_give_the_reference_matrices(tmp_path, shared_data, shared_cohor
     dataset = load(name, tmp_path, shared_data / "mirror")
     X, labels = shared_cohort(name)
     np.testing.assert_allclose(dataset.matrix, X, atol=1e-3)
-    assert dataset.samples["label"] == list(labels)
+    assert dataset.labels == list(labels)
 
 
 def test_yeast_has_genes_as_samples(tmp_path, shared_data):
     yeast = load("yeast", tmp_path, shared_data / "mirror")
     assert yeast.matrix.shape == (384, 17)
     assert yeast.matrix[0, :2] == pytest.approx([-0.75808, -0.90319])
-    assert yeast.samples["label"][0] == "early G1"
+    assert yeast.labels[0] == "early G1"

@@ -63,7 +63,7 @@ def test_a_real_series_matrix(tmp_path, shared_data):
     dataset = load({"geo": "GSE42872", "class_words": words}, tmp_path, shared_data / "mirror")
     assert dataset.matrix.shape == (6, 33297)
     assert (dataset.features[0], dataset.matrix[1, 0]) == ("7892501", 6.80686)
-    assert dataset.samples["label"] == ["vehicle"] * 3 + ["treated"] * 3
+    assert dataset.labels == ["vehicle"] * 3 + ["treated"] * 3
     assert "24469106" in dataset.citation
     assert dataset.inputs["GSE42872_series_matrix.txt.gz"].startswith("5c1dedb1")
 
@@ -85,16 +85,16 @@ def test_a_real_platform_of_several_with_paired_samples(tmp_path, shared_data):
         "group_pattern": r"LCS-(\d+)",
     }
     dataset = load(entry, tmp_path, shared_data / "mirror")
-    assert dataset.samples["label"][3:5] == ["tumour", "normal"]
-    assert dataset.samples["group"][3:5] == ["039", "039"]
+    assert dataset.labels[3:5] == ["tumour", "normal"]
+    assert dataset.sample_table["group"][3:5] == ["039", "039"]
 
 
 def test_soft_family_and_curated_dataset_agree(tmp_path, shared_data):
     mirror = shared_data / "mirror"
     curated = load({"geo": "GDS507", "label": "disease state"}, tmp_path, mirror)
-    assert Counter(curated.samples["label"]) == {"RCC": 9, "normal": 8}
+    assert Counter(curated.labels) == {"RCC": 9, "normal": 8}
     assert curated.scale == "linear"
-    assert len(set(curated.samples["group"])) == 10  # found without being named
+    assert len(set(curated.sample_table["group"])) == 10  # found without being named
     assert curated.symbols[curated.features.index("200000_s_at")] == "PRPF8"
 
     entry = {"geo": "GSE781", "scale": "linear", "label": "source_name"}
@@ -102,11 +102,9 @@ def test_soft_family_and_curated_dataset_agree(tmp_path, shared_data):
     with pytest.raises(InputError, match="several platforms: GPL96, GPL97"):
         load(entry, tmp_path, mirror)
     family = load(entry | {"platform": "GPL97"}, tmp_path, mirror)
-    frames = [pd.DataFrame(d.matrix, d.samples["sample"], d.features) for d in (curated, family)]
+    frames = [pd.DataFrame(d.matrix, d.samples, d.features) for d in (curated, family)]
     pd.testing.assert_frame_equal(*frames, check_like=True)
-    labels = [
-        sorted(zip(d.samples["sample"], d.samples["label"], strict=True)) for d in (curated, family)
-    ]
+    labels = [sorted(zip(d.samples, d.labels, strict=True)) for d in (curated, family)]
     assert labels[0] == labels[1]
 
 
@@ -133,7 +131,7 @@ def test_several_platforms(tmp_path, mirror, server):
             load(BY_STATE, tmp_path, source)
     both = load(BY_STATE | {"platform": ["GPL96", "GPL571"]}, tmp_path, server.url)
     one = load(BY_STATE | {"platform": "GPL96"}, tmp_path, server.url)
-    assert both.samples["batch"] == ["GPL571"] * 6 + ["GPL96"] * 6
+    assert both.sample_table["batch"] == ["GPL571"] * 6 + ["GPL96"] * 6
     np.testing.assert_array_equal(both.matrix[6:], one.matrix[:, :55])
     with pytest.raises(InputError, match="GSE1234 GPL1 "):
         load(BY_STATE | {"platform": "GPL1"}, tmp_path, server.url)
@@ -221,7 +219,7 @@ def test_fields_answer_to_the_names_that_other_tools_give(tmp_path, mirror, labe
     states = ("characteristics_ch1", [f"disease state: {state}" for state in "xyxy"])
     put(mirror, MATRIX, series_matrix([("source_name_ch1", list("aabb")), states]))
     dataset = load({"geo": "GSE1234", "label": label}, tmp_path, mirror)
-    assert dataset.samples["label"] == list(expected)
+    assert dataset.labels == list(expected)
 
 
 def test_raw_arrays_may_be_called_linear_but_not_counts(tmp_path, mirror, shared_data):

@@ -22,8 +22,8 @@ def test_firehose_gives_tumours_by_patient(tmp_path, mirror, raw):
     kich, kirc = put_kidneys(put_firehose, mirror, raw=raw)
     dataset = load(KIDNEY | ({"tcga_source": "firehose-counts"} if raw else {}), tmp_path, mirror)
     np.testing.assert_array_equal(dataset.matrix, np.vstack([kich[:4], kirc[:4]]))
-    assert dataset.samples["label"] == ["KICH"] * 4 + ["KIRC"] * 4
-    assert dataset.samples["group"][0] == "TCGA-KL-0000"
+    assert dataset.labels == ["KICH"] * 4 + ["KIRC"] * 4
+    assert dataset.sample_table["group"][0] == "TCGA-KL-0000"
     assert dataset.symbols[:3] == ["", "SLC35E2", "SLC35E2"]
     assert (dataset.normalise, dataset.transform) == ("upper-quartile" if raw else "none", "log2")
 
@@ -39,17 +39,17 @@ def test_firehose_tpm_is_the_scaled_estimate(tmp_path, mirror):
 def test_tumour_against_normal_keeps_a_patient_together(tmp_path, mirror):
     put_firehose(mirror, "KICH", barcodes("KL"))
     dataset = load({"tcga": "tcga-kich", "label": "tissue"}, tmp_path, mirror)
-    assert dataset.samples["label"] == ["tumour"] * 4 + ["normal"] * 2
-    assert dataset.samples["group"][4:] == dataset.samples["group"][:2]
+    assert dataset.labels == ["tumour"] * 4 + ["normal"] * 2
+    assert dataset.sample_table["group"][4:] == dataset.sample_table["group"][:2]
 
 
 def test_the_protocol_as_published(tmp_path, mirror):
     put_firehose(mirror, "CHOL", barcodes("W5", 36, 9))
     put_firehose(mirror, "PAAD", barcodes("2J", 179, 4))
-    assert Counter(load("d26", tmp_path, mirror).samples["label"]) == {"CHOL": 36, "PAAD": 179}
+    assert Counter(load("d26", tmp_path, mirror).labels) == {"CHOL": 36, "PAAD": 179}
     published = load({"from": "d26", "protocol": "published"}, tmp_path, mirror)
-    assert Counter(published.samples["label"]) == {"CHOL": 45, "PAAD": 183}
-    assert published.transform == "none" and "group" not in published.samples
+    assert Counter(published.labels) == {"CHOL": 45, "PAAD": 183}
+    assert published.transform == "none" and "group" not in published.sample_table
 
 
 def test_cohorts_of_other_sizes_stop_the_run(tmp_path, mirror):
@@ -105,7 +105,7 @@ def test_gdc_downloads_serve_as_a_mirror(tmp_path, server):
 def test_a_sample_sequenced_twice_keeps_both_in_one_group(tmp_path, server):
     put_kidneys(put_gdc, server)
     put_gdc(server, "KICH", barcodes("KL")[:1] * 2)
-    samples = load(GDC, tmp_path, server.url).samples
+    samples = load(GDC, tmp_path, server.url).sample_table
     assert samples["sample"][0] != samples["sample"][1]
     assert samples["group"][0] == samples["group"][1]
 

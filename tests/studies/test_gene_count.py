@@ -44,8 +44,8 @@ def golub(published):
 
 @pytest.fixture(scope="module")
 def golub_training(golub):
-    rows = np.array(golub.samples["subset"]) == "train"
-    return golub.matrix[rows], np.array(golub.samples["label"])[rows]
+    rows = np.array(golub.sample_table["subset"]) == "train"
+    return golub.matrix[rows], np.array(golub.labels)[rows]
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def generated(classes=2, samples=30, genes=50, **columns):
     codes = np.arange(samples) % classes
     X = random.normal(8, 1, (samples, genes)) + 0.6 * random.normal(size=(classes, genes))[codes]
     sheet = {"sample": [f"s{i}" for i in range(samples)], "label": [f"c{c}" for c in codes]}
-    return Dataset("mine", X, [f"g{j}" for j in range(genes)], sheet | columns, "log2")
+    return Dataset.of(X, [f"g{j}" for j in range(genes)], sheet | columns, "log2", name="mine")
 
 
 def test_golub_snr_values(golub, golub_training):
@@ -194,7 +194,11 @@ def test_too_few_varying_features_are_refused():
 )
 def test_any_shape_gets_a_page_that_keeps_names_as_text(shape, pairs, tmp_path):
     dataset = generated(*shape)
-    dataset = replace(dataset, name="<b>", features=[f"<i>${name}$" for name in dataset.features])
+    dataset = replace(
+        dataset,
+        name="<b>",
+        feature_table={"feature": [f"<i>${name}$" for name in dataset.features]},
+    )
     findings = run_experiments(dataset, pairs, [0.1, 1], 2, 0)
     write_report({"x": findings}, tmp_path / "page.html", tmp_path / "claims.tsv", tmp_path)
     html = (tmp_path / "page.html").read_text()
@@ -207,8 +211,8 @@ def test_any_shape_gets_a_page_that_keeps_names_as_text(shape, pairs, tmp_path):
 @pytest.mark.workflow
 def test_the_target_runs_on_a_users_own_files(repository, tmp_path):
     dataset = generated(subset=["train"] * 20 + ["test"] * 10)
-    pd.DataFrame(dataset.samples).to_csv(tmp_path / "samples.csv", index=False)
-    values = pd.DataFrame(dataset.matrix.T, dataset.features, dataset.samples["sample"])
+    pd.DataFrame(dataset.sample_table).to_csv(tmp_path / "samples.csv", index=False)
+    values = pd.DataFrame(dataset.matrix.T, dataset.features, dataset.samples)
     values.to_csv(tmp_path / "values.csv")
     own = {"name": "my set", "expression": "values.csv", "samples": "samples.csv"}
     config = {

@@ -1,6 +1,7 @@
-"""The one object that every source yields and every later stage reads."""
+"""The one object that every reader and source yields and every later stage reads."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
@@ -10,43 +11,99 @@ from numpy.typing import NDArray
 from invarix.arrays import Floats, Indices
 from invarix.store import read_store, write_store
 
-Scale: TypeAlias = Literal["linear", "counts", "log2"]
+Scale: TypeAlias = Literal["linear", "counts", "log2", "unstated"]
+SCALES = ("linear", "counts", "log2")  # one of which a file's format or the config must state
+# Columns of text by name. Not a DataFrame, since loading pandas would double a short job's time.
+Columns: TypeAlias = dict[str, list[str]]
+
+
+def take_rows(table: Columns, rows: Sequence[int]) -> Columns:
+    return {name: [cells[row] for row in rows] for name, cells in table.items()}
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A labelled cohort.
+    """A cohort: a matrix, a table of its features, a table of its samples, and its scale.
 
     `matrix` is samples x features as the source gave it, with NaN for a missing value;
     `normalise` and `transform` name the per-sample steps that come before a classifier.
-    `samples` maps column names to text: always `sample` and `label`, and, where known, `group`
-    (the subject), `batch` and `subset` (a published division, `train` or `test`).
+    `feature_table` has `feature` (the ids) and, where known, `symbol`.
+    `sample_table` has `sample` (the ids) and the source's own fields. Once the samples are
+    labelled it has `label` and, where known, `group` (the subject), `batch` and `subset`
+    (a published division, `train` or `test`).
     """
 
-    name: str
     matrix: Floats
-    features: list[str]
-    samples: dict[str, list[str]]
-    scale: Scale
+    feature_table: Columns
+    sample_table: Columns
+    scale: Scale = "unstated"
+    name: str = ""
     normalise: str = "none"
     transform: str = "none"
-    symbols: list[str] | None = None  # one per feature, empty where unknown
     citation: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # file name to SHA-256
     notes: list[str] = field(default_factory=list)  # what reading changed or left out
     reading: dict[str, Any] = field(default_factory=dict)  # settings to read new samples alike
     frozen: dict[str, NDArray[Any]] = field(default_factory=dict)  # RMA's fitted arrays
 
+    @classmethod
+    def of(
+        cls,
+        matrix: Floats,
+        features: list[str],
+        samples: list[str] | Columns,
+        scale: Scale = "unstated",
+        symbols: list[str] | None = None,
+        **facts: Any,
+    ) -> Self:
+        """From lists of ids. `symbols` has one per feature, empty where unknown."""
+        feature_table = {"feature": features} | ({"symbol": symbols} if symbols else {})
+        sample_table = samples if isinstance(samples, dict) else {"sample": samples}
+        return cls(matrix, feature_table, sample_table, scale, **facts)
+
+    @property
+    def features(self) -> list[str]:
+        return self.feature_table["feature"]
+
+    @property
+    def symbols(self) -> list[str] | None:
+        return self.feature_table.get("symbol")
+
+    @property
+    def samples(self) -> list[str]:
+        return self.sample_table["sample"]
+
+    @property
+    def labels(self) -> list[str]:
+        return self.sample_table["label"]
+
+    @property
+    def groups(self) -> list[str] | None:
+        return self.sample_table.get("group")
+
     @property
     def classes(self) -> list[str]:
         """Sorted labels. With two, a score of zero or more means the second."""
-        return sorted(set(self.samples["label"]))
+        return sorted(set(self.labels))
 
     @property
     def codes(self) -> Indices:
         """Each sample's position in `classes`."""
         position = {label: code for code, label in enumerate(self.classes)}
-        return np.array([position[label] for label in self.samples["label"]], np.intp)
+        return np.array([position[label] for label in self.labels], np.intp)
+
+    def take_samples(self, rows: Sequence[int]) -> Self:
+        if list(rows) == list(range(len(self.matrix))):
+            return self
+        table = take_rows(self.sample_table, rows)
+        return replace(self, matrix=self.matrix[list(rows)], sample_table=table)
+
+    def take_features(self, columns: Sequence[int]) -> Self:
+        table = take_rows(self.feature_table, columns)
+        return replace(self, matrix=self.matrix.take(columns, axis=1), feature_table=table)
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=[*self.notes, *notes])
 
     def save(self, path: str | Path) -> None:
         header = dict(vars(self))

@@ -27,14 +27,14 @@ _LEVEL = 0.05
 def confounding_row(dataset: Dataset, seed: int) -> dict[str, Any]:
     """Cramér's V of batch and class, its permutation p-value, and what they mean."""
     codes = dataset.codes
-    batches = group_codes(dataset.samples["batch"], len(codes))
+    batches = group_codes(dataset.sample_table["batch"], len(codes))
     table = _cross_table(batches, codes)
     if len(table) == 1:
         statement = "All samples are of one batch, so the effect of batches cannot be measured."
         return {"batches": 1, "confounded": "no", "statement": statement}
 
     strength = _cramers_v(table)
-    shuffler = LabelShuffler(codes, group_codes(dataset.samples.get("group"), len(codes)))
+    shuffler = LabelShuffler(codes, group_codes(dataset.groups, len(codes)))
     random = np.random.default_rng(seed)
     null = [_cramers_v(_cross_table(batches, shuffler.shuffled(random))) for _ in range(_SHUFFLES)]
     p_value = (sum(value >= strength - 1e-12 for value in null) + 1) / (_SHUFFLES + 1)

@@ -20,10 +20,10 @@ from invarix.preprocess.normalise import Preprocessing
 
 
 def task_of(dataset: Dataset, preprocessing: Preprocessing) -> Task:
-    groups = dataset.samples.get("group")
+    groups = dataset.groups
     return Task.from_labels(
         preprocessing.apply(dataset.matrix),
-        dataset.samples["label"],
+        dataset.labels,
         None if groups is None else group_codes(groups, len(groups)),
     )
 

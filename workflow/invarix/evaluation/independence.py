@@ -19,7 +19,7 @@ _LARGEST_COUNTER = 200
 def check_independent(train: Dataset, test: Dataset) -> list[str]:
     """Notes on ids that the cohorts merely both count with. Their features must be the same."""
     start = f"'{train.name}' cannot be validated on '{test.name}':"
-    train_ids, test_ids = train.samples["sample"], test.samples["sample"]
+    train_ids, test_ids = train.samples, test.samples
     if copies := [f"{train_ids[a]} = {test_ids[b]}" for a, b in _copies(train.matrix, test.matrix)]:
         raise InputError(
             f"{start} they overlap, with the same values in the samples {listed(copies)}. "
@@ -28,7 +28,7 @@ def check_independent(train: Dataset, test: Dataset) -> list[str]:
     mend = "Take them out of one of the two or, if only the names are alike, rename them in one."
     if shared := _common(_subjects(train), _subjects(test)):
         raise InputError(f"{start} they overlap in the subjects {listed(shared)}. {mend}")
-    names = _common(*(c.samples["sample"] + c.samples.get("group", []) for c in (train, test)))
+    names = _common(*(c.samples + c.sample_table.get("group", []) for c in (train, test)))
     largest = max(_LARGEST_COUNTER, len(train_ids) + len(test_ids))
     if shared := [name for name in names if not _is_counter(name, largest)]:
         raise InputError(f"{start} they overlap in the sample ids {listed(shared)}. {mend}")
@@ -39,7 +39,7 @@ def check_independent(train: Dataset, test: Dataset) -> list[str]:
 
 def _subjects(cohort: Dataset) -> list[str]:
     """The groups that the user named, without those that only stand for a sample."""
-    groups, samples = cohort.samples.get("group", []), set(cohort.samples["sample"])
+    groups, samples = cohort.sample_table.get("group", []), set(cohort.samples)
     return [group for group in groups if group.removeprefix("sample ") not in samples]
 
 

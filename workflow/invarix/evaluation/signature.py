@@ -60,7 +60,7 @@ def misclassified_rows(dataset: Dataset, rows: Indices, scores: Floats) -> list[
     never_right = calls.any(axis=1) & (calls[np.arange(len(codes)), codes] == 0)
     return [
         {
-            "sample": dataset.samples["sample"][row],
+            "sample": dataset.samples[row],
             "label": classes[codes[row]],
             "predicted": classes[calls[row].argmax()],
             "times_held_out": int(calls[row].sum()),

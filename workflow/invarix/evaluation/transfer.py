@@ -30,7 +30,7 @@ def align(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
     is to have, and notes on nothing but this comparison.
     """
     labels = _translated_labels(train, test)
-    test = replace(test, samples=test.samples | {"label": labels})
+    test = replace(test, sample_table=test.sample_table | {"label": labels})
     test, notes = _on_training_scale(train, test)
     train, test, matched_by = on_shared_features(train, test)
     notes += check_independent(train, test)
@@ -49,7 +49,7 @@ def _translated_labels(train: Dataset, test: Dataset) -> list[str]:
             f"{listed(train.classes)}, and no class {listed(unknown)}. Give both datasets the "
             "same class names, in the sample sheet or with `classes`."
         )
-    return [spelling[fold(label)] for label in test.samples["label"]]
+    return [spelling[fold(label)] for label in test.labels]
 
 
 def _on_training_scale(train: Dataset, test: Dataset) -> tuple[Dataset, list[str]]:
@@ -96,5 +96,5 @@ def validate(train: Dataset, test: Dataset, model: Mapping[str, Any], seed: int)
     filled = int(np.isnan(X.take(predictor.columns, axis=1)).sum())
     if filled and predictor.fill is None:
         predictor = replace(predictor, fill=task.X.take(predictor.columns, axis=1).mean(axis=0))
-    codes = np.array([train.classes.index(label) for label in test.samples["label"]], np.intp)
+    codes = np.array([train.classes.index(label) for label in test.labels], np.intp)
     return Validation(codes, predictor.scores(X), len(predictor.columns), filled)

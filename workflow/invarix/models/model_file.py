@@ -8,13 +8,13 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
-from invarix.dataset import Dataset, Scale
+from invarix.dataset import SCALES, Dataset
 from invarix.errors import InputError
 from invarix.files import atomic_path
 from invarix.models.portable import PortableModel, probes_of
@@ -166,7 +166,7 @@ def _check(model: PortableModel) -> None:
         raise ValueError("'genes', 'symbols' and 'typical' must list each signature gene once")
     if classes < 2 or len(set(model.classes)) < classes:
         raise ValueError("'classes' must list two or more different names")
-    if model.preprocessing.scale not in get_args(Scale):
+    if model.preprocessing.scale not in SCALES:
         raise ValueError(f"the scale is {model.preprocessing.scale!r}")
     if model.invariance not in INVARIANCES:
         raise ValueError(f"the invariance is {model.invariance!r}")

@@ -26,7 +26,7 @@ def without_versions(ids: Sequence[str]) -> list[str]:
 
 def on_shared_features(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
     """Both cohorts with the same features in the same order, and how these were matched."""
-    test = _keep(test, np.flatnonzero(~np.isnan(test.matrix).all(axis=0)).tolist())
+    test = test.take_features(np.flatnonzero(~np.isnan(test.matrix).all(axis=0)).tolist())
     smaller = min(len(train.features), len(test.features))
     first, second = _by_id(train, test)
     way = "id"
@@ -53,16 +53,7 @@ def _by_id(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
         agree = [one == other for one, other in named if one and other]
         if 2 * sum(agree) < len(agree):  # two platforms that each number their probes
             pairs = []
-    return _keep(train, [at for at, _ in pairs]), _keep(test, [at for _, at in pairs])
-
-
-def _keep(cohort: Dataset, columns: list[int]) -> Dataset:
-    return replace(
-        cohort,
-        matrix=cohort.matrix.take(columns, axis=1),
-        features=[cohort.features[at] for at in columns],
-        symbols=cohort.symbols and [cohort.symbols[at] for at in columns],
-    )
+    return train.take_features([at for at, _ in pairs]), test.take_features([at for _, at in pairs])
 
 
 def _as_genes(cohort: Dataset) -> Dataset:
@@ -71,4 +62,4 @@ def _as_genes(cohort: Dataset) -> Dataset:
     rule = cohort.reading.get("merge_probes", {}).get("rule", "max")
     probes = probes_by_gene(cohort.features, [symbol.upper() for symbol in symbols])
     values, genes = merge_probes(cohort.matrix, cohort.features, rule, probes)
-    return replace(cohort, matrix=values, features=genes, symbols=genes)
+    return replace(cohort, matrix=values, feature_table={"feature": genes, "symbol": genes})

@@ -29,7 +29,7 @@ def anchor(findings: Findings) -> str:
 
 def answer_card(findings: Findings) -> Markup:
     dataset = findings.dataset
-    sizes = Counter(dataset.samples["label"])
+    sizes = Counter(dataset.labels)
     # The mark keeps a count after its label, also in a script that runs from right to left.
     classes = [f"{name}\N{LEFT-TO-RIGHT MARK} ({sizes[name]:,})" for name in dataset.classes]
     cohort = (

@@ -88,7 +88,7 @@ class Findings:
 
     @cached_property
     def groups(self) -> Indices:
-        return group_codes(self.dataset.samples.get("group"), len(self.dataset.matrix))
+        return group_codes(self.dataset.groups, len(self.dataset.matrix))
 
     def interval(self, model: ModelResult, balanced: bool = False) -> tuple[float, float]:
         codes = model.held_out.codes

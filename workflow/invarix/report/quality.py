@@ -34,7 +34,7 @@ def quality_blocks(dataset: Dataset) -> tuple[Markup, dict[str, str]]:
         "distributions": style.to_svg(_distributions(dataset, percentiles)),
         "pca": style.to_svg(_pca(dataset, *principal_components(values))),
     }
-    batched = "batch" in dataset.samples
+    batched = "batch" in dataset.sample_table
     html = page.join(
         page.heading("Do the data look sound?"),
         page.figure(
@@ -64,7 +64,7 @@ def quality_blocks(dataset: Dataset) -> tuple[Markup, dict[str, str]]:
 
 
 def _observations(dataset: Dataset, percentiles: Floats) -> list[str]:
-    names = dataset.samples["sample"]
+    names = dataset.samples
     missing = np.isnan(dataset.matrix).sum(axis=1)
     if missing.any():
         found = [
@@ -82,7 +82,7 @@ def _observations(dataset: Dataset, percentiles: Floats) -> list[str]:
 
 
 def _distributions(dataset: Dataset, percentiles: Floats) -> Figure:
-    samples, count = dataset.samples, len(percentiles)
+    samples, count = dataset.sample_table, len(percentiles)
     batches = np.array(samples.get("batch", [""] * count))
     order = np.lexsort((dataset.codes, batches))
     lowest, lower, median, upper, highest = percentiles[order].T
@@ -124,7 +124,9 @@ def _mark_batches(axes: Axes, batches: NDArray[np.str_]) -> None:
 def _pca(dataset: Dataset, coordinates: Floats, shares: Floats) -> Figure:
     columns = {"label": "By class", "batch": "By batch"}
     panels = {
-        title: dataset.samples[key] for key, title in columns.items() if key in dataset.samples
+        title: dataset.sample_table[key]
+        for key, title in columns.items()
+        if key in dataset.sample_table
     }
     figure, axes = style.new_figure(
         width=style.PAGE_WIDTH if len(panels) > 1 else 6.2, columns=len(panels), squeeze=False

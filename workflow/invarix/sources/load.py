@@ -55,7 +55,7 @@ def load_dataset(spec: Spec, manifest: Manifest | None = None) -> Dataset:
         spec.get("transform", default_transform(measured.scale)),
     )
     notes = [*selection.notes, *measured.notes, *subject_notes, *group_notes]
-    return Dataset(
+    return Dataset.of(
         name=spec["name"],
         matrix=np.ascontiguousarray(measured.values, np.float64),
         features=measured.features,

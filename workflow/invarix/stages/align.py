@@ -65,12 +65,12 @@ def _check_other_arrays(training: Dataset, testing: Dataset) -> None:
 
 
 def _summarised_as(training: Dataset, testing: Dataset, arrays: Any) -> Dataset:
-    values, features = _each_array(summarise, training, testing.samples["sample"], arrays)
-    return replace(testing, matrix=values, features=features, symbols=None)
+    values, features = _each_array(summarise, training, testing.samples, arrays)
+    return replace(testing, matrix=values, feature_table={"feature": features})
 
 
 def _summarised_unaided(testing: Dataset, arrays: Any) -> Dataset:
-    values, features = _each_array(summarise_unaided, testing, testing.samples["sample"], arrays)
+    values, features = _each_array(summarise_unaided, testing, testing.samples, arrays)
     position = {name: at for at, name in enumerate(features)}
     return replace(testing, matrix=values[:, [position[name] for name in testing.features]])
 

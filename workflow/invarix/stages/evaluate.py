@@ -90,7 +90,7 @@ class _Record:
             dataset=cohort.name,
             model=model,
             classes=cohort.classes,
-            samples=cohort.samples["sample"],
+            samples=cohort.samples,
             codes=cohort.codes,
             folds=folds,
             scores=scores,

@@ -13,5 +13,5 @@ from invarix.tsv import write_tsv
 def run(dataset: str, table: str, model: dict[str, Any], seed: int) -> None:
     cohort = Dataset.load(dataset)
     task = task_of(cohort, preprocessing_for(cohort, model))
-    rows = batch_rows(build_learner(model, seed), task, cohort.samples["batch"])
+    rows = batch_rows(build_learner(model, seed), task, cohort.sample_table["batch"])
     write_tsv(table, BATCH_COLUMNS, rows)

@@ -10,7 +10,7 @@ from invarix.store import write_store
 
 def run(dataset: str, splits: str, folds: int, repeats: int, seed: int) -> None:
     cohort = Dataset.load(dataset)
-    labels, groups = cohort.samples["label"], cohort.samples.get("group")
+    labels, groups = cohort.labels, cohort.groups
     try:
         assignment = assign_folds(labels, groups, folds, repeats, seed)
     except InputError as error:

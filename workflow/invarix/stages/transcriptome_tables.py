@@ -45,13 +45,13 @@ def run(
 
 
 def _described(cohort: Dataset, spec: dict[str, Any]) -> dict[str, Any]:
-    sizes = Counter(cohort.samples["label"])
+    sizes = Counter(cohort.labels)
     features = len(cohort.features)
     return {
         "dataset": cohort.name,
         "classes": ", ".join(f"{label} ({sizes[label]})" for label in cohort.classes),
         "samples": len(cohort.matrix),
-        "groups": len(set(cohort.samples.get("group", cohort.samples["sample"]))),
+        "groups": len(set(cohort.sample_table.get("group", cohort.samples))),
         "features": features,
         "scale": cohort.scale,
         "transform": cohort.transform,

@@ -14,7 +14,7 @@ def run(
 ) -> None:
     training, testing = Dataset.load(train), Dataset.load(test)
     found = validate(training, testing, model, seed)
-    samples = testing.samples
+    samples = testing.sample_table
     calls = call_rows(training.classes, found.scores)
     write_tsv(
         predictions,

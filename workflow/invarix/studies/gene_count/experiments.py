@@ -29,18 +29,18 @@ def run_experiments(
 ) -> Findings:
     """`pairs` are the counts to try, `costs` the SVM's values of C, `draws` the random halvings."""
     preprocessing = Preprocessing.of(dataset)
-    groups = group_codes(dataset.samples.get("group"), len(dataset.matrix))
-    task = Task.from_labels(preprocessing.apply(dataset.matrix), dataset.samples["label"], groups)
+    groups = group_codes(dataset.groups, len(dataset.matrix))
+    task = Task.from_labels(preprocessing.apply(dataset.matrix), dataset.labels, groups)
     varying = np.sum(np.fmax.reduce(task.X) > np.fmin.reduce(task.X))
     if varying <= STEPS:
         raise InputError(
             f"Dataset '{dataset.name}' has {varying} features that vary. The gene-count study "
             f"needs at least {STEPS + 1}; take it out of gene_count_study.datasets."
         )
-    protocols = make_protocols(task, dataset.samples.get("subset"), draws, seed)
+    protocols = make_protocols(task, dataset.sample_table.get("subset"), draws, seed)
     findings = Findings(
         dataset.name,
-        dict(sorted(Counter(dataset.samples["label"]).items())),
+        dict(sorted(Counter(dataset.labels).items())),
         task.X.shape[1],
         f"normalise: {preprocessing.normalise}, transform: {preprocessing.transform}",
         dataset.citation,
