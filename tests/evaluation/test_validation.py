@@ -24,11 +24,6 @@ def with_fields(data, **fields):
     return replace(data, sample_table=data.sample_table | fields)
 
 
-def part(data, rows):
-    samples = {name: [values[row] for row in rows] for name, values in data.samples.items()}
-    return replace(data, matrix=data.matrix[rows], samples=samples)
-
-
 @pytest.fixture
 def pair():
     return cohort("a", 0, genes=200), cohort("b", 1, genes=200)
@@ -48,7 +43,7 @@ def test_nothing_is_fitted_on_the_test_cohort(model):
     test.matrix[2, :4] = np.nan
     model = {"model": model}
     everyone = scores(train, test, model)
-    assert (scores(train, part(test, [2, 4, 6]), model) == everyone[[2, 4, 6]]).all()
+    assert (scores(train, test.take_samples([2, 4, 6]), model) == everyone[[2, 4, 6]]).all()
     flipped = with_fields(test, label=test.labels[::-1])
     assert (scores(train, flipped, model) == everyone).all()
 

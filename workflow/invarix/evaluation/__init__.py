@@ -1,1 +1,1 @@
-"""Splits, cross-validation, metrics, noise and nested model choice."""
+"""Splits, cross-validation, rates and their intervals, and the checks on what they show."""

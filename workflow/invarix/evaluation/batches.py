@@ -1,7 +1,4 @@
-"""Leave-one-batch-out: each batch is classified by a model that has seen none of it.
-
-Whether the batch gives the class away.
-"""
+"""Batches: whether they give the class away, and how a model does on one that it never saw."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,6 +17,9 @@ from invarix.models.learner import Learner, Task
 from invarix.models.predictors import predicted_codes
 
 CONFOUNDING_COLUMNS = ("batches", "cramers_v", "p_value", "confounded", "statement")
+BATCH_COLUMNS = ("batch", "samples", "tested", "accuracy", "balanced_accuracy", "note")
+POOLED = "(all)"
+_UNTESTED = -1
 _SHUFFLES = 999
 _LEVEL = 0.05
 
@@ -77,11 +77,6 @@ def _cramers_v(table: Indices) -> float:
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     chi_square = ((table - expected) ** 2 / expected).sum()
     return float(np.sqrt(chi_square / table.sum() / (min(table.shape) - 1)))
-
-
-BATCH_COLUMNS = ("batch", "samples", "tested", "accuracy", "balanced_accuracy", "note")
-POOLED = "(all)"
-_UNTESTED = -1
 
 
 def batch_rows(classifier: Learner, task: Task, batches: Sequence[str]) -> list[dict[str, Any]]:

@@ -1,7 +1,4 @@
-"""Held-out scores and per-fold predictors, on each classifier's fast path.
-
-A dataset as a classifier takes it.
-"""
+"""Held-out scores and per-fold predictors, on each classifier's fast path."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,13 +1,6 @@
-"""How far a cross-validated rate may be from the rate on other subjects of the same kind.
+"""95% intervals: how far a measured rate may be from the rate on other subjects of its kind.
 
-`right` is each sample's share of right calls. Repeats test the same subjects again, so only
-groups count as observations.
-
-95% intervals for the rates, by a Bayesian bootstrap over subjects (Rubin 1981).
-
-Resampling a cohort without errors gives only cohorts without errors, and so the interval 1 to 1.
-Each class therefore also holds a fraction of one right and one wrong sample. For the accuracy of
-independent samples, this is Jeffreys' interval.
+Subjects count as the observations, so neither replicates nor repeats narrow an interval.
 """
 
 import numpy as np
@@ -18,6 +11,7 @@ from invarix.evaluation.metrics import rates
 from invarix.evaluation.splits import group_codes
 from invarix.models.predictors import predicted_codes
 
+_Z = 1.959964  # for 95%
 DRAWS = 2000
 _BLOCK = 100  # draws at a time, which bounds the memory
 
@@ -25,7 +19,12 @@ _BLOCK = 100  # draws at a time, which bounds the memory
 def intervals(
     codes: Indices, scores: Floats, subjects: ArrayLike | None, seed: int
 ) -> dict[str, tuple[float, float]]:
-    """Low and high for each of `rates`. Rows of one subject, or repeats of one, move together."""
+    """Low and high for each of `rates` in a test cohort, by a Bayesian bootstrap (Rubin 1981).
+
+    Resampling a cohort without errors gives only cohorts without errors, and so 1 to 1. Each
+    class therefore also holds a fraction of one right and one wrong sample. For the accuracy of
+    independent samples, this is Jeffreys' interval.
+    """
     random = np.random.default_rng(seed)
     subject_of = group_codes(subjects, len(codes))
     present = np.unique(codes)
@@ -76,13 +75,13 @@ def _areas(weights: Floats, positive: Mask, scores: Floats) -> Floats:
     return (own * (below + not_above)).sum(axis=1) / (2 * own.sum(axis=1) * mass[:, -1])
 
 
-_Z = 1.959964  # for 95%
-
-
 def accuracy_interval(
     right: Floats, groups: Indices, weights: Floats | None = None
 ) -> tuple[float, float]:
-    """Wilson's 95% interval, with Kish's effective number of groups."""
+    """Wilson's 95% interval, with Kish's effective number of groups.
+
+    `right` is each sample's share of right calls over the repeats of a cross-validation.
+    """
     rate = np.average(right, weights=weights)
     shares = np.bincount(groups, weights)
     size = shares.sum() ** 2 / np.square(shares).sum()

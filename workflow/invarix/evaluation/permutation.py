@@ -1,7 +1,4 @@
-"""The label-permutation test: how often shuffled labels cross-validate as well as the real ones.
-
-Labels shuffled as the study's design allows.
-"""
+"""The label-permutation test: how often shuffled labels cross-validate as well as the real ones."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,9 +12,14 @@ from invarix.evaluation.splits import group_codes, make_splits
 from invarix.models.learner import Learner, Task
 from invarix.progress import with_progress
 
+_STREAM = 5  # keeps these draws apart from others made from the run's seed
+
 
 class LabelShuffler:
-    """Subjects of one class trade labels; a subject with several shuffles its own (as in pairs)."""
+    """Shuffles labels as the study's design allows.
+
+    Subjects of one class trade labels; a subject with several shuffles its own, as in pairs.
+    """
 
     def __init__(self, codes: Indices, subjects: Indices) -> None:
         self._codes, self._subjects = codes, subjects
@@ -42,9 +44,6 @@ class LabelShuffler:
         if self._mixed.any():
             return "within subjects that have several classes, and between the others"
         return "between whole subjects"
-
-
-_STREAM = 5  # keeps these draws apart from others made from the run's seed
 
 
 @dataclass(frozen=True)

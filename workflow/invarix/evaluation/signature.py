@@ -1,8 +1,10 @@
-"""Samples that a model gets wrong whenever they are held out: the first labels to check.
+"""Lists for a reader: the genes that differ, the genes that a model uses, the samples it misses.
 
-The genes of a final model, and how often cross-validation chose each of them.
+They come from all samples, so no fold may use them.
 """
 
+import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,41 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.models.predictors import Predictor, predicted_codes
+from invarix.preprocess.normalise import Preprocessing
 
+RANKING_COLUMNS = ("feature", "symbol", "class", "snr", "rank")
 SIGNATURE_COLUMNS = ("gene", "symbol", "class", "weight", "selection_frequency")
+MISCLASSIFIED_COLUMNS = ("sample", "label", "predicted", "times_held_out")
+
+
+def ranking_rows(dataset: Dataset) -> list[list[Any]]:
+    """Class by class, the features by their signal-to-noise ratio against all other samples.
+
+    Of two classes, one ranking is the other reversed, so a feature stands only under the class
+    in which it is higher. A feature with under two values on a side comes last, without a rank.
+    """
+    X = Preprocessing.of(dataset).apply(dataset.matrix)
+    X = X - np.fmin.reduce(X)  # so that rounding leaves a constant feature no spread
+    symbols = dataset.symbols or [""] * len(dataset.features)
+    classes, codes = dataset.classes, dataset.codes
+    rows = []
+    for code, label in enumerate(classes):
+        snr = _signal_to_noise(X[codes == code], X[codes != code])
+        order = np.argsort(-snr, kind="stable")
+        if len(classes) == 2:
+            order = order[snr[order] > 0] if code == 0 else order[~(snr[order] < 0)]
+        for rank, (at, value) in enumerate(zip(order, snr[order].tolist(), strict=True), 1):
+            place = None if math.isnan(value) else rank
+            rows.append([dataset.features[at], symbols[at], label, value, place])
+    return rows
+
+
+def _signal_to_noise(own: Floats, rest: Floats) -> Floats:
+    """(mean - mean) / (sd + sd), of the measured values: unlike a fold, this imputes none."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        signal = np.nanmean(own, axis=0) - np.nanmean(rest, axis=0)
+        noise = np.nanstd(own, axis=0, ddof=1) + np.nanstd(rest, axis=0, ddof=1)
+        return np.where((signal == 0) & (noise == 0), 0.0, signal / noise)
 
 
 def signature_rows(
@@ -49,11 +84,11 @@ def signature_rows(
     ]
 
 
-MISCLASSIFIED_COLUMNS = ("sample", "label", "predicted", "times_held_out")
-
-
 def misclassified_rows(dataset: Dataset, rows: Indices, scores: Floats) -> list[dict[str, Any]]:
-    """From the held-out `scores` of the dataset's `rows`. `predicted` is the commonest call."""
+    """The samples that are wrong whenever they are held out: the first labels to check.
+
+    `scores` are the held-out scores of the dataset's `rows`. `predicted` is the commonest call.
+    """
     classes, codes = dataset.classes, dataset.codes
     calls = np.zeros((len(codes), len(classes)), np.intp)
     np.add.at(calls, (rows, predicted_codes(scores)), 1)
