@@ -1,4 +1,4 @@
-"""The binary format between stages: a JSON header and named arrays, as consecutive .npy records."""
+"""The format between stages: named arrays in a .npz file, with a JSON text under `header`."""
 
 import json
 from collections.abc import Mapping
@@ -14,13 +14,12 @@ from invarix.files import atomic_path
 def write_store(
     path: str | Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
-    text = json.dumps({"header": header, "arrays": list(arrays)})
+    members: dict[str, Any] = {"header": np.bytes_(json.dumps(header)), **arrays}
     with atomic_path(path) as partial, open(partial, "wb") as stream:
-        for array in (np.frombuffer(text.encode(), np.uint8), *arrays.values()):
-            np.save(stream, array, allow_pickle=False)
+        np.savez(stream, allow_pickle=False, **members)
 
 
 def read_store(path: str | Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    with open(path, "rb") as stream:
-        contents = json.loads(np.load(stream).tobytes())
-        return contents["header"], {name: np.load(stream) for name in contents["arrays"]}
+    with np.load(path) as stored:
+        arrays = dict(stored)
+    return json.loads(arrays.pop("header").item()), arrays

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
 
 from invarix.errors import InputError, nearest
 
@@ -107,34 +107,79 @@ def needs_order_kept(model_id: str) -> bool:
     return invariance_of(model_id) in ("monotone", "chosen")
 
 
-def modules_of(model: Mapping[str, Any]) -> list[str]:
-    """The modules that `build_learner` loads for this entry."""
-    family, _ = parse_id(model["model"])
-    if model.get("pairs"):
-        return [f"invarix.{family.module}", _SELECTION]
-    return [f"invarix.{family.learner[0] if family.learner else family.module}"]
+@dataclass(frozen=True)
+class ModelSpec:
+    """An entry under `models`, checked."""
+
+    id: str
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, entry: "ModelEntry") -> "ModelSpec":
+        """From an id, or a mapping such as `{"model": "svm-l2-shift", "C": 0.1, "pairs": 25}`."""
+        if isinstance(entry, ModelSpec):
+            return entry
+        given = {"model": entry} if isinstance(entry, str) else entry
+        model_id = given["model"]
+        known = (*parse_id(model_id)[0].options, "pairs")
+        options = {key: given[key] for key in sorted(given.keys() - {"model", "name"})}
+        for option in options:
+            if option not in known:
+                raise InputError(
+                    f"The model {model_id} has no option '{option}'. {nearest(option, known)}"
+                )
+        spelled = f"{model_id}-{_word(options)}" if options else model_id
+        return cls(model_id, given.get("name", spelled), options)
+
+    def settings(self) -> dict[str, Any]:
+        """The entry as JSON holds it."""
+        return {"name": self.name, "model": self.id, **self.options}
+
+    @property
+    def modules(self) -> list[str]:
+        """What `build_learner` loads."""
+        family, _ = parse_id(self.id)
+        if self.options.get("pairs"):
+            return [f"invarix.{family.module}", _SELECTION]
+        return [f"invarix.{family.learner[0] if family.learner else family.module}"]
 
 
-def build_classifier(model: Mapping[str, Any], seed: int = 0) -> Any:
-    """The estimator for an entry such as `{"model": "svm-l2-shift", "C": 0.1, "pairs": 25}`."""
-    family, _ = parse_id(model["model"])
+ModelEntry: TypeAlias = str | Mapping[str, Any] | ModelSpec
+
+
+def build_classifier(entry: ModelEntry, seed: int = 0) -> Any:
+    """The scikit-learn estimator."""
+    model = ModelSpec.of(entry)
+    family, _ = parse_id(model.id)
     classifier = _build(family.module, family.estimator, model, seed)
-    if pairs := model.get("pairs"):
+    if pairs := model.options.get("pairs"):
         return import_module(_SELECTION).OnSNRPairs(classifier, pairs=pairs)
     return classifier
 
 
-def build_learner(model: Mapping[str, Any], seed: int = 0) -> Any:
+def build_learner(entry: ModelEntry, seed: int = 0) -> Any:
     """The same method, without scikit-learn's interface where that lets a job start sooner."""
-    family, _ = parse_id(model["model"])
-    if family.learner and not model.get("pairs"):
+    model = ModelSpec.of(entry)
+    family, _ = parse_id(model.id)
+    if family.learner and not model.options.get("pairs"):
         return _build(*family.learner, model, seed)
     return build_classifier(model, seed)
 
 
-def _build(module: str, name: str, model: Mapping[str, Any], seed: int) -> Any:
-    family, arguments = parse_id(model["model"])
-    arguments |= {option: model[option] for option in family.options if option in model}
+def _build(module: str, name: str, model: ModelSpec, seed: int) -> Any:
+    family, arguments = parse_id(model.id)
+    arguments |= {key: value for key, value in model.options.items() if key != "pairs"}
     if family.seeded:
         arguments["random_state"] = seed
     return getattr(import_module(f"invarix.{module}"), name)(**arguments)
+
+
+def _word(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "-".join(f"{key}-{_word(value[key])}" for key in sorted(value))
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def modules_of(entry: ModelEntry) -> list[str]:
+    return ModelSpec.of(entry).modules
