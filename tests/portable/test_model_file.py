@@ -11,9 +11,8 @@ from invarix.errors import InputError
 from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
 from invarix.io.expression import Matrix
 from invarix.models import predict as prediction
-from invarix.models.model_file import decode_array, encode_array, read_model
+from invarix.models.model_file import KINDS, decode_array, encode_array, read_model
 from invarix.models.portable import file_guarantee
-from invarix.models.predictor_io import KINDS
 from invarix.models.predictors import LinearPredictor, predicted_codes
 from invarix.models.registry import SVMS
 

@@ -1,6 +1,5 @@
 """Held-out scores and per-fold predictors, on each classifier's fast path."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from invarix.dataset import Dataset
 from invarix.evaluation.splits import group_codes
 from invarix.models.learner import Learner, Task
 from invarix.models.predictors import Predictor
+from invarix.preprocess.impute import filled, gene_means
 from invarix.preprocess.normalise import Preprocessing
 
 
@@ -86,10 +86,9 @@ def _is_complete(X: Floats) -> bool:
 def _fit_imputed(classifier: Learner, task: Task, train: Indices) -> Predictor:
     """Fit with each gene's missing values set to its mean over the training rows."""
     training = task.subset(train)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        means = np.nanmean(training.X, axis=0)
+    means = gene_means(training.X)
     measured = np.flatnonzero(~np.isnan(means))
-    filled = np.where(np.isnan(training.X), means, training.X).take(measured, axis=1)
-    (predictor,) = classifier.fit_predictors(replace(training, X=filled), [np.arange(len(train))])
+    X = filled(training.X, means).take(measured, axis=1)
+    (predictor,) = classifier.fit_predictors(replace(training, X=X), [np.arange(len(train))])
     predictor = predictor.among(measured)
     return replace(predictor, fill=means[predictor.columns])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 from invarix.evaluation.metrics import majority_accuracy, rates
-from invarix.models.predict import call_columns, call_rows
+from invarix.models.portable import call_columns, call_rows
 from invarix.models.predictors import predicted_codes
 from invarix.store import read_store, write_store
 

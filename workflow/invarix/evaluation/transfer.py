@@ -20,7 +20,8 @@ from invarix.io.expression import listed
 from invarix.models.portable import preprocessing_for
 from invarix.models.registry import build_learner
 from invarix.preprocess.fields import fold
-from invarix.preprocess.matching import on_shared_features
+from invarix.preprocess.genes import on_shared_features
+from invarix.preprocess.impute import gene_means
 
 
 def align(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
@@ -95,6 +96,6 @@ def validate(train: Dataset, test: Dataset, model: Mapping[str, Any], seed: int)
     X = preprocessing_for(test, model).apply(test.matrix)
     filled = int(np.isnan(X.take(predictor.columns, axis=1)).sum())
     if filled and predictor.fill is None:
-        predictor = replace(predictor, fill=task.X.take(predictor.columns, axis=1).mean(axis=0))
+        predictor = replace(predictor, fill=gene_means(task.X.take(predictor.columns, axis=1)))
     codes = np.array([train.classes.index(label) for label in test.labels], np.intp)
     return Validation(codes, predictor.scores(X), len(predictor.columns), filled)

@@ -1,12 +1,9 @@
-"""The model file: plain JSON, checked as it is read. docs/model-file.md describes the format.
-
-Arrays inside JSON, without loss: short ones as readable numbers, long ones as base64.
-"""
+"""The model file: plain JSON, checked as it is read. docs/model-file.md describes the format."""
 
 import base64
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +15,25 @@ from invarix.dataset import SCALES, Dataset
 from invarix.errors import InputError
 from invarix.files import atomic_path
 from invarix.models.portable import PortableModel, probes_of
-from invarix.models.predictor_io import from_arrays, plain, to_arrays
-from invarix.models.predictors import Predictor
+from invarix.models.predictors import (
+    LinearPredictor,
+    PairPredictor,
+    PairVotePredictor,
+    Predictor,
+    RankPredictor,
+)
+from invarix.models.reference_predictors import (
+    ForestPredictor,
+    NeighbourPredictor,
+    NetworkPredictor,
+)
 from invarix.models.registry import INVARIANCES
 from invarix.preprocess.normalise import Preprocessing
 
+FORMAT = "invarix-model"
+FORMAT_VERSION = 1
+MAX_BYTES = 2**30
+_MEND = "Use a file from <results>/<dataset>/models/, unedited."
 _LONGEST_READABLE = 65_536  # a dense linear model on any current platform
 _TYPES = (
     *("bool", "float32", "float64"),
@@ -30,32 +41,17 @@ _TYPES = (
 )
 
 
-def encode_array(array: NDArray[Any]) -> dict[str, Any]:
-    if array.dtype.kind == "U":
-        return {"type": "text", "shape": list(array.shape), "values": array.ravel().tolist()}
-    entry: dict[str, Any] = {"type": array.dtype.name, "shape": list(array.shape)}
-    if array.size <= _LONGEST_READABLE and np.isfinite(array).all():
-        return entry | {"values": array.ravel().tolist()}
-    little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
-    return entry | {"base64": base64.b64encode(little_endian.tobytes()).decode()}
-
-
-def decode_array(entry: Mapping[str, Any]) -> NDArray[Any]:
-    kind = entry["type"]
-    if kind == "text":
-        return np.array(entry["values"], str).reshape(entry["shape"])
-    if kind not in _TYPES:
-        raise ValueError(f"an array has the type {kind!r}")
-    if "values" in entry:
-        return np.array(entry["values"], kind).reshape(entry["shape"])
-    raw = base64.b64decode(entry["base64"], validate=True)
-    return np.frombuffer(raw, np.dtype(kind).newbyteorder("<")).astype(kind).reshape(entry["shape"])
-
-
-FORMAT = "invarix-model"
-FORMAT_VERSION = 1
-MAX_BYTES = 2**30
-_MEND = "Use a file from <results>/<dataset>/models/, unedited."
+# A file only picks from this list: it can never name code to load.
+KINDS: dict[str, type[Predictor]] = {
+    "linear": LinearPredictor,
+    "pair": PairPredictor,
+    "pair-vote": PairVotePredictor,
+    "rank": RankPredictor,
+    "neighbours": NeighbourPredictor,
+    "forest": ForestPredictor,
+    "network": NetworkPredictor,
+}
+_NAMES = {kind: name for name, kind in KINDS.items()}
 
 
 def write_model(
@@ -196,3 +192,56 @@ def _check_reading(model: PortableModel) -> None:
         cells = {frozen["sizes"].sum(), len(frozen["cells"]), len(frozen["probe_effects"])}
         if probe_sets_of(frozen) != (probes or model.genes) or len(cells) > 1:
             raise ValueError("the frozen RMA does not match the signature")
+
+
+def to_arrays(predictor: Predictor) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The header and arrays that `write_store` takes."""
+    header: dict[str, Any] = {"kind": _NAMES[type(predictor)]}
+    arrays = {}
+    for field in fields(predictor):
+        value = getattr(predictor, field.name)
+        if isinstance(value, np.ndarray):
+            arrays[field.name] = value
+        else:
+            header[field.name] = plain(value)
+    return header, arrays
+
+
+def from_arrays(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Predictor:
+    values = {**header, **arrays}
+    kind = values.pop("kind")
+    if kind not in KINDS:
+        raise ValueError(f"the predictor's kind is {kind!r}, not one of {', '.join(KINDS)}")
+    return KINDS[kind](**values)
+
+
+def plain(value: Any) -> Any:
+    """`value` with NumPy's numbers and arrays turned into JSON's."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def encode_array(array: NDArray[Any]) -> dict[str, Any]:
+    """Without loss: a short array as readable numbers, a long one as base64."""
+    if array.dtype.kind == "U":
+        return {"type": "text", "shape": list(array.shape), "values": array.ravel().tolist()}
+    entry: dict[str, Any] = {"type": array.dtype.name, "shape": list(array.shape)}
+    if array.size <= _LONGEST_READABLE and np.isfinite(array).all():
+        return entry | {"values": array.ravel().tolist()}
+    little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
+    return entry | {"base64": base64.b64encode(little_endian.tobytes()).decode()}
+
+
+def decode_array(entry: Mapping[str, Any]) -> NDArray[Any]:
+    kind = entry["type"]
+    if kind == "text":
+        return np.array(entry["values"], str).reshape(entry["shape"])
+    if kind not in _TYPES:
+        raise ValueError(f"an array has the type {kind!r}")
+    if "values" in entry:
+        return np.array(entry["values"], kind).reshape(entry["shape"])
+    raw = base64.b64decode(entry["base64"], validate=True)
+    return np.frombuffer(raw, np.dtype(kind).newbyteorder("<")).astype(kind).reshape(entry["shape"])

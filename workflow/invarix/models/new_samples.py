@@ -10,9 +10,8 @@ from invarix.io.affymetrix.cel_files import holds_cel_files
 from invarix.io.expression import Matrix
 from invarix.io.firehose import is_firehose, unpacked_table
 from invarix.io.matrix import read_matrix
-from invarix.io.spelling import respelled
 from invarix.models.portable import PortableModel, probes_of
-from invarix.preprocess.matching import without_versions
+from invarix.preprocess.genes import positions_of
 
 _SOFT = re.compile(r"\.soft(\.gz)?$", re.IGNORECASE)
 
@@ -38,12 +37,10 @@ def read_samples(
     if not set(_known_ids(model)).isdisjoint(matrix.features):
         return matrix
     # Genes in place of probes, or ids of another release or case, may have been taken for samples.
-    genes = set(without_versions(model.needed))
     across, down = (
-        genes.intersection(respelled(without_versions(ids), genes))
-        for ids in (matrix.samples, matrix.features)
+        (positions_of(model.needed, ids) >= 0).sum() for ids in (matrix.samples, matrix.features)
     )
-    if len(across) > len(down):
+    if across > down:
         return read_matrix(path, feature_ids=matrix.samples, **settings)
     return matrix
 

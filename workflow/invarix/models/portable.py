@@ -1,9 +1,6 @@
-"""A fitted model together with all that it needs to classify a stranger's samples.
+"""A fitted model together with all that it needs to classify a stranger's samples."""
 
-What a model entry implies for a dataset: its preprocessing and its guarantee.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,9 +12,11 @@ from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.metrics import rates
 from invarix.models.calibration import fit_slope
-from invarix.models.predictors import Predictor
+from invarix.models.predictors import Predictor, predicted_codes
 from invarix.models.registry import invariance_of, needs_order_kept
 from invarix.preprocess.normalise import Preprocessing
+
+_LANDMARKS = 20
 
 
 def preprocessing_for(dataset: Dataset, model: Mapping[str, Any]) -> Preprocessing:
@@ -52,9 +51,6 @@ def _reads_a_mean(dataset: Dataset, predictor: Predictor) -> bool:
     probes = dataset.reading.get("merge_probes", {}).get("probes", {})
     genes = (dataset.features[column] for column in predictor.columns)
     return any(averaged.intersection(probes.get(gene, [gene])) for gene in genes)
-
-
-_LANDMARKS = 20
 
 
 @dataclass(frozen=True)
@@ -121,6 +117,18 @@ class PortableModel:
                 **provenance,
             },
         )
+
+
+def call_columns(classes: Sequence[str]) -> list[str]:
+    by_class = [f"score_{label}" for label in classes] if len(classes) > 2 else []
+    return ["predicted", "score", *by_class]
+
+
+def call_rows(classes: Sequence[str], scores: Floats) -> list[list[Any]]:
+    """With more than two classes, `score` is the predicted class's."""
+    shown = np.c_[scores] if scores.ndim == 1 else np.c_[scores.max(axis=1), scores]
+    codes = predicted_codes(scores)
+    return [[classes[code], *row] for code, row in zip(codes, shown.tolist(), strict=True)]
 
 
 def probes_of(reading: Mapping[str, Any]) -> list[str]:

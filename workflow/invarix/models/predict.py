@@ -1,39 +1,31 @@
-"""Classify new samples with a saved model, each from its own values alone.
+"""Classify new samples with a saved model, each from its own values alone."""
 
-Scores as the cells of a table.
-"""
-
-from collections.abc import Sequence
+import io
+import os
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
 from invarix.errors import InputError
+from invarix.files import sha256_of
 from invarix.io.expression import Matrix, listed
-from invarix.io.spelling import respelled
 from invarix.models.calibration import probabilities
-from invarix.models.portable import PortableModel
-from invarix.models.predictors import predicted_codes
-from invarix.models.scale_check import check_file_scale, check_signature_scale
-from invarix.preprocess.genes import merge_probes, probes_by_gene
-from invarix.preprocess.matching import without_versions
-
-
-def call_columns(classes: Sequence[str]) -> list[str]:
-    by_class = [f"score_{label}" for label in classes] if len(classes) > 2 else []
-    return ["predicted", "score", *by_class]
-
-
-def call_rows(classes: Sequence[str], scores: Floats) -> list[list[Any]]:
-    """With more than two classes, `score` is the predicted class's."""
-    shown = np.c_[scores] if scores.ndim == 1 else np.c_[scores.max(axis=1), scores]
-    codes = predicted_codes(scores)
-    return [[classes[code], *row] for code, row in zip(codes, shown.tolist(), strict=True)]
-
+from invarix.models.model_file import read_model
+from invarix.models.new_samples import read_samples
+from invarix.models.portable import PortableModel, call_columns, call_rows
+from invarix.preprocess.genes import merge_probes, positions_of, probes_by_gene
+from invarix.preprocess.scale import FEATURES_TO_JUDGE_A_SAMPLE, check_samples, check_signature
+from invarix.tsv import write_rows, write_tsv
 
 _LEAST_NORMALISED = 0.95  # of the genes that training normalised over
+_OWN_HEADER = b"sample\tpredicted\tscore\t"
 
 
 @dataclass(frozen=True)
@@ -44,12 +36,37 @@ class Prediction:
     notes: list[str]
 
 
+def predict_files(
+    model_file: Path,
+    data: Sequence[Path],
+    output: Path | None = None,
+    reading: Mapping[str, Any] | None = None,
+    check_scale: bool = True,
+) -> list[str]:
+    """Write the table of calls to `output`, or to the screen, and return notes for the user.
+
+    `reading` holds options of the reader, such as `measure`; None means that one is not set.
+    """
+    model = read_model(model_file)
+    if output:
+        _check_output(output, [model_file, *data], model)
+    options = {key: value for key, value in (reading or {}).items() if value}
+    predictions = [
+        predict(model, read_samples(path, model, options), str(path), check_scale) for path in data
+    ]
+    counts = Counter(sample for part in predictions for sample in part.samples)
+    if repeated := [sample for sample, count in counts.items() if count > 1]:
+        raise InputError(f"The sample {listed(repeated)} is given twice. Rename or remove one.")
+    _write_table(output, *prediction_table(model, predictions))
+    return list(dict.fromkeys(note for part in predictions for note in part.notes))
+
+
 def predict(
     model: PortableModel, matrix: Matrix, where: str, check_scale: bool = True
 ) -> Prediction:
     values, features = _merged(model, matrix)
-    positions = _positions(model.needed, features)
-    signature = _positions(model.genes, model.needed)
+    positions = positions_of(model.needed, features)
+    signature = positions_of(model.genes, model.needed)
     _require_genes(model, positions[signature] >= 0, matrix, where)
     notes = [*matrix.notes, *_check_normalisation(model, positions >= 0, where)]
     present = np.flatnonzero(positions >= 0)
@@ -57,8 +74,7 @@ def predict(
     values, signature = values.take(positions[present], axis=1), np.searchsorted(present, signature)
     raw = values.take(signature, axis=1)
     if check_scale:
-        check_file_scale(model, matrix, where)
-        check_signature_scale(model, matrix, raw, where)
+        _check_scale(model, matrix, raw, where)
     missing = np.isnan(raw)
     if missing.any() and model.predictor.fill is None:
         row = int(missing.any(axis=1).argmax())
@@ -107,15 +123,23 @@ def _merged(model: PortableModel, matrix: Matrix) -> tuple[Floats, list[str]]:
     return max(options, key=lambda option: len(merge["probes"].keys() & set(option[1])))
 
 
-def _positions(wanted: Sequence[str], features: Sequence[str]) -> Indices:
-    """Where each wanted id is among the features, or -1."""
-    position = {name: at for at, name in enumerate(features)}
-    found = np.array([position.get(name, -1) for name in wanted], np.intp)
-    if (found < 0).any():
-        position = {name: at for at, name in enumerate(without_versions(features))}
-        again = [position.get(name, -1) for name in respelled(without_versions(wanted), position)]
-        found = np.where(found < 0, again, found)
-    return found
+def _check_scale(model: PortableModel, matrix: Matrix, signature: Floats, where: str) -> None:
+    scale = model.preprocessing.scale
+    same_column = matrix.measure is not None and matrix.measure == model.reading.get("measure")
+    if matrix.scale not in (None, scale) and not same_column:
+        mend = {
+            "log2": "Give a table of log2 values, prepared as the training data were.",
+            "linear": "Name the column that matches the training data, as in `--measure tpm`.",
+            "counts": "Give files of counts.",
+        }
+        raise InputError(
+            f"{where}: the model was trained on `scale: {scale}`, but this holds "
+            f"{matrix.measure or 'values'} on the scale `{matrix.scale}`. {mend[scale]}"
+        )
+    if matrix.scale is None:
+        check_samples(matrix.values, scale, where, matrix.samples)
+        if scale != "log2" and model.genes and len(matrix.features) < FEATURES_TO_JUDGE_A_SAMPLE:
+            check_signature(signature, model.typical, scale, where, matrix.samples)
 
 
 def _note_case(matched: list[tuple[str, str]], where: str) -> list[str]:
@@ -160,3 +184,38 @@ def _named(model: PortableModel, positions: Indices) -> str:
         alias = ", ".join(merged[gene]) if gene in merged else model.symbols[at]
         names.append(f"{gene} ({alias})" if alias and alias != gene else gene)
     return listed(names, 20)
+
+
+def _check_output(output: Path, inputs: Sequence[Path], model: PortableModel) -> None:
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file after -o, such as predictions.tsv.")
+    if not output.is_file():
+        return
+    with open(output, "rb") as stream:
+        if stream.read(len(_OWN_HEADER)) == _OWN_HEADER:
+            return
+    inside = (
+        Path(parent, name)
+        for folder in inputs
+        for parent, _, names in os.walk(folder, followlinks=True)
+        for name in names
+    )
+    is_input = any(path.exists() and output.samefile(path) for path in (*inputs, *inside))
+    if is_input or sha256_of(output) in dict(model.provenance.get("inputs", {})).values():
+        raise InputError(
+            f"{output} is an input, of this command or of the model's training, and would be "
+            "overwritten. Name another file after -o."
+        )
+
+
+def _write_table(output: Path | None, columns: list[str], rows: list[list[Any]]) -> None:
+    if output is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # as in a file, whatever the locale
+        with suppress(BrokenPipeError):  # as when the reader is `head`
+            write_rows(sys.stdout, columns, rows)
+    elif output.exists() and not output.is_file():  # a pipe or a device cannot be replaced
+        with open(output, "w", encoding="utf-8", newline="") as stream:
+            write_rows(stream, columns, rows)
+    else:
+        write_tsv(output.resolve(), columns, rows)

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from invarix.arrays import Floats, Indices
+from invarix.preprocess.impute import filled
 from invarix.preprocess.normalise import relative_ranks
 
 
@@ -37,7 +38,7 @@ class Predictor(ABC):
     def signature_scores(self, values: Floats) -> Floats:
         """The same, from the signature's columns alone."""
         if self.fill is not None:
-            values = np.where(np.isnan(values), self.fill, values)
+            values = filled(values, self.fill)
         scores = self._score(values)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 

@@ -10,6 +10,9 @@ from invarix.errors import InputError
 LARGEST_TRANSFORMED = 100  # no logarithm of an intensity or a count comes near it
 LARGEST_LOGARITHM = 32  # log2 of four thousand million
 FEATURES_TO_JUDGE_A_SAMPLE = 50  # a few linear values may all be small by chance
+_GENES_TO_JUDGE_A_SAMPLE = 10
+_LEAST_SHORTFALL = 2  # doublings below the training values
+_LARGEST_MISFIT = 6  # doublings above or around the training values, if these were logarithms
 
 
 def check_scale(
@@ -59,6 +62,38 @@ def check_samples(values: Floats, scale: str, where: str, samples: Sequence[str]
                 f"{where}: the model was trained on `scale: {scale}`, but sample '{name}' "
                 f"{fault}. Give {wanted}, prepared as the training data were."
             )
+
+
+def check_signature(
+    values: Floats, typical: Floats, scale: str, where: str, samples: Sequence[str]
+) -> None:
+    """A few linear values say nothing by themselves, so they are set against training medians."""
+    expected = np.log2(1 + np.maximum(typical, 0))
+    parts = {"the file": values}
+    if len(typical) >= _GENES_TO_JUDGE_A_SAMPLE:
+        named = zip(samples, values, strict=True)
+        parts |= {f"sample '{name}'": sample[None] for name, sample in named}
+    for name, part in parts.items():
+        if _resembles_logarithms(part, expected):
+            raise InputError(
+                f"{where}: the model was trained on `scale: {scale}`, but {name} looks already "
+                f"transformed: its signature genes reach {np.nanmax(part):.4g}, where their "
+                f"training medians reach {typical.max():.4g}. Give values before any "
+                "logarithm or, if they are that, add `--no-scale-check`."
+            )
+
+
+def _resembles_logarithms(values: Floats, expected: Floats) -> bool:
+    known = ~np.isnan(values)
+    if (values[known] > LARGEST_LOGARITHM).any() or (values[known] % 1 == 0).all():
+        return False
+    telling = known & (expected >= np.median(expected))  # a small value is near its logarithm
+    if not telling.any():
+        return False
+    shortfall = (expected - np.log2(1 + np.maximum(values, 0)))[telling].mean()
+    misfit = (values - expected)[telling].mean()
+    scatter = (values - expected)[known].std()
+    return bool(shortfall > _LEAST_SHORTFALL and max(misfit, scatter) < _LARGEST_MISFIT)
 
 
 def _contradiction(sample: Floats, scale: str) -> str | None:

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from invarix.arrays import Floats, Indices
+from invarix.preprocess.impute import gene_means
 
 PERCENTILES = (5, 25, 50, 75, 95)
 PCA_FEATURES = 2000
@@ -37,7 +38,7 @@ def principal_components(X: Floats) -> tuple[Floats, Floats]:
         blocks = (X[:, start : start + _BLOCK] for start in range(0, X.shape[1], _BLOCK))
         variances = np.concatenate([np.nanvar(block, axis=0) for block in blocks])
         chosen = X[:, np.argsort(-variances, kind="stable")[:PCA_FEATURES]]
-        centred = np.nan_to_num(chosen - np.nanmean(chosen, axis=0))
+        centred = np.nan_to_num(chosen - gene_means(chosen))
     gram = centred @ centred.T
     values, vectors = np.linalg.eigh(gram)
     values, vectors = np.maximum(values[:-3:-1], 0), vectors[:, :-3:-1]

@@ -11,8 +11,7 @@ from invarix.evaluation.signature import (
     misclassified_rows,
     signature_rows,
 )
-from invarix.models.model_file import write_model
-from invarix.models.predictor_io import from_arrays
+from invarix.models.model_file import from_arrays, write_model
 from invarix.tsv import write_tsv
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
+from invarix.models.model_file import from_arrays
 from invarix.models.portable import file_guarantee
-from invarix.models.predictor_io import from_arrays
 from invarix.report.chapter import chapter
 from invarix.report.evidence import MOST_GENES
 from invarix.report.figures import draw_results

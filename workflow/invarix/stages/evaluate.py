@@ -9,7 +9,8 @@ from invarix.arrays import Floats
 from invarix.evaluation.cross_validation import fit_folds, held_out_scores
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.robustness import CONDITIONS, StressTest
-from invarix.models.predictor_io import joined_forests, plain, to_arrays
+from invarix.models.model_file import plain, to_arrays
+from invarix.models.predictor_io import joined_forests
 from invarix.models.predictors import Predictor
 from invarix.models.registry import build_learner
 from invarix.progress import with_progress

@@ -4,7 +4,7 @@ from typing import Any
 
 from invarix.dataset import Dataset
 from invarix.evaluation.transfer import validate
-from invarix.models.predict import call_columns, call_rows
+from invarix.models.portable import call_columns, call_rows
 from invarix.stages.validation_table import VALIDATION_COLUMNS
 from invarix.tsv import write_tsv
 

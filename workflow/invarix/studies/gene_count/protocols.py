@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from invarix.arrays import Floats, Indices, Split
+from invarix.arrays import Indices, Split
 from invarix.evaluation.splits import assign_folds, group_codes
 from invarix.models.learner import Task
+from invarix.preprocess.impute import filled, gene_means
 
 LEAVE_ONE_OUT_LIMIT = 100  # subjects; beyond it the halves say as much for far less work
 
@@ -69,6 +70,4 @@ def completed(task: Task, train: Indices) -> Task:
     """The task with each missing value set to its gene's mean over the training rows."""
     if not np.isnan(np.vdot(task.X, task.X)):
         return task
-    measured = np.count_nonzero(~np.isnan(task.X[train]), axis=0)
-    means: Floats = np.nansum(task.X[train], axis=0) / np.maximum(measured, 1)
-    return replace(task, X=np.where(np.isnan(task.X), means, task.X))
+    return replace(task, X=filled(task.X, np.nan_to_num(gene_means(task.X[train]))))
