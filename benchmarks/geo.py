@@ -25,7 +25,7 @@ def rows() -> Iterator[Row]:
 
 
 def _row(path: Path, name: str) -> Row:
-    samples, probes = read_series_matrix(path).values.shape
+    samples, probes = read_series_matrix(path).matrix.shape
     return Row(
         "Read a GEO series matrix",
         f"{name}, {samples} x {probes:,}",

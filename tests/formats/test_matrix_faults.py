@@ -85,7 +85,7 @@ def test_two_worksheets_of_numbers_need_a_choice(tmp_path):
             pd.DataFrame({"a": value, "b": value}, ["x", "y"]).to_excel(writer, sheet_name=name)
     with pytest.raises(InputError, match=r"\(raw, logged\). Name one with `worksheet`"):
         read_matrix(path)
-    assert read_matrix(path, worksheet="logged").values[0, 0] == 6.6
+    assert read_matrix(path, worksheet="logged").matrix[0, 0] == 6.6
 
 
 def test_decompression_bombs(tmp_path, monkeypatch):

@@ -104,7 +104,7 @@ def test_every_form_gives_the_same_matrix(tmp_path, form, frame, known):
     (path := tmp_path / "table").write_bytes(FORMS[form](frame))
     matrix = read_matrix(path, **known)
     assert (matrix.samples, matrix.features) == (SAMPLES, GENES)
-    np.testing.assert_array_equal(matrix.values, VALUES)
+    np.testing.assert_array_equal(matrix.matrix, VALUES)
 
 
 @pytest.mark.parametrize("frame", [FRAME[:1].T, FRAME[:1]], ids=["column", "row"])
@@ -115,7 +115,7 @@ def test_one_sample(tmp_path, form, frame):
     (path := tmp_path / "table").write_bytes(FORMS[form](frame))
     matrix = read_matrix(path, feature_ids=GENES[:2])
     assert (matrix.samples, matrix.features) == (["001"], GENES)
-    np.testing.assert_array_equal(matrix.values, VALUES[:1])
+    np.testing.assert_array_equal(matrix.matrix, VALUES[:1])
 
 
 def read(tmp_path, text, *ids, **options):
@@ -125,7 +125,7 @@ def read(tmp_path, text, *ids, **options):
 
 def test_the_sheet_chooses_and_orders_the_samples(tmp_path):
     matrix = read(tmp_path, "gene,a,b,c\ng,1,failed,3\nh,4,5,6\ni,7,8,9\n", ["c", "a"])
-    assert matrix.values.tolist() == [[3, 6, 9], [1, 4, 7]]
+    assert matrix.matrix.tolist() == [[3, 6, 9], [1, 4, 7]]
     assert "'b'" in matrix.notes[0]
 
 
@@ -144,19 +144,19 @@ def test_one_sample_whose_first_value_is_missing(tmp_path, corner):
 def test_numbered_samples_and_numbered_genes(tmp_path):
     across = read(tmp_path, "id,1,2\n1,5,6\n2,7,8\n3,9,10\n", ["1", "2"])
     down = read(tmp_path, "id,1,2,3\n1,5,7,9\n2,6,8,10\n", ["1", "2"])
-    assert across.values.tolist() == down.values.tolist() == [[5, 7, 9], [6, 8, 10]]
+    assert across.matrix.tolist() == down.matrix.tolist() == [[5, 7, 9], [6, 8, 10]]
 
 
 def test_short_header_when_the_last_sample_is_mostly_missing(tmp_path):
     rows = "".join(f"g{i},{i},{7 if i == 1 else ''}\n" for i in range(40))
     matrix = read(tmp_path, "a,b\n" + rows, ["a", "b"])
-    assert matrix.values[:, 1].tolist() == [1, 7]
+    assert matrix.matrix[:, 1].tolist() == [1, 7]
 
 
 def test_repeated_ids_are_averaged_within_each_sample(tmp_path):
     matrix = read(tmp_path, "id,symbol,a,b\ng,G,1,NA\nh,H,5,6\ng,G,3,8\n")
     assert (matrix.features, matrix.symbols) == (["g", "h"], ["G", "H"])
-    assert matrix.values.tolist() == [[2, 5], [8, 6]]
+    assert matrix.matrix.tolist() == [[2, 5], [8, 6]]
     assert "'g'" in matrix.notes[0]
 
 
@@ -164,7 +164,7 @@ def test_repeated_ids_are_averaged_within_each_sample(tmp_path):
 def test_dates_are_named_and_never_merged(tmp_path, date):
     matrix = read(tmp_path, f"gene,a\nTP53,1\n{date},2\n{date},4\nMARCH2,5\nSEPT9,6\n")
     assert matrix.features[1:3] == [date, f"{date} (2)"]
-    assert matrix.values.tolist() == [[1, 2, 4, 5, 6]]
+    assert matrix.matrix.tolist() == [[1, 2, 4, 5, 6]]
     assert len(matrix.notes) == 1 and f"ids '{date}' look like gene symbols" in matrix.notes[0]
 
 
@@ -175,7 +175,7 @@ def test_date_cells_of_a_workbook(tmp_path):
     book.save(tmp_path / "table.xlsx")
     matrix = read_matrix(tmp_path / "table.xlsx", ["101", "102"])
     assert matrix.features == ["TP53", "2024-03-01", "2024-03-01 (2)"]
-    assert matrix.values.tolist() == [[1.234, 2, 4], [5, 3, 5]]
+    assert matrix.matrix.tolist() == [[1.234, 2, 4], [5, 3, 5]]
     assert "dates" in matrix.notes[0]
 
 
@@ -193,17 +193,17 @@ def test_summary_rows_are_no_genes(tmp_path, summary):
 
 @pytest.mark.parametrize(("decimal", "expected"), [(".", 1234), (",", 1.234)])
 def test_decimal_settles_an_ambiguous_number(tmp_path, decimal, expected):
-    assert read(tmp_path, "g\ta\tb\nx\t1,234\t5\n", decimal=decimal).values[0, 0] == expected
+    assert read(tmp_path, "g\ta\tb\nx\t1,234\t5\n", decimal=decimal).matrix[0, 0] == expected
 
 
 def test_three_decimals_throughout_are_decimals(tmp_path):
     text = "g\ta\tb\tc\nx\t7.123\t8.000\t9.500\ny\t2.250\t0\t11.125\n"
-    assert read(tmp_path, text).values[:, 0].tolist() == [7.123, 8, 9.5]
+    assert read(tmp_path, text).matrix[:, 0].tolist() == [7.123, 8, 9.5]
 
 
 def test_gct_with_annotations_and_sample_fields(tmp_path):
     text = "#1.3\n2\t2\t1\t1\nid\trank\ta\tb\ndose\tna\t5\t6\ng\t1\t1.5\t2\nh\t2\t3\t4\n"
-    assert read(tmp_path, text).values.tolist() == [[1.5, 3], [2, 4]]
+    assert read(tmp_path, text).matrix.tolist() == [[1.5, 3], [2, 4]]
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -223,7 +223,7 @@ def test_any_names_and_numbers_survive(tmp_path_factory, names, cells, separator
     (frame.T if flipped else frame).to_csv(path, sep=separator)
     matrix = read_matrix(path, names[:3])
     assert matrix.features == list(frame.columns)
-    np.testing.assert_array_equal(matrix.values, frame.to_numpy(float))
+    np.testing.assert_array_equal(matrix.matrix, frame.to_numpy(float))
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -234,7 +234,7 @@ def test_a_table_of_many_chunks_is_read_exactly(tmp_path, whole):
     for table in (frame, frame.T):
         table.to_csv(tmp_path / "large.csv")
         matrix = read_matrix(tmp_path / "large.csv", list(frame.columns))
-        np.testing.assert_array_equal(matrix.values, frame.to_numpy().T)
+        np.testing.assert_array_equal(matrix.matrix, frame.to_numpy().T)
 
 
 @pytest.mark.workflow

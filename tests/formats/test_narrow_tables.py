@@ -15,7 +15,7 @@ def read(tmp_path):
         (tmp_path / "new.csv").write_text("\n".join([head, *rows]))
         matrix = read_matrix(tmp_path / "new.csv", **(ids or {"feature_ids": GENES[2:6]}))
         assert matrix.features == GENES
-        return dict(zip(matrix.samples, matrix.values[:, 1], strict=True))
+        return dict(zip(matrix.samples, matrix.matrix[:, 1], strict=True))
 
     return read
 

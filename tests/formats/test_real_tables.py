@@ -16,7 +16,7 @@ def by_pandas(path, **options):
 
 def assert_same(matrix, frame):
     assert matrix.features == list(frame.index)
-    np.testing.assert_array_equal(matrix.values, frame.to_numpy(float).T)
+    np.testing.assert_array_equal(matrix.matrix, frame.to_numpy(float).T)
 
 
 def test_gct_and_cls(shared_data):
@@ -74,7 +74,7 @@ def test_tcga_legacy_keeps_genes_that_share_a_symbol(shared_data):
     assert_same(matrix, by_pandas(path)[["raw_count"]])
     assert (matrix.symbols.count(""), matrix.symbols.count("SLC35E2")) == (29, 2)
     shares = by_pandas(path)["scaled_estimate"]
-    np.testing.assert_allclose(read_matrix(path, measure="tpm").values[0], 1e6 * shares)
+    np.testing.assert_allclose(read_matrix(path, measure="tpm").matrix[0], 1e6 * shares)
 
 
 def test_a_folder_of_rsem_files_gives_genes(shared_data):

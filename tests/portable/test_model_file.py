@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from generated_cohorts import cohort, save_model, table_of
+from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
-from invarix.io.expression import Matrix
 from invarix.models import predict as prediction
 from invarix.models.model_file import KINDS, decode_array, encode_array, read_model
 from invarix.models.portable import file_guarantee
@@ -85,7 +85,7 @@ def test_the_stated_invariance_holds_from_file_to_class(steps, classes, tmp_path
     spread = Spread.of(test.matrix, logged=train.scale == "log2")
 
     def calls(values):
-        matrix = Matrix(values, test.samples, test.features)
+        matrix = Dataset.of(values, test.features, test.samples)
         return predicted_codes(prediction.predict(saved, matrix, "", check_scale=False).scores)
 
     for model in SVMS:

@@ -160,9 +160,9 @@ def test_geo_files_give_the_values_that_training_reads(model, shared_data, predi
         (next(geo.rglob("GDS507.soft.gz")), read_gds, "linear"),
     ):
         table = read(path)
-        fitted = save_model(model, labelled(table.values, table.features, scale), "svm-l2-affine")
+        fitted = save_model(model, labelled(table.matrix, table.features, scale), "svm-l2-affine")
         found = predict(model, path)
-        assert list(found.index) == table.samples["sample"]
+        assert list(found.index) == table.sample_table["sample"]
         np.testing.assert_allclose(found["score"], fitted, atol=1e-9)
 
 

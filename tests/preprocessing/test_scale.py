@@ -23,7 +23,7 @@ def assert_only(values, right, wrong):
 
 @pytest.mark.parametrize("name", LINEAR + TRANSFORMED)
 def test_real_cohorts_pass_under_their_own_scale_only(shared_data, name):
-    values = read_matrix(next(shared_data.glob(f"*/{name}/expression.tsv.gz"))).values
+    values = read_matrix(next(shared_data.glob(f"*/{name}/expression.tsv.gz"))).matrix
     if name in TRANSFORMED:
         assert_only(values, "log2", ["linear", "counts"])
     else:
@@ -35,8 +35,8 @@ def test_real_cohorts_pass_under_their_own_scale_only(shared_data, name):
 @pytest.mark.parametrize("pattern", ["tcga_legacy/unc*", "rsem/*88.genes*", "salmon/*"])
 def test_rna_seq(shared_data, pattern, measure):
     matrix = read_matrix(next((shared_data / "rnaseq").glob(pattern)), measure=measure)
-    assert_only(matrix.values, matrix.scale, ["log2"])
-    assert_only(np.log2(matrix.values + 1), "log2", ["linear", "counts"])
+    assert_only(matrix.matrix, matrix.scale, ["log2"])
+    assert_only(np.log2(matrix.matrix + 1), "log2", ["linear", "counts"])
 
 
 def test_one_sample_on_another_scale_is_named(bcr_abl):

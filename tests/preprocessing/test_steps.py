@@ -23,9 +23,9 @@ def test_upper_quartile_matches_the_real_tcga_pair(shared_data):
     folder = shared_data / "rnaseq" / "tcga_legacy"
     raw = read_matrix(next(folder.glob("*.genes.results")))
     published = read_matrix(next(folder.glob("*.normalized_results")))
-    ours = Preprocessing("counts", "upper-quartile").apply(raw.values)[0]
+    ours = Preprocessing("counts", "upper-quartile").apply(raw.matrix)[0]
     columns = [raw.features.index(gene) for gene in published.features]
-    np.testing.assert_allclose(ours[columns], published.values[0], rtol=0, atol=5.1e-5)
+    np.testing.assert_allclose(ours[columns], published.matrix[0], rtol=0, atol=5.1e-5)
 
 
 def test_known_values():

@@ -37,7 +37,7 @@ def test_characteristics_go_by_their_own_key(mirror):
     values = [[1, ""], ["null", 4], [5, 6]]
     content = series_matrix(rows, values=values, probes=["001", "NA", "1E5"])
     table = read_series_matrix(put(mirror, MATRIX, content))
-    assert table.samples == {
+    assert table.sample_table == {
         "sample": ["GSM1", "GSM2"],
         "title": ["one line", "two"],
         "age": ["50", ""],
@@ -47,7 +47,7 @@ def test_characteristics_go_by_their_own_key(mirror):
         "platform_id": ["GPL96"] * 2,
     }
     assert table.features == ["001", "NA", "1E5"]
-    np.testing.assert_array_equal(table.values, [[1, np.nan, 5], [np.nan, 4, 6]])
+    np.testing.assert_array_equal(table.matrix, [[1, np.nan, 5], [np.nan, 4, 6]])
 
 
 def test_a_bad_cell_or_a_missing_end_is_named(mirror):
@@ -71,8 +71,8 @@ def test_a_real_series_matrix(tmp_path, shared_data):
 def test_a_real_series_matrix_that_went_through_a_spreadsheet(shared_data):
     path = shared_data / "geo/GSE11969_series_matrix.txt.gz"
     table = read_series_matrix(path)
-    assert table.samples["age"][:2] == ["71", "49"]
-    assert table.values.shape == (len(table.samples["sample"]), len(table.features))
+    assert table.sample_table["age"][:2] == ["71", "49"]
+    assert table.matrix.shape == (len(table.sample_table["sample"]), len(table.features))
 
 
 def test_a_real_platform_of_several_with_paired_samples(tmp_path, shared_data):

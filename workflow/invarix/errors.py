@@ -3,7 +3,7 @@
 Failures that commands show as one message, without a traceback.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -17,6 +17,12 @@ class InputError(InvarixError, ValueError):
 
 class CertificateError(InvarixError, ArithmeticError):
     """A solver could not prove that its answer is optimal."""
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Names for a message."""
+    shown = ", ".join(f"'{name[:80]}'" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def nearest(word: object, choices: Iterable[object]) -> str:

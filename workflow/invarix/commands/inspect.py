@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from invarix.io.series_matrix import GeoTable
+from invarix.dataset import Dataset
 from invarix.sources.geo import choose_platforms, fetch_description, read_tables
 from invarix.sources.manifest import Fetcher
 
@@ -38,16 +38,17 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def describe(accession: str, table: GeoTable, in_full: bool) -> Iterator[str]:
+def describe(accession: str, table: Dataset, in_full: bool) -> Iterator[str]:
     def shown(text: str) -> str:
         fits = in_full or len(text) <= CHARACTERS_SHOWN
         return (text if fits else text[:CHARACTERS_SHOWN] + "...") or "(empty)"
 
-    yield f"{accession}: {table.title}"
-    yield f"{table.platform}: {len(table.values)} samples, {len(table.features)} features"
-    if (known := table.values[~np.isnan(table.values)]).size:
+    platform = table.reading["platform"]
+    yield f"{accession}: {table.reading['title']}"
+    yield f"{platform}: {len(table.samples)} samples, {len(table.features)} features"
+    if (known := table.matrix[~np.isnan(table.matrix)]).size:
         yield f"Values run from {known.min():g} to {known.max():g}."
-    counts = {name: Counter(values) for name, values in table.samples.items()}
+    counts = {name: Counter(values) for name, values in table.sample_table.items()}
     for name in sorted(counts, key=lambda name: len(counts[name])):  # likely labels first
         if len(counts[name]) > 1:
             yield ""
@@ -58,7 +59,7 @@ def describe(accession: str, table: GeoTable, in_full: bool) -> Iterator[str]:
                 yield f"         and {len(counts[name]) - VALUES_SHOWN} more (--all shows them)"
     yield ""
     yield "The same in every sample:"
-    for name, values in table.samples.items():
+    for name, values in table.sample_table.items():
         if len(counts[name]) == 1:
             yield f"  {name}: {shown(values[0])}"
     yield ""

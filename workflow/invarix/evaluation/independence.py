@@ -6,8 +6,7 @@ import numpy as np
 
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.preprocess.fields import fold
 
 _RANKED_FEATURES = 4000

@@ -11,12 +11,11 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
-from invarix.errors import InputError
+from invarix.errors import InputError, listed
 from invarix.evaluation.cross_validation import fit_folds, task_of
 from invarix.evaluation.independence import check_independent
 from invarix.evaluation.intervals import intervals
 from invarix.evaluation.metrics import rates
-from invarix.io.expression import listed
 from invarix.models.portable import preprocessing_for
 from invarix.models.registry import build_learner
 from invarix.preprocess.fields import fold

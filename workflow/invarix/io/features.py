@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.errors import InputError
-from invarix.io.expression import Matrix, listed
+from invarix.dataset import Dataset
+from invarix.errors import InputError, listed
 
 _COUNTER_SUMMARIES = (
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),  # STAR
@@ -34,7 +34,7 @@ _DATE = re.compile(
 _SERIAL_DATES = range(36526, 51136)  # a spreadsheet's numbers for the years 2000 to 2039
 
 
-def tidy_features(matrix: Matrix, where: str | Path) -> Matrix:
+def tidy_features(matrix: Dataset, where: str | Path) -> Dataset:
     """One feature for each id, and a note of every change."""
     notes = list(matrix.notes)
     name = Path(where).name
@@ -44,7 +44,7 @@ def tidy_features(matrix: Matrix, where: str | Path) -> Matrix:
         notes.append(f"{name}: left out the summaries {listed(summaries)}, which are no genes.")
     if unnamed or summaries:
         matrix = _without(matrix, {"", *summaries})
-    features, values, symbols = matrix.features, matrix.values, matrix.symbols
+    features, values, symbols = matrix.features, matrix.matrix, matrix.symbols
     if not features:
         raise InputError(f"{where}: has no features with an id. Put the ids in the first column.")
     if dates := _dates_among(features):
@@ -61,14 +61,15 @@ def tidy_features(matrix: Matrix, where: str | Path) -> Matrix:
         symbol_of = dict(zip(features[::-1], (symbols or [])[::-1], strict=False))
         values, features = merge_rows(values, features)
         symbols = symbols and [symbol_of[feature] for feature in features]
-    return replace(
-        matrix, values=values, features=features, symbols=symbols, notes=notes, averaged=repeated
+    reading = matrix.reading | ({"averaged": repeated} if repeated else {})
+    return Dataset.of(
+        values, features, matrix.sample_table, matrix.scale, symbols, notes=notes, reading=reading
     )
 
 
 def without_sample_fields(
-    matrix: Matrix, sheet: Mapping[str, list[str]], where: str | Path
-) -> Matrix:
+    matrix: Dataset, sheet: Mapping[str, list[str]], where: str | Path
+) -> Dataset:
     """A label written as 0 and 1 among the genes would give a perfect, useless classifier.
 
     A gene that only shares its name with a field, as TP53 may with a mutation status, stays.
@@ -78,7 +79,7 @@ def without_sample_fields(
     for column, feature in enumerate(matrix.features):
         cells = fields.get(feature.casefold())
         if cells is not None or _SAMPLE_FACTS.fullmatch(feature):
-            values = matrix.values[:, column]
+            values = matrix.matrix[:, column]
             coded = not (values % 1 > 0).any()
             if (coded and _SAMPLE_FACTS.fullmatch(feature)) or (cells and _same(values, cells)):
                 found.append(feature)
@@ -97,14 +98,9 @@ def _same(values: Floats, cells: list[str]) -> bool:
     return all(cell.replace(",", ".").startswith(f"{value:.12g}") for value, cell in pairs)
 
 
-def _without(matrix: Matrix, unwanted: set[str]) -> Matrix:
+def _without(matrix: Dataset, unwanted: set[str]) -> Dataset:
     kept = [i for i, feature in enumerate(matrix.features) if feature not in unwanted]
-    return replace(
-        matrix,
-        values=matrix.values.take(kept, axis=1),
-        features=[matrix.features[i] for i in kept],
-        symbols=matrix.symbols and [matrix.symbols[i] for i in kept],
-    )
+    return matrix.take_features(kept)
 
 
 def merge_rows(values: Floats, ids: Sequence[str]) -> tuple[Floats, list[str]]:

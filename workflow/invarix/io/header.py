@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.io.layout import Layout, names_ids, plain
 from invarix.io.numbers import MISSING, is_number
 from invarix.io.table import PREAMBLE_ROWS, Table

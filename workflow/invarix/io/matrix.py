@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from invarix.errors import InputError
-from invarix.io.expression import Matrix, listed
+from invarix.dataset import Dataset
+from invarix.errors import InputError, listed
 from invarix.io.features import tidy_features, without_sample_fields
 from invarix.io.header import find_layout
 from invarix.io.layout import LENGTH_COLUMNS, SYMBOL_COLUMNS, Layout, plain
@@ -18,7 +18,7 @@ from invarix.io.sample_ids import locate_samples
 from invarix.io.table import Table
 from invarix.io.table_file import read_table
 
-__all__ = ["Matrix", "matrix_of", "names_in", "read_expression_table", "read_matrix"]
+__all__ = ["matrix_of", "names_in", "read_expression_table", "read_matrix"]
 
 
 def read_matrix(
@@ -30,7 +30,7 @@ def read_matrix(
     level: str = "gene",
     decimal: str | None = None,
     worksheet: str | None = None,
-) -> Matrix:
+) -> Dataset:
     """Read a table, one sample's quantification, or a folder of those.
 
     The ids that are given decide the orientation; with none, features are rows. With `sample_ids`
@@ -70,7 +70,7 @@ def matrix_of(
     decimal: str | None = None,
     feature_id: str | None = None,
     sheet: Mapping[str, list[str]] | None = None,
-) -> Matrix:
+) -> Dataset:
     """`feature_id` names the column of ids. The fields of `sheet` are never taken for features."""
     known = set(sample_ids or feature_ids or ())
     layout = find_layout(table, known, measure)
@@ -106,7 +106,7 @@ def matrix_of(
         note = f"{Path(table.file).name}: left out the rows of text {listed(layout.skipped)}."
         matrix = replace(matrix, notes=[*matrix.notes, note])
     matrix = tidy_features(without_sample_fields(matrix, sheet or {}, table.file), table.file)
-    if empty := [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.values).all(axis=1))]:
+    if empty := [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.matrix).all(axis=1))]:
         raise InputError(
             f"{table.name}: sample {listed(empty)} has no values. "
             "Fill them in, or take the sample out."
@@ -127,7 +127,7 @@ def _break_tie(layout: Layout, id_column: int, count: int, samples: bool) -> tup
 
 def _samples_in_columns(
     layout: Layout, id_column: int, sample_ids: Sequence[str] | None, decimal: str | None
-) -> Matrix:
+) -> Dataset:
     header, body = layout.header, layout.body
     wanted = set(sample_ids or ())
     columns = layout.value_columns or [
@@ -142,7 +142,8 @@ def _samples_in_columns(
     symbol_column = layout.column_named(SYMBOL_COLUMNS)
     symbols = None if symbol_column is None else layout.ids(symbol_column)
     samples = [header[i] for i in columns]
-    return Matrix(values, samples, features, symbols, notes, measure=layout.measure)
+    reading = {"measure": layout.measure} if layout.measure else {}
+    return Dataset.of(values, features, samples, symbols=symbols, notes=notes, reading=reading)
 
 
 def _samples_in_rows(
@@ -151,7 +152,7 @@ def _samples_in_rows(
     sample_ids: Sequence[str] | None,
     known: Collection[str],
     decimal: str | None,
-) -> Matrix:
+) -> Dataset:
     header, names = layout.header, layout.require_ids(id_column)
     rows, notes = locate_samples(sample_ids, names, layout.body.name)
     others = {
@@ -164,13 +165,13 @@ def _samples_in_rows(
         notes.append(f"{Path(layout.body.name).name}: left out {listed(skipped)}: no features.")
     samples = [names[i] for i in rows]
     values = read_numbers(layout.body.take(rows), header, columns, samples, decimal)
-    return Matrix(values, samples, [header[i] for i in columns], None, notes)
+    return Dataset.of(values, [header[i] for i in columns], samples, notes=notes)
 
 
-def _per_length(matrix: Matrix, layout: Layout, decimal: str | None) -> Matrix:
+def _per_length(matrix: Dataset, layout: Layout, decimal: str | None) -> Dataset:
     """Counts per thousand bases, which become TPM when each sample is scaled to a million."""
-    if np.allclose(np.nansum(matrix.values, axis=1), 1e6, rtol=1e-3):
-        return replace(matrix, measure="tpm")
+    if np.allclose(np.nansum(matrix.matrix, axis=1), 1e6, rtol=1e-3):
+        return replace(matrix, reading={"measure": "tpm"})
     column = layout.column_named(LENGTH_COLUMNS)
     if column is None:
         raise InputError(
@@ -181,7 +182,7 @@ def _per_length(matrix: Matrix, layout: Layout, decimal: str | None) -> Matrix:
     if not (lengths > 0).all():
         row = int(np.argmin(lengths > 0))
         raise InputError(f"{layout.body.place(row)}: the length is not above zero. Correct it.")
-    return replace(matrix, values=matrix.values * (1000 / lengths), measure="tpm")
+    return replace(matrix, matrix=matrix.matrix * (1000 / lengths), reading={"measure": "tpm"})
 
 
 def _column_called(layout: Layout, name: str) -> int:

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from invarix.dataset import Scale
-from invarix.errors import InputError
-from invarix.io.expression import Matrix, listed
+from invarix.dataset import Dataset, Scale
+from invarix.errors import InputError, listed
 from invarix.io.features import tidy_features
 from invarix.io.numbers import is_number, read_numbers
 from invarix.io.sample_ids import locate_samples
@@ -52,7 +51,7 @@ def is_quantification(table: Table) -> bool:
     return _recognise(table) is not None
 
 
-def read_quantification(table: Table, sample: str, measure: str | None = None) -> Matrix:
+def read_quantification(table: Table, sample: str, measure: str | None = None) -> Dataset:
     """`measure` is a column's name, or `tpm`; by default, the counts. Ids are not yet tidied."""
     found = _recognise(table) or _feature_counts(table)
     if found is None:
@@ -79,24 +78,29 @@ def read_quantification(table: Table, sample: str, measure: str | None = None) -
     elif program.name.startswith("TCGA") and header[0] == "gene_id":
         symbols = [feature.partition("|")[0].strip("?") for feature in features]
     scale: Scale = "counts" if column in (*_COUNT_MEASURES, program.counts) else "linear"
-    return Matrix(values, [sample], features, symbols, [], scale, measure or column)
+    return Dataset.of(
+        values, features, [sample], scale, symbols, reading={"measure": measure or column}
+    )
 
 
-def read_quantifications(files: Mapping[str, str | Path], measure: str | None = None) -> Matrix:
+def read_quantifications(files: Mapping[str, str | Path], measure: str | None = None) -> Dataset:
     """One matrix from each sample's file. All must have the same features, in any order."""
     (sample, first_path), *others = files.items()
     first = read_quantification(read_table(first_path), sample, measure)
     values = np.empty((len(files), len(first.features)))
-    values[0] = first.values[0]
+    values[0] = first.matrix[0]
     for row, (sample, path) in enumerate(others, 1):
         one = read_quantification(read_table(path), sample, measure)
-        if one.measure != first.measure:
+        if one.reading != first.reading:
             raise InputError(
-                f"{path}: holds {one.measure}, but {first_path} holds {first.measure}. "
+                f"{path}: holds {one.reading['measure']}, but {first_path} holds "
+                f"{first.reading['measure']}. "
                 "Give the same kind of file for every sample."
             )
-        values[row] = one.values[0, _order(one.features, first.features, path, first_path)]
-    return tidy_features(replace(first, values=values, samples=list(files)), first_path)
+        values[row] = one.matrix[0, _order(one.features, first.features, path, first_path)]
+    return tidy_features(
+        replace(first, matrix=values, sample_table={"sample": list(files)}), first_path
+    )
 
 
 def _order(
@@ -165,7 +169,7 @@ def read_folder(
     sample_ids: Sequence[str] | None = None,
     measure: str | None = None,
     level: str = "gene",
-) -> Matrix:
+) -> Dataset:
     files = find_quantifications(folder, level)
     _, notes = locate_samples(sample_ids, list(files), str(folder))
     names = respelled(sample_ids or list(files), files)

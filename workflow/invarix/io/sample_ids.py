@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.io.layout import plain
 from invarix.io.spelling import respelled
 

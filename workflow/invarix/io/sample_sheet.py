@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from invarix.errors import InputError
+from invarix.errors import InputError, listed
 from invarix.io.compressed import as_utf8, read_bytes
-from invarix.io.expression import listed
 from invarix.io.layout import plain
 from invarix.io.table import PREAMBLE_ROWS, Table
 from invarix.io.table_file import read_table

@@ -6,35 +6,21 @@ What GEO's formats have in common: a platform's table, and its samples' fields.
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.errors import InputError
+from invarix.dataset import Dataset
+from invarix.errors import InputError, listed
 from invarix.io.compressed import as_utf8, read_bytes
-from invarix.io.expression import listed
 from invarix.io.numbers import read_numbers
 from invarix.io.table import split_text
 
 # Addresses and dates of release, which say nothing about a sample.
 _CLERICAL = ("contact_", "status", "last_update_date", "relation", "series_id", "geo_accession")
 _LONGEST_KEY = 60  # a longer text before a colon is a sentence
-
-
-@dataclass(frozen=True)
-class GeoTable:
-    """The samples of one platform. Without deposited values, there are no features."""
-
-    platform: str
-    samples: dict[str, list[str]]
-    features: list[str]
-    values: Floats  # samples x features
-    title: str = ""
-    pubmed: list[str] = field(default_factory=list)
-    symbols: dict[str, str] = field(default_factory=dict)
-    value_type: str = ""  # a curated dataset says what its values are
 
 
 def describe_sample(accession: str, entries: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -70,7 +56,7 @@ def as_columns(samples: Sequence[dict[str, str]]) -> dict[str, list[str]]:
 _BEGIN, _END = b"\n!series_matrix_table_begin", b"\n!series_matrix_table_end"
 
 
-def read_series_matrix(path: Path) -> GeoTable:
+def read_series_matrix(path: Path) -> Dataset:
     content = read_bytes(path)
     begin, end = content.find(_BEGIN), content.rfind(_END)
     if not 0 <= begin < end:
@@ -92,14 +78,12 @@ def read_series_matrix(path: Path) -> GeoTable:
         ]
     )
     features, values = _read_table(content, begin, end, accessions, path)
-    return GeoTable(
-        platform=samples.get("platform_id", [""])[0],
-        samples=samples,
-        features=features,
-        values=values,
-        title=next((row[1] for row in lines if row[0] == "!Series_title"), ""),
-        pubmed=[row[1] for row in lines if row[0] == "!Series_pubmed_id"],
-    )
+    about = {
+        "platform": samples.get("platform_id", [""])[0],
+        "title": next((row[1] for row in lines if row[0] == "!Series_title"), ""),
+        "pubmed": [row[1] for row in lines if row[0] == "!Series_pubmed_id"],
+    }
+    return Dataset.of(values, features, samples, reading=about)
 
 
 def _read_table(

@@ -11,16 +11,17 @@ from GEOparse.GEOparse import parse_GDS, parse_GPL, parse_GSE
 from isal import igzip
 
 from invarix.arrays import Floats
+from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.io.compressed import check_size
 from invarix.io.number_runs import MISSING
-from invarix.io.series_matrix import GeoTable, as_columns, describe_sample
+from invarix.io.series_matrix import as_columns, describe_sample
 
 GEOparse.set_verbosity("ERROR")
 _SYMBOL_COLUMNS = ("gene symbol", "gene_symbol", "genesymbol", "symbol", "ilmn_gene")
 
 
-def read_family(path: Path) -> list[GeoTable]:
+def read_family(path: Path) -> list[Dataset]:
     """One table for each platform of a series."""
     series = _parse(parse_GSE, path)
     by_platform: dict[str, list[Any]] = {}
@@ -33,21 +34,22 @@ def read_family(path: Path) -> list[GeoTable]:
             describe_sample(s.name, ((k, text) for k, ts in s.metadata.items() for text in ts))
             for s in samples
         ]
+        annotation = _symbols(series.gpls[platform].table) if platform in series.gpls else {}
         tables.append(
-            GeoTable(
-                platform,
-                as_columns(described),
-                list(values.index),
+            Dataset.of(
                 np.ascontiguousarray(values.to_numpy(float).T),
-                title=" ".join(series.metadata.get("title", [])),
-                pubmed=series.metadata.get("pubmed_id", []),
-                symbols=_symbols(series.gpls[platform].table) if platform in series.gpls else {},
+                list(values.index),
+                as_columns(described),
+                symbols=[annotation.get(probe, "") for probe in values.index]
+                if annotation
+                else None,
+                reading=_about(series, platform) | {"annotation": annotation},
             )
         )
     return tables
 
 
-def read_gds(path: Path) -> GeoTable:
+def read_gds(path: Path) -> Dataset:
     dataset = _parse(parse_GDS, path)
     table = dataset.table
     described = {
@@ -59,15 +61,21 @@ def read_gds(path: Path) -> GeoTable:
         kind, value = subset.metadata["type"][0], subset.metadata["description"][0]
         for name in ",".join(subset.metadata["sample_id"]).split(","):
             described.get(name.strip(), {})[kind] = value
-    return GeoTable(
-        dataset.metadata["platform"][0],
-        as_columns(list(described.values())),
-        _ids(table),
+    return Dataset.of(
         _numbers(table, list(described), path),
-        title=" ".join(dataset.metadata.get("title", [])),
-        pubmed=dataset.metadata.get("pubmed_id", []),
-        value_type=" ".join(dataset.metadata.get("value_type", [])),
+        _ids(table),
+        as_columns(list(described.values())),
+        reading=_about(dataset, dataset.metadata["platform"][0]),
     )
+
+
+def _about(entry: Any, platform: str) -> dict[str, Any]:
+    return {
+        "platform": platform,
+        "title": " ".join(entry.metadata.get("title", [])),
+        "pubmed": entry.metadata.get("pubmed_id", []),
+        "value_type": " ".join(entry.metadata.get("value_type", [])),
+    }
 
 
 def read_annotation(path: Path) -> dict[str, str]:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.io.affymetrix.cel_files import holds_cel_files
-from invarix.io.expression import Matrix
 from invarix.io.firehose import is_firehose, unpacked_table
 from invarix.io.matrix import read_matrix
 from invarix.models.portable import PortableModel, probes_of
@@ -18,7 +18,7 @@ _SOFT = re.compile(r"\.soft(\.gz)?$", re.IGNORECASE)
 
 def read_samples(
     path: Path, model: PortableModel, options: Mapping[str, Any] | None = None
-) -> Matrix:
+) -> Dataset:
     """`options` are those of `read_matrix`, and go before the ones that training used."""
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
@@ -49,7 +49,7 @@ def _known_ids(model: PortableModel) -> list[str]:
     return probes_of(model.reading) or model.needed or model.reading.get("landmarks", [])
 
 
-def _read_arrays(path: Path, model: PortableModel) -> Matrix:
+def _read_arrays(path: Path, model: PortableModel) -> Dataset:
     if not model.frozen:
         raise InputError(
             f"{path}: holds CEL files, but the model was not trained on CEL files and cannot "
@@ -58,16 +58,15 @@ def _read_arrays(path: Path, model: PortableModel) -> Matrix:
     from invarix.preprocess.rma.frozen import probe_sets_of, summarise_path
 
     samples, values = summarise_path(path, model.frozen)
-    return Matrix(values, samples, probe_sets_of(model.frozen), scale="log2")
+    return Dataset.of(values, probe_sets_of(model.frozen), samples, "log2")
 
 
-def _read_soft(path: Path, model: PortableModel) -> Matrix:
+def _read_soft(path: Path, model: PortableModel) -> Dataset:
     """Of a series on several platforms, the one that has most of the model's features."""
     from invarix.io.soft import read_family, read_gds
 
     tables = [read_gds(path)] if path.name.upper().startswith("GDS") else read_family(path)
     known = set(_known_ids(model))
     table = max(tables, key=lambda table: len(known.intersection(table.features)))
-    notes = [f"{path.name}: read the samples of {table.platform} only."] if len(tables) > 1 else []
-    symbols = [table.symbols.get(feature, "") for feature in table.features]
-    return Matrix(table.values, table.samples["sample"], table.features, symbols, notes)
+    note = f"{path.name}: read the samples of {table.reading['platform']} only."
+    return table.noting(note) if len(tables) > 1 else table

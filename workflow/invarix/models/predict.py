@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
-from invarix.errors import InputError
+from invarix.dataset import Dataset
+from invarix.errors import InputError, listed
 from invarix.files import sha256_of
-from invarix.io.expression import Matrix, listed
 from invarix.models.calibration import probabilities
 from invarix.models.model_file import read_model
 from invarix.models.new_samples import read_samples
@@ -62,7 +62,7 @@ def predict_files(
 
 
 def predict(
-    model: PortableModel, matrix: Matrix, where: str, check_scale: bool = True
+    model: PortableModel, matrix: Dataset, where: str, check_scale: bool = True
 ) -> Prediction:
     values, features = _merged(model, matrix)
     positions = positions_of(model.needed, features)
@@ -109,24 +109,25 @@ def prediction_table(
     return columns, rows
 
 
-def _merged(model: PortableModel, matrix: Matrix) -> tuple[Floats, list[str]]:
+def _merged(model: PortableModel, matrix: Dataset) -> tuple[Floats, list[str]]:
     """Merge the training platform's probes; failing those, take genes by id or by symbol."""
     merge = model.reading.get("merge_probes")
     if not merge:
-        return matrix.values, matrix.features
-    options = [merge_probes(matrix.values, matrix.features, **merge)]
+        return matrix.matrix, matrix.features
+    options = [merge_probes(matrix.matrix, matrix.features, **merge)]
     if not options[0][1]:
-        options.append((matrix.values, matrix.features))
+        options.append((matrix.matrix, matrix.features))
         if matrix.symbols:
             probes = probes_by_gene(matrix.features, matrix.symbols)
-            options.append(merge_probes(matrix.values, matrix.features, merge["rule"], probes))
+            options.append(merge_probes(matrix.matrix, matrix.features, merge["rule"], probes))
     return max(options, key=lambda option: len(merge["probes"].keys() & set(option[1])))
 
 
-def _check_scale(model: PortableModel, matrix: Matrix, signature: Floats, where: str) -> None:
+def _check_scale(model: PortableModel, matrix: Dataset, signature: Floats, where: str) -> None:
     scale = model.preprocessing.scale
-    same_column = matrix.measure is not None and matrix.measure == model.reading.get("measure")
-    if matrix.scale not in (None, scale) and not same_column:
+    measure = matrix.reading.get("measure")
+    same_column = measure is not None and measure == model.reading.get("measure")
+    if matrix.scale not in ("unstated", scale) and not same_column:
         mend = {
             "log2": "Give a table of log2 values, prepared as the training data were.",
             "linear": "Name the column that matches the training data, as in `--measure tpm`.",
@@ -134,10 +135,10 @@ def _check_scale(model: PortableModel, matrix: Matrix, signature: Floats, where:
         }
         raise InputError(
             f"{where}: the model was trained on `scale: {scale}`, but this holds "
-            f"{matrix.measure or 'values'} on the scale `{matrix.scale}`. {mend[scale]}"
+            f"{measure or 'values'} on the scale `{matrix.scale}`. {mend[scale]}"
         )
-    if matrix.scale is None:
-        check_samples(matrix.values, scale, where, matrix.samples)
+    if matrix.scale == "unstated":
+        check_samples(matrix.matrix, scale, where, matrix.samples)
         if scale != "log2" and model.genes and len(matrix.features) < FEATURES_TO_JUDGE_A_SAMPLE:
             check_signature(signature, model.typical, scale, where, matrix.samples)
 
@@ -150,7 +151,7 @@ def _note_case(matched: list[tuple[str, str]], where: str) -> list[str]:
     return []
 
 
-def _require_genes(model: PortableModel, present: Mask, matrix: Matrix, where: str) -> None:
+def _require_genes(model: PortableModel, present: Mask, matrix: Dataset, where: str) -> None:
     if present.all():
         return
     mend = "Add them, or train a model on the genes that both have."

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.io.layout import plain
 from invarix.sources.listing import Fields
 

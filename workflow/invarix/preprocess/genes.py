@@ -9,8 +9,7 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.io.spelling import respelled
 
 _VERSIONED = re.compile(r"(ENS[A-Z]+\d+|[NX][MR]_\d+)\.\d+")

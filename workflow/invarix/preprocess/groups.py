@@ -6,8 +6,7 @@ import re
 import numpy as np
 
 from invarix.arrays import Floats
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.preprocess.fields import column, fold, may_be_blank, unify
 from invarix.sources.listing import Fields
 from invarix.sources.manifest import Spec

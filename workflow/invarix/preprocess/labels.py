@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.preprocess.fields import column, fold, is_blank, may_be_blank, tally, unify
 from invarix.sources.catalogue import as_list
 from invarix.sources.listing import Fields, take

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from isal import igzip
 
+from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.io.download import NotFound, list_folder
 from invarix.io.features import merge_rows
-from invarix.io.series_matrix import GeoTable, as_columns, read_series_matrix
+from invarix.io.series_matrix import as_columns, read_series_matrix
 from invarix.sources.catalogue import as_list
 from invarix.sources.listing import Listing, Measurements, take
 from invarix.sources.local import layout_of
@@ -133,7 +134,7 @@ def _fetch_arrays(spec: Spec, description: Path, platforms: list[str], fetcher: 
             ) from None
 
 
-def read_tables(manifest: Manifest) -> list[GeoTable]:
+def read_tables(manifest: Manifest) -> list[Dataset]:
     if matrices := paths(manifest, "matrix"):
         return [read_series_matrix(path) for path in matrices]
     from invarix.io import soft
@@ -143,8 +144,8 @@ def read_tables(manifest: Manifest) -> list[GeoTable]:
     return soft.read_family(paths(manifest, "family")[0])
 
 
-def choose_platforms(tables: list[GeoTable], wanted: list[str], accession: str) -> list[GeoTable]:
-    by_platform = {table.platform: table for table in tables}
+def choose_platforms(tables: list[Dataset], wanted: list[str], accession: str) -> list[Dataset]:
+    by_platform = {table.reading["platform"]: table for table in tables}
     if unknown := [platform for platform in wanted if platform not in by_platform]:
         raise InputError(
             f"{accession} has no samples on {', '.join(unknown)}. "
@@ -162,8 +163,9 @@ def list_geo(spec: Spec, manifest: Manifest) -> Listing:
             f"{accession}: say which field holds the class, with `label:`. "
             f"`invarix inspect {accession}` lists the fields and their values."
         )
-    articles = f" PubMed {', '.join(first.pubmed)}." if first.pubmed else ""
-    defaults = {"citation": f"{first.title.rstrip('.')}. GEO {accession}.{articles}"}
+    title, pubmed = first.reading["title"], first.reading["pubmed"]
+    articles = f" PubMed {', '.join(pubmed)}." if pubmed else ""
+    defaults = {"citation": f"{title.rstrip('.')}. GEO {accession}.{articles}"}
     if len(tables) > 1:
         defaults["batch"] = "platform_id"
     if spec.get("geo_files") != "cel":
@@ -172,14 +174,14 @@ def list_geo(spec: Spec, manifest: Manifest) -> Listing:
     def summarise(rows: list[int]) -> Measurements:
         from invarix.sources.raw_arrays import load_arrays
 
-        samples = take(first.samples, rows)
+        samples = take(first.sample_table, rows)
         arrays = load_arrays(paths(manifest, "cel"), samples, layout_of(spec, manifest))
         return replace(arrays, symbols=_symbols(first, arrays.features))
 
-    return Listing(accession, first.samples, summarise, defaults)
+    return Listing(accession, first.sample_table, summarise, defaults)
 
 
-def _deposited(tables: list[GeoTable], spec: Spec) -> Measurements:
+def _deposited(tables: list[Dataset], spec: Spec) -> Measurements:
     accession = spec["geo"]
     if not all(table.features for table in tables):
         raise InputError(
@@ -187,7 +189,7 @@ def _deposited(tables: list[GeoTable], spec: Spec) -> Measurements:
             "supplementary counts and give them as `expression:` with a sample sheet, or for "
             "Affymetrix arrays set `geo_files: cel`."
         )
-    parts = [merge_rows(table.values, table.features) for table in tables]
+    parts = [merge_rows(table.matrix, table.features) for table in tables]
     shared = set.intersection(*(set(features) for _, features in parts))
     features = [feature for feature in parts[0][1] if feature in shared]
     notes = []
@@ -196,7 +198,7 @@ def _deposited(tables: list[GeoTable], spec: Spec) -> Measurements:
     ):
         notes.append(f"{repeated} rows repeat a probe id and were averaged within each sample.")
     if len(tables) > 1:
-        platforms = " and ".join(table.platform for table in tables)
+        platforms = " and ".join(table.reading["platform"] for table in tables)
         if 2 * len(shared) < min(len(ids) for _, ids in parts):
             raise InputError(
                 f"{accession}: {platforms} share only {len(shared)} probes. Make one dataset for "
@@ -209,17 +211,20 @@ def _deposited(tables: list[GeoTable], spec: Spec) -> Measurements:
         blocks.append(values[:, [position[feature] for feature in features]])
     samples = as_columns(
         [
-            dict(zip(table.samples, row, strict=True))
+            dict(zip(table.sample_table, row, strict=True))
             for table in tables
-            for row in zip(*table.samples.values(), strict=True)
+            for row in zip(*table.sample_table.values(), strict=True)
         ]
     )
     if "2" in samples.get("channel_count", []):
         notes.append("These are two-channel arrays: the values are ratios to a reference.")
-    scale = spec.get("scale", "linear" if tables[0].value_type == "count" else "log2")
+    scale = spec.get(
+        "scale", "linear" if tables[0].reading.get("value_type") == "count" else "log2"
+    )
     symbols = _symbols(tables[0], features)
     return Measurements(np.vstack(blocks), features, samples, scale, symbols, notes)
 
 
-def _symbols(table: GeoTable, features: list[str]) -> list[str] | None:
-    return [table.symbols.get(feature, "") for feature in features] if table.symbols else None
+def _symbols(table: Dataset, features: list[str]) -> list[str] | None:
+    annotation = table.reading.get("annotation")
+    return [annotation.get(feature, "") for feature in features] if annotation else None

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from invarix.dataset import Dataset
-from invarix.errors import InputError
-from invarix.io.expression import listed
+from invarix.errors import InputError, listed
 from invarix.preprocess.fields import column, may_be_blank, unify
 from invarix.preprocess.genes import merge_probes, probes_by_gene
 from invarix.preprocess.groups import join_identical, subjects_of

@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from invarix.errors import InputError
+from invarix.dataset import Dataset
+from invarix.errors import InputError, listed
 from invarix.files import sha256_of
-from invarix.io.expression import Matrix, listed
 from invarix.io.header import find_layout
 from invarix.io.layout import plain
 from invarix.io.matrix import matrix_of, names_in, read_expression_table
@@ -56,7 +56,7 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
             f"{len(matrix.samples)} samples. A CLS file needs one label for each, in order."
         )
     return Measurements(
-        matrix.values,
+        matrix.matrix,
         matrix.features,
         {**sheet, "sample": sheet.get("sample", matrix.samples)},
         spec["scale"],
@@ -77,9 +77,9 @@ def sample_fields(spec: Mapping[str, Any], known_ids: Collection[str]) -> Sheet:
     return _with_ids(_read_sheet(spec), spec["samples"], known_ids, spec.get("sample_id"))
 
 
-def reading_of(matrix: Matrix, measure: str | None) -> dict[str, Any]:
+def reading_of(matrix: Dataset, measure: str | None) -> dict[str, Any]:
     """What a model must know of how its training data were read."""
-    facts = {"measure": measure, "averaged": matrix.averaged}
+    facts = {"measure": measure, "averaged": matrix.reading.get("averaged")}
     return {key: fact for key, fact in facts.items() if fact}
 
 
@@ -187,21 +187,21 @@ def load_quantifications(spec: Mapping[str, Any]) -> Measurements:
     matrix = read_folder(folder, sheet["sample"], measure, level)
     if spec.get("scale") == "log2":
         raise InputError(
-            f"{folder}: `scale: log2` is declared, but the files hold {matrix.measure}, which is "
-            "no logarithm. Remove `scale`."
+            f"{folder}: `scale: log2` is declared, but the files hold {matrix.reading['measure']}, "
+            "which is no logarithm. Remove `scale`."
         )
-    raw = matrix.scale == "counts" and matrix.measure not in NORMALISED_MEASURES
+    raw = matrix.scale == "counts" and matrix.reading.get("measure") not in NORMALISED_MEASURES
     if raw and spec.get("normalise") == "tpm":
         raise InputError(f"{folder}: `normalise: tpm` reads the files' own TPM. Remove `measure`.")
     used = [files[sample] for sample in matrix.samples]
     inputs = {path.relative_to(folder).as_posix(): sha256_of(path) for path in used}
     # Normalised counts are named, so that raw counts are never taken for them in prediction.
-    measure = measure if raw else measure or matrix.measure
+    measure = measure if raw else measure or matrix.reading.get("measure")
     return Measurements(
-        matrix.values,
+        matrix.matrix,
         matrix.features,
         sheet,
-        spec.get("scale", "linear") if measure == "tpm" else matrix.scale or "counts",
+        spec.get("scale", "linear") if measure == "tpm" else matrix.scale,
         matrix.symbols,
         matrix.notes,
         inputs | hashes_of(Path(spec["samples"])),

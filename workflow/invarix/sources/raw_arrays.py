@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from invarix.compiled import in_threads
-from invarix.errors import InputError
+from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.affymetrix.bioconductor import fetch_layout
 from invarix.io.affymetrix.cel import read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files, sample_name
 from invarix.io.affymetrix.chip_layout import read_layout
-from invarix.io.expression import listed
 from invarix.preprocess.rma.fit import fit_rma
 from invarix.preprocess.rma.frozen import freeze
 from invarix.sources.listing import Measurements

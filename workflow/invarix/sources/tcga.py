@@ -207,7 +207,7 @@ def _load_firehose(files: list[dict[str, str]], spec: Spec) -> Measurements:
             "does with KIRC. Name each sample's cohort once."
         )
     return Measurements(
-        np.vstack([table.values for table in tables]),
+        np.vstack([table.matrix for table in tables]),
         tables[0].features,
         describe_barcodes(barcodes, cohorts),
         "counts" if measure.endswith("_count") else "linear",
@@ -234,7 +234,7 @@ def _list_gdc(files: list[dict[str, str]], spec: Spec, place: str) -> Listing:
         chosen = {fields["sample"][row]: Path(files[row]["path"]) for row in rows}
         table = read_quantifications(chosen, column)
         return Measurements(
-            table.values,
+            table.matrix,
             table.features,
             take(fields, rows),
             table.scale or "counts",

@@ -10,10 +10,9 @@ import numpy as np
 
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
-from invarix.errors import InputError
+from invarix.errors import InputError, listed
 from invarix.evaluation.transfer import align
 from invarix.io.affymetrix.cel_files import CelFile, open_cel_files
-from invarix.io.expression import listed
 from invarix.preprocess.genes import merge_probes
 from invarix.preprocess.rma.frozen import Frozen, probe_sets_of, summarise, summarise_unaided
 from invarix.sources.manifest import paths

@@ -12,13 +12,12 @@ from tqdm import tqdm
 
 from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads, thread_count
-from invarix.errors import InputError
+from invarix.errors import InputError, listed
 from invarix.io.affymetrix.bioconductor import fetch_layout
 from invarix.io.affymetrix.cel import Cel, Chip, read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files
 from invarix.io.affymetrix.chip_layout import ChipLayout, cache_folder, read_layout
 from invarix.io.affymetrix.chip_match import check_layout, same_chip
-from invarix.io.expression import listed
 from invarix.preprocess.rma.background import correct_and_rank, log2_by_doubled_rank
 from invarix.preprocess.rma.polish import blocks_of_equal_size, median_polish
 
