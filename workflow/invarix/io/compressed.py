@@ -1,4 +1,4 @@
-"""A file's content, unpacked within the size limits."""
+"""The one opener for files that may be compressed, and the limits on their size."""
 
 import bz2
 import io
@@ -7,6 +7,8 @@ import unicodedata
 import zipfile
 import zlib
 from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,48 +20,90 @@ MAX_BYTES = 4 << 30
 MAX_EXPANSION = 200  # real tables pack 2 to 50 times
 ALWAYS_ALLOWED_BYTES = 128 << 20
 ZIP_MAGIC = b"PK\x03\x04"
+_BLOCK_BYTES = 1 << 20
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 # RuntimeError is zipfile's way to say encrypted or unsupported.
 _DAMAGE: Any = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    zlib.error,
-    isal_zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
+    *(OSError, EOFError, RuntimeError),
+    *(zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile),
 )
 
 
-def read_bytes(path: str | Path) -> bytes:
-    """The content of a plain, gzip, bzip2, xz or one-file zip file, whatever its name."""
+@contextmanager
+def open_unpacked(path: str | Path, stored: bytes | None = None) -> Iterator[IO[bytes]]:
+    """A plain, gzip, bzip2, xz or one-file zip file, whatever its name.
+
+    If its bytes are already at hand as `stored`, `path` only names it in messages.
+    """
     try:
-        with open(path, "rb", buffering=0) as stream:
-            size, start = Path(path).stat().st_size, stream.read(8)
-            stream.seek(0)
-            check_size(path, size, size)
-            for magic, unpack in _UNPACKERS.items():
-                if start.startswith(magic):
-                    return _unpacked(path, unpack(stream), size)
-            content = stream.read()
-        return _unzipped(path, content) if content.startswith(ZIP_MAGIC) else content
+        with open(path, "rb") if stored is None else io.BytesIO(stored) as file:
+            start = file.read(8)
+            file.seek(0)
+            unpack = next(
+                (way for magic, way in _UNPACKERS.items() if start.startswith(magic)), None
+            )
+            if start.startswith(ZIP_MAGIC):
+                yield _only_member(path, file)
+            else:
+                yield unpack(file) if unpack else file
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except _DAMAGE as error:
-        raise InputError(f"{path}: cannot be unpacked ({error}). Copy or pack it again.") from None
-
-
-def check_size(path: str | Path, unpacked: int, packed: int) -> None:
-    if unpacked > MAX_BYTES:
         raise InputError(
-            f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB. "
-            "Keep only the samples that you need, or save it as Parquet."
+            f"{path}: is damaged or cut short ({error}). Copy or fetch it again."
+        ) from None
+
+
+def read_bytes(path: str | Path, stored: bytes | None = None, limit: int = MAX_BYTES) -> bytes:
+    """All that `open_unpacked` gives. A large file is measured before any more of it is held."""
+    with open_unpacked(path, stored) as stream:
+        packed = Path(path).stat().st_size if stored is None else len(stored)
+        check_size(path, packed, packed, limit)
+        if isinstance(stream, io.BufferedReader | io.BytesIO):
+            return stream.read()
+        held, size = [], 0
+        while block := stream.read(_BLOCK_BYTES):
+            size += len(block)
+            check_size(path, size, packed, limit)
+            if size <= ALWAYS_ALLOWED_BYTES:
+                held.append(block)
+    if size <= ALWAYS_ALLOWED_BYTES:
+        return b"".join(held)
+    held.clear()
+    with open_unpacked(path, stored) as stream:
+        return stream.read(size)
+
+
+def check_size(path: str | Path, unpacked: int, packed: int, limit: int = MAX_BYTES) -> None:
+    if unpacked > limit:
+        raise InputError(
+            f"{path}: holds more than the limit of {limit / (1 << 30):.3g} GiB. Check that it is "
+            "the right file, and keep only the samples that you need."
         )
     if unpacked > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * packed):
         raise InputError(
             f"{path}: unpacks to more than the limit of {MAX_EXPANSION} times its size. "
-            "If it is a real table, unpack it first."
+            "If it is the right file, unpack it first."
         )
+
+
+def _only_member(path: str | Path, file: IO[bytes]) -> IO[bytes]:
+    """The one file in a zip. A workbook is a zip too, and is left as it is."""
+    archive = zipfile.ZipFile(file)
+    check_size(path, sum(member.file_size for member in archive.infolist()), file.seek(0, 2))
+    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        file.seek(0)
+        return file
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not Path(member.filename).name.startswith(".")
+    ]
+    if len(members) != 1:
+        raise InputError(f"{path}: holds {len(members)} files. Unpack it and name the one to read.")
+    if archive.open(members[0]).read(len(ZIP_MAGIC)) == ZIP_MAGIC:
+        raise InputError(f"{path}: holds a workbook or another archive. Unpack it first.")
+    return archive.open(members[0])
 
 
 def as_utf8(path: str | Path, content: bytes) -> bytes:
@@ -74,30 +118,3 @@ def as_utf8(path: str | Path, content: bytes) -> bytes:
     if b"\0" in content:
         raise InputError(f"{path}: is not a table. Save it as CSV (UTF-8), TSV, xlsx or Parquet.")
     return content
-
-
-def _unpacked(path: str | Path, stream: IO[bytes], packed: int) -> bytes:
-    content = io.BytesIO()
-    with stream:
-        while block := stream.read(1 << 22):
-            content.write(block)
-            check_size(path, content.tell(), packed)
-    return content.getvalue()
-
-
-def _unzipped(path: str | Path, content: bytes) -> bytes:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_size(path, sum(member.file_size for member in archive.infolist()), len(content))
-        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            return content  # a workbook
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and not Path(member.filename).name.startswith(".")
-        ]
-        if len(members) != 1:
-            raise InputError(f"{path}: holds {len(members)} files. Unpack it and name the table.")
-        unzipped = _unpacked(path, archive.open(members[0]), len(content))
-    if unzipped.startswith(ZIP_MAGIC):
-        raise InputError(f"{path}: holds a workbook or another archive. Unpack it first.")
-    return unzipped
