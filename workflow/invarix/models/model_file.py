@@ -27,7 +27,7 @@ from invarix.models.reference_predictors import (
     NeighbourPredictor,
     NetworkPredictor,
 )
-from invarix.models.registry import INVARIANCES
+from invarix.models.registry import INVARIANCES, ModelEntry
 from invarix.preprocess.normalise import Preprocessing
 
 FORMAT = "invarix-model"
@@ -57,7 +57,7 @@ _NAMES = {kind: name for name, kind in KINDS.items()}
 def write_model(
     path: str | Path,
     dataset: Dataset,
-    model: Mapping[str, Any],
+    model: ModelEntry,
     predictor: Predictor,
     held_out_scores: Floats,
     held_out_rows: Indices,

@@ -13,27 +13,25 @@ from invarix.dataset import Dataset
 from invarix.evaluation.metrics import rates
 from invarix.models.calibration import fit_slope
 from invarix.models.predictors import Predictor, predicted_codes
-from invarix.models.registry import invariance_of, needs_order_kept
+from invarix.models.registry import ModelEntry, ModelSpec, invariance_of, needs_order_kept
 from invarix.preprocess.normalise import Preprocessing
 
 _LANDMARKS = 20
 
 
-def preprocessing_for(dataset: Dataset, model: Mapping[str, Any]) -> Preprocessing:
-    return Preprocessing.of(dataset, needs_order_kept(model["model"]))
+def preprocessing_for(dataset: Dataset, model: ModelEntry) -> Preprocessing:
+    return Preprocessing.of(dataset, needs_order_kept(ModelSpec.of(model).id))
 
 
-def guarantee_of(
-    preprocessing: Preprocessing, model: Mapping[str, Any], predictor: Predictor
-) -> str:
+def guarantee_of(preprocessing: Preprocessing, model: ModelEntry, predictor: Predictor) -> str:
     """The invariance that holds from the dataset's matrix to the predicted class."""
-    own = predictor.details.get("invariance", invariance_of(model["model"]))
+    own = predictor.details.get("invariance", invariance_of(ModelSpec.of(model).id))
     if isinstance(own, list):  # one per class
         own = own[0] if len(set(own)) == 1 else "none"
     return preprocessing.guarantee(own)
 
 
-def file_guarantee(dataset: Dataset, model: Mapping[str, Any], predictor: Predictor) -> str:
+def file_guarantee(dataset: Dataset, model: ModelEntry, predictor: Predictor) -> str:
     """The invariance that holds from the user's file to the predicted class."""
     guarantee = guarantee_of(preprocessing_for(dataset, model), model, predictor)
     reading = dataset.reading
@@ -80,7 +78,7 @@ class PortableModel:
     def build(
         cls,
         dataset: Dataset,
-        model: Mapping[str, Any],
+        model: ModelEntry,
         predictor: Predictor,
         held_out_scores: Floats,
         held_out_rows: Indices,
@@ -94,7 +92,7 @@ class PortableModel:
         codes = dataset.codes[held_out_rows]
         reading = _reading_for(dataset, over or genes)
         return cls(
-            model=dict(sorted(model.items())),
+            model=dict(sorted(ModelSpec.of(model).settings().items())),
             classes=dataset.classes,
             genes=genes,
             symbols=[dataset.symbols[column] if dataset.symbols else "" for column in columns],
