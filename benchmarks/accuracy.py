@@ -27,7 +27,7 @@ from invarix.models.learner import Task
 from invarix.models.predictors import predicted_codes
 from invarix.preprocess.normalise import Preprocessing, relative_ranks
 from invarix.sources.catalogue import resolve
-from invarix.sources.kinds import fetch_inputs
+from invarix.sources.fetch import fetch
 from invarix.sources.load import load_dataset
 
 LINEAR = ("singh", "welsh", "shipp", "borovecki", "aml_gse2191")
@@ -84,7 +84,7 @@ def across_laboratories() -> Iterator[Trial]:
     yield Trial("welsh to singh", both, True, codes, _holding_out(~is_welsh))
     with tempfile.TemporaryDirectory() as downloads:
         spec = resolve("golub")
-        golub = load_dataset(spec, fetch_inputs(spec, Path(downloads), str(SHARED_DATA / "mirror")))
+        golub = load_dataset(spec, fetch(spec, Path(downloads), str(SHARED_DATA / "mirror")))
     independent = _holding_out(np.array(golub.sample_table["subset"]) == "test")
     yield Trial("Golub, training to independent", golub.matrix, True, golub.codes, independent)
     X, sheet = real_cohort("bladderbatch")

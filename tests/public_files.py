@@ -8,7 +8,7 @@ import tarfile
 import numpy as np
 
 from invarix.sources.catalogue import resolve
-from invarix.sources.kinds import fetch_inputs
+from invarix.sources.fetch import fetch
 from invarix.sources.load import load_dataset
 
 SERIES = "ftp.ncbi.nlm.nih.gov/geo/series/GSE1nnn/GSE1234"
@@ -18,7 +18,7 @@ GENES = 60
 def load(entry, folder, mirror):
     assert mirror
     spec = resolve(entry if isinstance(entry, str) else {"name": "test", **entry})
-    return load_dataset(spec, fetch_inputs(spec, folder / "downloads", str(mirror)))
+    return load_dataset(spec, fetch(spec, folder / "downloads", str(mirror)))
 
 
 def put(mirror, place, content):

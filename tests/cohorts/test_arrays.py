@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 
 from affy_files import write_tar
+from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.files import sha256_of
 from invarix.io.affymetrix.cel_files import CelFile
 from invarix.preprocess.rma.frozen import summarise
-from invarix.sources.raw_arrays import files_of, layout_for, load_arrays
+from invarix.sources.fetch import Fetcher, paths
+from invarix.sources.raw_arrays import fetch_layout_of, files_of, with_rma
 
 NAMES = ["GSM1_liver.CEL.gz", "GSM12.cel", "a.1.CEL", "b.CEL", "B.CEL", "c.CEL", "c.CEL.gz"]
 FILES = [CelFile(name, name, bytes) for name in NAMES]
@@ -51,14 +53,16 @@ def test_only_the_sheets_arrays_enter_rma_and_choose_the_layout(shared_data, tmp
         {"test3cdf/data/test3cdf.rda": (root / "layout/test3cdf.BUILT.rda").read_bytes()},
         "w:gz",
     )
-    layout = layout_for(cel, samples["sample"], tmp_path / "downloads", str(tmp_path / "mirror"))
-    found = load_arrays(cel, samples, layout)
+    chosen = Dataset.of(np.empty((4, 0)), [], samples)
+    fetcher = Fetcher(tmp_path / "downloads", str(tmp_path / "mirror"))
+    fetch_layout_of(chosen, cel, fetcher)
+    found = with_rma(chosen, cel, *paths(fetcher.manifest, "layout"))
 
     expected = pd.read_csv(root / "ref/rma_xda4.tsv.gz", sep="\t", index_col=0)
     expected = expected.loc[found.features, [f"Test{n}.CEL" for n in ("B2", "A1", "B1", "A2")]]
-    np.testing.assert_allclose(found.values, expected.T, 0, 1e-9)
-    assert (found.samples, found.scale) == (samples, "log2")
+    np.testing.assert_allclose(found.matrix, expected.T, 0, 1e-9)
+    assert (found.sample_table, found.scale) == (samples, "log2")
     assert "SG2_u34a.CEL.gz" in found.notes[-1]
     second = root / "cel_xda/TestA1.CEL"
     assert found.inputs["TestA1.CEL"] == sha256_of(second)
-    np.testing.assert_allclose(summarise(second, found.frozen), found.values[1], 0, 0.005)
+    np.testing.assert_allclose(summarise(second, found.frozen), found.matrix[1], 0, 0.005)

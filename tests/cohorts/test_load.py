@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,12 @@ from invarix.preprocess.genes import merge_probes
 from invarix.preprocess.groups import join_identical
 from invarix.preprocess.labels import select_samples
 from invarix.sources.load import load_dataset
+from invarix.spec import DatasetSpec
 
 
 def select(spec, **fields):
     ids = [f"s{i}" for i in range(len(next(iter(fields.values()))))]
-    return select_samples({"sample": ids, **fields}, spec, "sheet.csv")
+    return select_samples({"sample": ids, **fields}, DatasetSpec("mine", **spec), "sheet.csv")
 
 
 @pytest.fixture
@@ -25,7 +28,7 @@ def load(tmp_path):
         pd.DataFrame(values, sheet.index).add_prefix("g").T.to_csv(tmp_path / "x.csv")
         sheet.to_csv(tmp_path / "sheet.csv")
         files = {"expression": str(tmp_path / "x.csv"), "samples": str(tmp_path / "sheet.csv")}
-        return load_dataset({"name": "mine", "scale": "log2", **files, **settings})
+        return load_dataset(DatasetSpec("mine", scale="log2", **files, **settings))
 
     return load
 
@@ -121,6 +124,26 @@ def test_a_patient_column_groups_unless_turned_off(load):
     assert load(fields).sample_table["group"] == list("112233")
     assert "group" not in load(fields, group=None).sample_table
     assert "group" not in load({"label": list("abab"), "patient": ["yes", "no"] * 2}).sample_table
+
+
+def test_the_sheets_fields_stay_and_never_pass_for_ours(load):
+    fields = {"state": list("abab"), "label": list("wxyz"), "group": list("ccdd")}
+    fields |= {"batch": list("1122"), "subset": list("pqpq"), "age": list("5678")}
+    dataset = load(fields, label="state")
+    assert dataset.labels == list("abab")
+    assert not {"group", "batch", "subset"} & dataset.sample_table.keys()
+    assert dataset.fields == {"sample": ["s0", "s1", "s2", "s3"], **fields}
+    swapped = load(fields, label="state", group="batch", batch="group")
+    assert (swapped.groups, swapped.sample_table["batch"]) == (list("1122"), list("ccdd"))
+
+
+def test_describing_the_samples_does_not_measure_them_again():
+    words = {"group": "who", "batch": "day", "note": "n", "citation": "c", "validate_on": "other"}
+    for source in ({"cel": "arrays"}, {"expression": "x.csv"}):
+        spec = DatasetSpec("mine", samples="sheet.csv", **source)
+        assert replace(spec, **words).measuring() == spec.measuring()
+        assert replace(spec, exclude="s1").measuring() != spec.measuring()
+    assert DatasetSpec("mine", expression="x.csv", batch="day").measuring()["batch"] == "day"
 
 
 def test_merging_without_symbols_is_refused(load):

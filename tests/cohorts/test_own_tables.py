@@ -8,9 +8,14 @@ from invarix.errors import InputError
 from invarix.io.matrix import read_matrix
 from invarix.preprocess.normalise import Preprocessing
 from invarix.sources.load import load_dataset
+from invarix.spec import DatasetSpec
 
 MATRIX = "gene,a,b,c,d\nTP53,100,200,300,450\nMYC,500,NA,700,800\nEGFR,9,10,11,12\n"
 SHEET = "sample,label\na,x\nb,x\nc,y\nd,y\n"
+
+
+def load_entry(entry):
+    return load_dataset(DatasetSpec(**entry))
 
 
 @pytest.fixture
@@ -21,7 +26,7 @@ def load(tmp_path):
         if sheet:
             (tmp_path / sheet_name).write_text(sheet)
             spec["samples"] = str(tmp_path / sheet_name)
-        return load_dataset(spec | settings)
+        return load_entry(spec | settings)
 
     return load
 
@@ -38,7 +43,7 @@ def load(tmp_path):
 )
 def test_the_id_column_is_found(load, sheet, settings):
     dataset = load(sheet=sheet, **settings)
-    assert dataset.samples == {"sample": ["d", "c", "b", "a"], "label": ["y", "y", "x", "x"]}
+    assert (dataset.samples, dataset.labels) == (list("dcba"), list("yyxx"))
     assert dataset.matrix[:, 0].tolist() == [450, 300, 200, 100]
     assert np.isnan(dataset.matrix[2, 1])
     assert sorted(dataset.inputs) == ["matrix.csv", "samples.csv"]
@@ -61,7 +66,7 @@ def test_averaged_ids_are_recorded(load):
 
 def test_cls_labels_go_by_position(load):
     dataset = load(sheet="4 2 1\n# x y\n0 1 1 0\n", sheet_name="classes.cls")
-    assert dataset.samples == {"sample": ["a", "b", "c", "d"], "label": ["x", "y", "y", "x"]}
+    assert (dataset.samples, dataset.labels) == (list("abcd"), list("xyyx"))
 
 
 @pytest.mark.parametrize("sheet", [None, "sample,sick\na,no\nb,no\nc,yes\nd,yes\n"])
@@ -82,7 +87,7 @@ def test_both_tables_in_one_workbook(tmp_path):
         values = pd.DataFrame([[1, 2, 3, 4], [5, 6, 7, 8]], ["g", "h"], list("abcd"))
         values.to_excel(writer, sheet_name="Values")
     spec = {"name": "mine", "expression": str(path), "samples": str(path), "scale": "counts"}
-    assert load_dataset(spec).matrix.T.tolist() == values.to_numpy().tolist()
+    assert load_entry(spec).matrix.T.tolist() == values.to_numpy().tolist()
 
 
 def test_feature_counts_table_to_tpm(load):
@@ -143,7 +148,7 @@ def quantified(tmp_path, pattern):
 
 @pytest.mark.parametrize("pattern", FOLDERS)
 def test_a_folder_of_quantifications(tmp_path, pattern):
-    dataset = load_dataset(spec := quantified(tmp_path, pattern))
+    dataset = load_entry(spec := quantified(tmp_path, pattern))
     assert dataset.matrix.tolist() == [[100, 50], [101, 50], [102, 50], [103, 50]]
     assert Preprocessing.of(dataset) == Preprocessing("counts", "upper-quartile", "log2")
     assert pattern.format("a") in dataset.inputs
@@ -152,7 +157,7 @@ def test_a_folder_of_quantifications(tmp_path, pattern):
 
 @pytest.mark.parametrize("declared", [{}, {"scale": "counts"}])
 def test_tpm_is_read_from_the_files(tmp_path, declared):
-    dataset = load_dataset(quantified(tmp_path, "{}/quant.sf") | {"normalise": "tpm"} | declared)
+    dataset = load_entry(quantified(tmp_path, "{}/quant.sf") | {"normalise": "tpm"} | declared)
     assert dataset.matrix.tolist() == [[4e5, 6e5]] * 4
     assert dataset.reading["measure"] == "tpm"
 
@@ -161,7 +166,7 @@ def test_files_may_list_their_features_in_another_order(tmp_path):
     spec = quantified(tmp_path, "{}.sf")
     header, g, h = SALMON.format(7).splitlines()
     (tmp_path / "quantified" / "b.sf").write_text(f"{header}\n{h}\n{g}\n")
-    assert load_dataset(spec).matrix[1].tolist() == [7, 50]
+    assert load_entry(spec).matrix[1].tolist() == [7, 50]
 
 
 @pytest.mark.parametrize(
@@ -176,7 +181,7 @@ def test_a_file_unlike_the_others_is_named(tmp_path, text, expected):
     spec = quantified(tmp_path, "{}.sf")
     (tmp_path / "quantified" / "b.sf").write_text(text.format(7))
     with pytest.raises(InputError, match=f"b.sf: .*{expected}"):
-        load_dataset(spec)
+        load_entry(spec)
 
 
 @pytest.mark.parametrize("in_rows", [False, True])

@@ -11,6 +11,7 @@ from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.transfer import align, validate
 from invarix.sources.load import load_dataset
+from invarix.spec import DatasetSpec
 from invarix.stages import align as align_stage
 
 MODEL = {"model": "svm-l2-shift"}
@@ -142,7 +143,7 @@ def test_test_arrays_are_summarised_alone(tmp_path, monkeypatch, trained_on):
             (folder / f"{sample}.CEL").write_bytes(text_cel(intensities(seed)))
         pd.DataFrame(sheet).to_csv(folder / "sheet.csv", index=False)
         files = {"cel": str(folder), "samples": str(folder / "sheet.csv"), "layout": str(layout)}
-        load_dataset({"name": name, "label": "label", **files}).save(folder / "dataset.bin")
+        load_dataset(DatasetSpec(name, label="label", **files)).save(folder / "dataset.bin")
         return folder
 
     def aligned(folder):
@@ -170,7 +171,7 @@ def test_an_invariant_svm_goes_from_singh_to_welsh_and_a_standard_one_does_not(s
     def load(name):
         folder = shared_data / "matrices" / name
         files = {"expression": f"{folder}/expression.tsv.gz", "samples": f"{folder}/samples.tsv"}
-        return load_dataset({"name": name, "label": "label", "scale": "linear", **files})
+        return load_dataset(DatasetSpec(name, label="label", scale="linear", **files))
 
     train, test, _ = align(load("singh"), load("welsh"))
     standard, invariant = (

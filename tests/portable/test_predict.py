@@ -16,6 +16,7 @@ from invarix.files import sha256_of
 from invarix.models.model_file import read_model
 from invarix.preprocess.genes import merge_probes
 from invarix.sources.load import load_dataset
+from invarix.spec import DatasetSpec
 from public_files import barcodes, load, put_firehose
 
 
@@ -111,7 +112,7 @@ def test_quantifications_singly_or_in_a_folder(model, tmp_path, predict, refusal
     files = {"quantifications": str(tmp_path / "salmon"), "samples": str(tmp_path / "sheet.csv")}
     one = tmp_path / "salmon/a3/quant.sf"
     for settings in ({}, {"normalise": "tpm"}):
-        data = load_dataset({"name": "a", "label": "label", **files, **settings})
+        data = load_dataset(DatasetSpec("a", label="label", **files, **settings))
         fitted = save_model(model, data, "svm-l2-affine")
         found = predict(model, tmp_path / "salmon")
         np.testing.assert_allclose(found["score"], fitted)
@@ -134,7 +135,7 @@ def test_cel_files_singly_or_in_a_folder_or_tar(model, tmp_path, predict, refusa
     layout.write_bytes(text_cdf({f"p{n}": range(11 * n, 11 * n + 11) for n in range(100)}))
     pd.DataFrame(cohort(samples=8).sample_table).to_csv(tmp_path / "sheet.csv", index=False)
     files = {"cel": str(folder), "samples": str(tmp_path / "sheet.csv"), "layout": str(layout)}
-    data = load_dataset({"name": "a", "label": "label", **files})
+    data = load_dataset(DatasetSpec("a", label="label", **files))
     fitted = save_model(model, data, "svm-l1-shift")
     layout.unlink()
 

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 
 import jsonschema
@@ -8,7 +9,9 @@ import yaml
 from invarix.errors import InputError
 from invarix.preprocess.groups import subjects_of
 from invarix.preprocess.labels import select_samples
-from invarix.sources.catalogue import as_list, catalogue, local_inputs, resolve
+from invarix.sources.catalogue import catalogue, resolve
+from invarix.sources.kinds import local_inputs
+from invarix.spec import DatasetSpec, as_list
 from public_files import load
 
 RUNNABLE = [name for name in catalogue() if name != "d22"]
@@ -20,10 +23,10 @@ def test_every_entry_is_complete_and_fits_the_schema(repository):
     assert {f"d{number}" for number in range(1, 28)} <= catalogue().keys()
     for name in RUNNABLE:
         for spec in (resolve(name), resolve({"name": name, "protocol": "published"})):
-            validator.validate(spec)
-            assert spec["citation"] and spec["status"]
-            assert spec.get("sizes") or spec["cohort_sizes"]
-            assert resolve(spec) == spec
+            validator.validate(spec.settings())
+            assert spec.citation and spec.status
+            assert spec.sizes or spec.cohort_sizes
+            assert DatasetSpec(**json.loads(json.dumps(spec.settings()))) == spec
     assert validator.is_valid("golub")
     assert not validator.is_valid({"name": "mine", "lable": "x"})
 
@@ -32,11 +35,11 @@ def test_every_entry_is_complete_and_fits_the_schema(repository):
 def test_each_class_word_gives_its_own_class(name):
     spec = resolve(name)
     texts, expected = [], []
-    for label, size in spec["sizes"].items():
-        words = as_list(spec["class_words"].get(label, "anything else"))
+    for label, size in spec.sizes.items():
+        words = as_list(spec.class_words.get(label, "anything else"))
         texts += [f"Sample {words[i % len(words)]}, {i}" for i in range(size)]
         expected += [label] * size
-    fields = {"sample": [f"GSM{i}" for i in range(len(texts))], spec.get("label", "title"): texts}
+    fields = {"sample": [f"GSM{i}" for i in range(len(texts))], spec.label or "title": texts}
     assert select_samples(fields, spec, name).labels == expected
 
 
@@ -66,15 +69,15 @@ def test_a_misspelt_name_gets_the_nearest():
 
 
 def test_own_keys_win_and_void_the_sizes_that_they_change():
-    assert resolve({"name": "golub", "transform": "none"})["sizes"] == {"ALL": 47, "AML": 25}
-    assert "sizes" not in resolve({"name": "part", "from": "golub", "subset": "test"})
-    assert "class_words" not in resolve({"name": "d11", "classes": ["a", "b"]})
+    assert resolve({"name": "golub", "transform": "none"}).sizes == {"ALL": 47, "AML": 25}
+    assert not resolve({"name": "part", "from": "golub", "subset": "test"}).sizes
+    assert not resolve({"name": "d11", "classes": ["a", "b"]}).class_words
 
 
 def test_a_users_files_take_nothing_from_a_catalogue_entry_of_that_name():
     entry = {"name": "golub", "expression": "x.csv", "samples": "s.csv", "scale": "log2"}
-    assert resolve(entry) == entry
-    assert [str(path) for path in local_inputs(entry)] == ["x.csv", "s.csv"]
+    assert resolve(entry).settings() == entry
+    assert [str(path) for path in local_inputs(resolve(entry))] == ["x.csv", "s.csv"]
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from invarix.cli import main
 from invarix.errors import InputError
 from invarix.io.series_matrix import read_series_matrix
 from invarix.preprocess.genes import merge_probes
-from invarix.sources.geo import folder_url
-from invarix.sources.kinds import fetch_inputs
+from invarix.sources.fetch import fetch, geo_folder
 from invarix.sources.load import load_dataset
+from invarix.spec import DatasetSpec
 from public_files import SERIES, load, put, put_platforms, put_raw_series, series_matrix, tar_of
 
 MATRIX = f"{SERIES}/matrix/GSE1234_series_matrix.txt.gz"
@@ -24,7 +24,7 @@ BY_STATE = {"geo": "GSE1234", "label": "state"}
 
 @pytest.mark.parametrize("stub", ["series/GSEnnn/GSE89", "series/GSE42nnn/GSE42872"])
 def test_addresses(stub):
-    assert folder_url(stub.split("/")[-1]).endswith(f"/geo/{stub}")
+    assert geo_folder(stub.split("/")[-1]).endswith(f"/geo/{stub}")
 
 
 def test_characteristics_go_by_their_own_key(mirror):
@@ -147,8 +147,8 @@ def test_linear_values_need_their_scale_declared(tmp_path, mirror):
 
 def test_a_download_that_changed_is_never_loaded(tmp_path, mirror):
     put(mirror, MATRIX, series_matrix([STATES]))
-    spec = {"name": "test", **BY_STATE}
-    manifest = fetch_inputs(spec, tmp_path / "downloads", str(mirror))
+    spec = DatasetSpec("test", **BY_STATE)
+    manifest = fetch(spec, tmp_path / "downloads", str(mirror))
     put(tmp_path / "downloads", MATRIX, series_matrix([STATES], first=7))
     with pytest.raises(InputError, match="changed after its download"):
         load_dataset(spec, manifest)

@@ -18,7 +18,7 @@ from invarix.errors import InputError
 from invarix.models.learner import Task
 from invarix.models.voting import InnovativeVoting
 from invarix.sources.catalogue import resolve
-from invarix.sources.kinds import fetch_dataset
+from invarix.sources.fetch import fetch
 from invarix.sources.load import load_dataset
 from invarix.studies.gene_count import sweep
 from invarix.studies.gene_count.claims import claims_of
@@ -32,7 +32,7 @@ from invarix.studies.gene_count.tables import rates, totals
 def published(shared_data, tmp_path_factory):
     def load(entry):
         spec, folder = resolve(entry), tmp_path_factory.mktemp("downloads")
-        return load_dataset(spec, fetch_dataset(spec, folder, str(shared_data / "mirror")))
+        return load_dataset(spec, fetch(spec, folder, str(shared_data / "mirror")))
 
     return load
 

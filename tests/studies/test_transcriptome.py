@@ -7,7 +7,8 @@ from sklearn.ensemble import RandomForestClassifier
 from invarix.failures import write_failure
 from invarix.jobs.config import complete_config
 from invarix.jobs.transcriptome import runnable, unavailable
-from invarix.sources.catalogue import local_inputs, resolve
+from invarix.sources.catalogue import resolve
+from invarix.sources.kinds import local_inputs
 from invarix.stages import transcriptome_report, transcriptome_tables
 from invarix.studies.transcriptome.complexity import vc_dimensions
 from invarix.studies.transcriptome.findings import contests, signature_ranges
@@ -20,7 +21,7 @@ def study_in(path):
 
 
 def specs_of(study):
-    return {spec["name"]: spec for spec in map(resolve, runnable(study))}
+    return {spec.name: spec for spec in map(resolve, runnable(study))}
 
 
 def long_table(column, by_model):
@@ -65,16 +66,16 @@ def test_the_default_list_is_the_papers(repository):
     study = study_in(repository / "config" / "transcriptome_study.yaml")
     assert list(unavailable(study)) == ["d22"]
     assert list(specs_of(study)) == [f"d{number}" for number in range(1, 28) if number != 22]
-    assert "tissue" not in specs_of(study)["d23"]
+    assert specs_of(study)["d23"].tissue is None
 
 
 def test_the_published_protocol_has_normals_raw_counts_and_no_groups(repository):
     study = study_in(repository / "config" / "transcriptome_published.yaml")
     own = {"name": "own", "expression": "x", "samples": "y", "scale": "counts", "group": "who"}
     specs = specs_of(study | {"datasets": [*study["datasets"], own]})
-    assert all(spec["group"] is None for spec in specs.values())
-    assert specs["d23"]["tissue"] == "all"
-    assert specs["d23"]["transform"] == specs["own"]["transform"] == "none"
+    assert all(spec.group is None for spec in specs.values())
+    assert specs["d23"].tissue == "all"
+    assert specs["d23"].transform == specs["own"].transform == "none"
 
 
 def test_the_local_config_names_every_two_class_cohort(repository, shared_data):

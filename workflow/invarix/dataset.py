@@ -15,6 +15,8 @@ Scale: TypeAlias = Literal["linear", "counts", "log2", "unstated"]
 SCALES = ("linear", "counts", "log2")  # one of which a file's format or the config must state
 # Columns of text by name. Not a DataFrame, since loading pandas would double a short job's time.
 Columns: TypeAlias = dict[str, list[str]]
+# The columns of a sample table that invarix fills, and where a source's field of that name goes.
+SET_ASIDE = {name: f"{name} (source)" for name in ("label", "group", "batch", "subset")}
 
 
 def take_rows(table: Columns, rows: Sequence[int]) -> Columns:
@@ -80,6 +82,13 @@ class Dataset:
     @property
     def groups(self) -> list[str] | None:
         return self.sample_table.get("group")
+
+    @property
+    def fields(self) -> Columns:
+        """The labelled samples' ids and all that the source says of them, under its own names."""
+        own_name = {aside: name for name, aside in SET_ASIDE.items()}
+        table = self.sample_table
+        return {own_name.get(name, name): table[name] for name in table if name not in SET_ASIDE}
 
     @property
     def classes(self) -> list[str]:

@@ -4,11 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
-from invarix.errors import InputError, listed
+from invarix.dataset import Columns
+from invarix.errors import InputError, nearest
 from invarix.io.layout import plain
-from invarix.sources.listing import Fields
 
 _BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "?", "."}
 _DOUBTFUL = {"-", "--", "null", "none", "unknown"}  # a genotype, a treatment, or no value
@@ -39,7 +38,7 @@ def unify(values: Sequence[str]) -> list[str]:
     return [spelling[fold(value)] for value in tidy]
 
 
-def column(fields: Fields, name: str, setting: str, place: str) -> list[str]:
+def column(fields: Columns, name: str, setting: str, place: str) -> list[str]:
     """The field that a setting names."""
     if name in fields:
         return fields[name]
@@ -47,12 +46,7 @@ def column(fields: Fields, name: str, setting: str, place: str) -> list[str]:
         alike = [field for field in fields if loosely(field) == loosely(name)]
         if len(alike) == 1:
             return fields[alike[0]]
-    nearest = get_close_matches(name, fields, n=1)
-    raise InputError(
-        f"{place} has no field '{name}'. "
-        + (f"Did you mean '{nearest[0]}'? " if nearest else "")
-        + f"Set `{setting}:` to one of: {listed(list(fields), 40)}."
-    )
+    raise InputError(f"{place} has no field '{name}' for `{setting}:`. {nearest(name, fields)}")
 
 
 def _bare_name(name: str) -> str:

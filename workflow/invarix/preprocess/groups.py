@@ -6,24 +6,24 @@ import re
 import numpy as np
 
 from invarix.arrays import Floats
+from invarix.dataset import Columns
 from invarix.errors import InputError, listed
 from invarix.preprocess.fields import column, fold, may_be_blank, unify
-from invarix.sources.listing import Fields
-from invarix.sources.manifest import Spec
+from invarix.spec import AUTO, DatasetSpec
 
 _SUBJECT_FIELD = re.compile(r"(patient|subject|individual|donor|participant)[_.-]?(id|no|number)?")
 
 
 def subjects_of(
-    fields: Fields, labels: list[str], spec: Spec, place: str
+    fields: Columns, labels: list[str], spec: DatasetSpec, place: str
 ) -> tuple[list[str] | None, list[str]]:
     """Each sample's subject (empty where unknown), and notes."""
-    name = spec["group"] if "group" in spec else _subject_field(fields, labels)
+    name = _subject_field(fields, labels) if spec.group == AUTO else spec.group
     if not name:
         return None, []
     values = column(fields, name, "group", place)
-    if "group_pattern" in spec:
-        values = [_extract(spec["group_pattern"], v, f"{place}, field '{name}'") for v in values]
+    if spec.group_pattern:
+        values = [_extract(spec.group_pattern, v, f"{place}, field '{name}'") for v in values]
     subjects = ["" if may_be_blank(value) else value for value in unify(values)]
     notes = [f"Samples with the same '{name}' share a fold; `group: null` turns that off."]
     if unknown := [s for s, subject in zip(fields["sample"], subjects, strict=True) if not subject]:
@@ -55,7 +55,7 @@ def join_identical(
     return groups, [f"Identical samples share a fold: {sets}."] if repeated else []
 
 
-def _subject_field(fields: Fields, labels: list[str]) -> str | None:
+def _subject_field(fields: Columns, labels: list[str]) -> str | None:
     """A field that names subjects, some of them twice: left unused, it would leak."""
     for name, values in fields.items():
         if _SUBJECT_FIELD.fullmatch(fold(name)):

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from invarix.dataset import SET_ASIDE, Columns, Dataset, take_rows
 from invarix.errors import InputError, listed
 from invarix.preprocess.fields import column, fold, is_blank, may_be_blank, tally, unify
-from invarix.sources.catalogue import as_list
-from invarix.sources.listing import Fields, take
-from invarix.sources.manifest import Spec
+from invarix.spec import DatasetSpec, as_list
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,28 @@ class Selection:
     notes: list[str]
 
 
-def select_samples(fields: Fields, spec: Spec, place: str) -> Selection:
+def label_samples(cohort: Dataset, spec: DatasetSpec) -> Dataset:
+    """The samples that stay, with `label`. The cohort need not have any features yet."""
+    selection = select_samples(cohort.sample_table, spec, spec.place)
+    kept = cohort.take_samples(selection.rows)
+    fields = {SET_ASIDE.get(name, name): cells for name, cells in kept.sample_table.items()}
+    table = {"sample": kept.samples, "label": selection.labels} | fields
+    return replace(kept, sample_table=table, notes=[*selection.notes, *kept.notes])
+
+
+def label_fields(fields: Columns, spec: DatasetSpec) -> Dataset:
+    """`label_samples` before any value is read, for sources that read only the samples kept."""
+    return label_samples(Dataset.of(np.empty((len(fields["sample"]), 0)), [], fields), spec)
+
+
+def select_samples(fields: Columns, spec: DatasetSpec, place: str) -> Selection:
     rows, notes = _filter(fields, spec, place)
-    fields = take(fields, rows)
-    if "class_words" in spec:
+    fields = take_rows(fields, rows)
+    if spec.class_words:
         name, labels = _label_by_words(fields, spec, place)
         notes.append(f"Classes were told by the words in {name}.")
     else:
-        name = f"field '{spec.get('label', 'label')}'"
+        name = f"field '{spec.label or 'label'}'"
         labels = _label_by_value(fields, spec, place, notes)
     left_out = [sample for sample, label in zip(fields["sample"], labels, strict=True) if not label]
     if left_out:
@@ -47,15 +62,15 @@ def describe_sizes(sizes: dict[str, int | list[int]]) -> str:
     return ", ".join(f"'{name}' ({' or '.join(as_list(size))})" for name, size in sizes.items())
 
 
-def _filter(fields: Fields, spec: Spec, place: str) -> tuple[list[int], list[str]]:
-    excluded = set(as_list(spec.get("exclude")))
+def _filter(fields: Columns, spec: DatasetSpec, place: str) -> tuple[list[int], list[str]]:
+    excluded = set(spec.exclude)
     if unknown := excluded - set(fields["sample"]):
         raise InputError(f"{place} has no sample {listed(sorted(unknown))}. Mend `exclude:`.")
     rows = [row for row, sample in enumerate(fields["sample"]) if sample not in excluded]
     notes = [f"Left out by `exclude`: {listed(sorted(excluded))}."] if excluded else []
-    conditions = dict(spec.get("where", {}))
-    if "subset" in spec:
-        conditions["subset"] = spec["subset"]
+    conditions = dict(spec.where)
+    if spec.subset:
+        conditions["subset"] = spec.subset
     for name, setting in sorted(conditions.items()):
         values = column(fields, name, "where", place)
         wanted = as_list(setting)
@@ -78,24 +93,24 @@ def _check_present(wanted: list[str], values: list[str], place: str, setting: st
             )
 
 
-def _label_by_value(fields: Fields, spec: Spec, place: str, notes: list[str]) -> list[str]:
-    name = spec.get("label", "label")
+def _label_by_value(fields: Columns, spec: DatasetSpec, place: str, notes: list[str]) -> list[str]:
+    name = spec.label or "label"
     typed = column(fields, name, "label", place)
-    if "classes" not in spec:
+    if not spec.classes:
         values = unify(typed)
         _refuse_doubtful(values, f"{place}, field '{name}'")
         for before, after in sorted(set(zip(typed, values, strict=True))):
             if before != after and not is_blank(after):
                 notes.append(f"The label '{before}' was read as '{after}'.")
         return ["" if is_blank(value) else value for value in values]
-    rule = spec["classes"]
+    rule = spec.classes
     class_of: dict[str, str] = {}
     for label, members in rule.items() if isinstance(rule, dict) else zip(rule, rule, strict=True):
         _check_present(as_list(members), typed, f"{place}, field '{name}'", "classes")
         for value in as_list(members):
             if class_of.setdefault(fold(value), str(label)) != str(label):
                 raise InputError(f"{place}: `classes:` puts '{value}' in two classes. Keep one.")
-    other = spec.get("other_class", "")
+    other = spec.other_class
     return [class_of.get(fold(value), "" if may_be_blank(value) else other) for value in typed]
 
 
@@ -126,17 +141,17 @@ def _class_in(text: str, phrases: list[tuple[str, str]], other: str) -> str:
     return found.pop() if len(found) == 1 else ""
 
 
-def _label_by_words(fields: Fields, spec: Spec, place: str) -> tuple[str, list[str]]:
+def _label_by_words(fields: Columns, spec: DatasetSpec, place: str) -> tuple[str, list[str]]:
     """Try each field, and all together; fields that fit equally well must agree."""
     # Longest first, so that "non-tumour" is used up before "tumour" is looked for.
-    words = {**spec["class_words"], "": spec.get("ignore_words")}
+    words = {**spec.class_words, "": spec.ignore_words}
     phrases = sorted(
         ((_words(word), str(label)) for label, own in words.items() for word in as_list(own)),
         key=lambda phrase: (-len(phrase[0]), phrase),
     )
-    other = spec.get("other_class", "")
-    if "label" in spec:
-        texts = {f"field '{spec['label']}'": column(fields, spec["label"], "label", place)}
+    other = spec.other_class
+    if spec.label:
+        texts = {f"field '{spec.label}'": column(fields, spec.label, "label", place)}
     else:
         texts = {f"field '{name}'": v for name, v in fields.items() if len(set(v)) > 1}
         texts["all fields together"] = [
@@ -145,10 +160,10 @@ def _label_by_words(fields: Fields, spec: Spec, place: str) -> tuple[str, list[s
     tried = {name: [_class_in(t, phrases, other) for t in values] for name, values in texts.items()}
     classes = {other, *(label for _, label in phrases)} - {""}
     fitting = {name: labels for name, labels in tried.items() if classes <= set(labels)}
-    if spec.get("sizes"):
-        fitting = {n: labels for n, labels in fitting.items() if sizes_agree(labels, spec["sizes"])}
+    if spec.sizes:
+        fitting = {n: labels for n, labels in fitting.items() if sizes_agree(labels, spec.sizes)}
     if not fitting:
-        wanted = describe_sizes(spec["sizes"]) if spec.get("sizes") else listed(sorted(classes))
+        wanted = describe_sizes(spec.sizes) if spec.sizes else listed(sorted(classes))
         found = "; ".join(f"{n}: {tally(filter(None, v))}" for n, v in tried.items() if any(v))
         raise InputError(
             f"{place}: no field's words give the classes {wanted}. Found {found or 'none'}. "
@@ -164,10 +179,10 @@ def _label_by_words(fields: Fields, spec: Spec, place: str) -> tuple[str, list[s
     return next(iter(best.items()))
 
 
-def _check_classes(labels: list[str], spec: Spec, place: str) -> None:
-    if spec.get("sizes") and not sizes_agree(labels, spec["sizes"]):
+def _check_classes(labels: list[str], spec: DatasetSpec, place: str) -> None:
+    if spec.sizes and not sizes_agree(labels, spec.sizes):
         raise InputError(
-            f"{place}: expected the classes {describe_sizes(spec['sizes'])} but found "
+            f"{place}: expected the classes {describe_sizes(spec.sizes)} but found "
             f"{tally(labels)}. Mend the class rule or, if the data are right, `sizes:`."
         )
     counts = Counter(labels)

@@ -1,1 +1,1 @@
-"""Where files come from: downloads, GEO, TCGA and the catalogue."""
+"""From a dataset's settings to a `Dataset`: fetch, measure, design. kinds.py lists the sources."""

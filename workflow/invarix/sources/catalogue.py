@@ -1,109 +1,81 @@
 """Named datasets, and the complete settings of one entry under `datasets:`."""
 
+from collections.abc import Mapping
 from copy import deepcopy
-from difflib import get_close_matches
 from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import yaml
 
-from invarix.errors import InputError
+from invarix.errors import InputError, nearest
 from invarix.files import ROOT
-from invarix.sources.manifest import Spec
+from invarix.sources.kinds import KINDS
+from invarix.spec import DatasetSpec
 
-SOURCES = ("expression", "cel", "quantifications", "geo", "tcga", "published", "bundled")
-LOCAL_FILES = ("expression", "cel", "quantifications", "samples", "layout")
-_CLASS_RULE = ("label", "classes", "class_words", "ignore_words", "other_class")
+Entry: TypeAlias = dict[str, Any]  # as YAML gives it
+_CLASS_RULE = ("classes", "class_words", "ignore_words", "other_class")
 # A user's key on the left makes the catalogue's keys on the right untrue.
 _VOIDS = {
     **dict.fromkeys(("where", "subset", "exclude", "platform", "tissue"), ("sizes",)),
     **dict.fromkeys(("label", "ignore_words", "other_class"), ("sizes",)),
-    **dict.fromkeys(("classes", "class_words"), ("sizes", *_CLASS_RULE[1:])),
+    **dict.fromkeys(("classes", "class_words"), ("sizes", *_CLASS_RULE)),
     **dict.fromkeys(("tcga", "tcga_source"), ("sizes", "cohort_sizes")),
     "group": ("group_pattern",),
     "geo_files": ("scale",),
 }
+_LACKING = {
+    "samples": "has no labels. Add `samples:`, the path of its sample sheet.",
+    "scale": "does not say what its values are. Add `scale:` linear (intensities), counts, "
+    "or log2 (anything already transformed).",
+}
 
 
 @cache
-def catalogue() -> dict[str, Spec]:
+def catalogue() -> dict[str, Entry]:
     text = (ROOT / "config" / "catalogue.yaml").read_bytes()
-    listed: dict[str, Spec] = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    listed: dict[str, Entry] = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return listed
 
 
-def resolve(entry: str | dict[str, Any]) -> Spec:
+def resolve(entry: str | Mapping[str, Any]) -> DatasetSpec:
     """The catalogue's settings for an entry, if it names any, under the user's own."""
-    own: Spec = {"name": entry} if isinstance(entry, str) else deepcopy(dict(entry))
+    own: Entry = {"name": entry} if isinstance(entry, str) else deepcopy(dict(entry))
     name = own.setdefault("name", own.get("from"))
     as_published = own.pop("protocol", "default") == "published"
-    spec: Spec = {}
-    if "from" in own or not any(key in own for key in SOURCES):
-        spec = _look_up(own.pop("from", name))
-    published = spec.pop("as_published", {})
+    settings: Entry = {}
+    if "from" in own or not any(kind.key in own for kind in KINDS):
+        settings = _look_up(own.pop("from", name))
+    published = settings.pop("as_published", {})
     if as_published:
-        spec = spec | {"group": None} | published
+        settings = settings | {"group": None} | published
     for key in own.keys() & _VOIDS.keys():
-        if own[key] != spec.get(key):
-            spec = {kept: value for kept, value in spec.items() if kept not in _VOIDS[key]}
-    spec |= own
-    _check(spec)
-    return dict(sorted(spec.items()))
+        if own[key] != settings.get(key):
+            settings = {kept: value for kept, value in settings.items() if kept not in _VOIDS[key]}
+    settings |= own
+    _check(settings)
+    return DatasetSpec(**settings)
 
 
-def source_of(spec: Spec) -> str:
-    return next(key for key in SOURCES if key in spec)
-
-
-def bundled_files(name: str) -> dict[str, Path]:
-    folder = ROOT / "resources" / "bundle" / name
-    return {"expression": folder / "expression.tsv.gz", "samples": folder / "samples.tsv"}
-
-
-def local_inputs(spec: Spec) -> list[Path]:
-    """The files and folders that a dataset reads and that no download provides."""
-    if "bundled" in spec:
-        return list(bundled_files(spec["bundled"]).values())
-    return [Path(spec[key]) for key in LOCAL_FILES if spec.get(key)]
-
-
-def needs_download(spec: Spec) -> bool:
-    fetches_layout = "cel" in spec and "layout" not in spec
-    return fetches_layout or any(key in spec for key in ("geo", "tcga", "published", "annotation"))
-
-
-def as_list(value: Any) -> list[str]:
-    """A setting that takes one value or several, as text."""
-    if value is None:
-        return []
-    return [str(item) for item in (value if isinstance(value, list) else [value])]
-
-
-def _look_up(name: str) -> Spec:
+def _look_up(name: str) -> Entry:
     if name not in catalogue():
-        nearest = get_close_matches(str(name).lower(), catalogue(), n=1)
+        keys = [kind.key for kind in KINDS if kind.key not in ("published", "bundled")]
         raise InputError(
-            f"datasets: '{name}' is not in the catalogue and names no source. "
-            + (f"Did you mean '{nearest[0]}'? " if nearest else "")
-            + f"Give it one of {', '.join(SOURCES[:5])}, or choose from: {', '.join(catalogue())}."
+            f"datasets: '{name}' is not in the catalogue and names no source "
+            f"({', '.join(keys)}). {nearest(name, catalogue())}"
         )
-    spec = deepcopy(catalogue()[name])
-    if "unavailable" in spec:
-        raise InputError(f"datasets: '{name}' cannot be run. {spec['unavailable']}")
-    return spec
+    settings = deepcopy(catalogue()[name])
+    if "unavailable" in settings:
+        raise InputError(f"datasets: '{name}' cannot be run. {settings['unavailable']}")
+    return settings
 
 
-def _check(spec: Spec) -> None:
-    place = f"datasets: '{spec['name']}'"
-    if len(sources := [key for key in SOURCES if key in spec]) > 1:
-        raise InputError(f"{place} has two sources, {' and '.join(sources)}. Keep one.")
-    if sources[0] in ("cel", "quantifications") and "samples" not in spec:
-        raise InputError(f"{place} has no labels. Add `samples:`, the path of its sample sheet.")
-    if sources == ["expression"] and "scale" not in spec:
-        raise InputError(
-            f"{place} does not say what its values are. Add `scale:` linear (intensities), "
-            "counts, or log2 (anything already transformed)."
-        )
-    if "classes" in spec and "class_words" in spec:
+def _check(settings: Entry) -> None:
+    place = f"datasets: '{settings['name']}'"
+    kinds = [kind for kind in KINDS if kind.key in settings]
+    if len(kinds) > 1:
+        raise InputError(f"{place} has two sources, {kinds[0].key} and {kinds[1].key}. Keep one.")
+    for key in kinds[0].needs:
+        if key not in settings:
+            raise InputError(f"{place} {_LACKING[key]}")
+    if "classes" in settings and "class_words" in settings:
         raise InputError(f"{place} has both `classes` and `class_words`. Keep one.")

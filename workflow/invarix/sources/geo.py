@@ -1,9 +1,8 @@
-"""A GEO series or curated dataset as a cohort: its deposited values, or RMA of its raw arrays.
-
-Which files of the Gene Expression Omnibus a study needs, and where they are.
-"""
+"""A GEO series or curated dataset as a cohort: its deposited values, or RMA of its raw arrays."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,23 +15,16 @@ from invarix.errors import InputError
 from invarix.io.download import NotFound, list_folder
 from invarix.io.features import merge_rows
 from invarix.io.series_matrix import as_columns, read_series_matrix
-from invarix.sources.catalogue import as_list
-from invarix.sources.listing import Listing, Measurements, take
-from invarix.sources.local import layout_of
-from invarix.sources.manifest import Fetcher, Manifest, Spec, paths
+from invarix.preprocess.labels import label_fields, label_samples
+from invarix.sources.fetch import Fetcher, Manifest, geo_folder, paths
+from invarix.spec import DatasetSpec
 
-BASE = "https://ftp.ncbi.nlm.nih.gov/geo"
-_KINDS = {"GSE": "series", "GDS": "datasets", "GPL": "platforms", "GSM": "samples"}
-
-
-def folder_url(accession: str) -> str:
-    stub = re.sub(r"\d{1,3}$", "nnn", accession)
-    return f"{BASE}/{_KINDS[accession[:3]]}/{stub}/{accession}"
+_VALUES_SHOWN = 10
+_CHARACTERS_SHOWN = 100
 
 
-def fetch_study(spec: Spec, fetcher: Fetcher) -> None:
-    accession, wanted = spec["geo"], as_list(spec.get("platform"))
-    kind = spec.get("geo_files", "matrix")
+def fetch(spec: DatasetSpec, fetcher: Fetcher) -> None:
+    accession, wanted, kind = str(spec.geo), spec.platform, spec.geo_files
     files = fetch_description(accession, wanted, fetcher, soft=kind == "soft")
     platforms = wanted or sorted({found for path in files for found in _platforms(path)})
     if len(platforms) > 1 and not wanted:
@@ -42,10 +34,15 @@ def fetch_study(spec: Spec, fetcher: Fetcher) -> None:
         )
     if kind == "cel":
         _fetch_arrays(spec, files[0], platforms, fetcher)
-    if "annotation" not in spec:
+        if not spec.layout:
+            from invarix.sources.raw_arrays import fetch_layout_of
+
+            chosen = label_fields(_tables(spec, fetcher.manifest)[0].sample_table, spec)
+            fetch_layout_of(chosen, paths(fetcher.manifest, "cel"), fetcher)
+    if not spec.annotation:
         for platform in platforms:
             with suppress(NotFound):  # GEO annotates only its curated platforms
-                fetch_annotation(platform, fetcher)
+                fetcher.get_annotation(platform)
 
 
 def fetch_description(
@@ -54,7 +51,7 @@ def fetch_description(
     """Fetch the files that hold a study's sample fields and deposited values."""
     if not re.fullmatch(r"(GSE|GDS)\d+", accession):
         raise InputError(f"'{accession}' is not a GEO accession. Give one like GSE10072 or GDS507.")
-    folder = folder_url(accession)
+    folder = geo_folder(accession)
     if accession.startswith("GDS"):
         return [fetcher.get("gds", f"{folder}/soft/{accession}.soft.gz")]
     if not soft and (matrices := _fetch_matrices(accession, platforms, fetcher)):
@@ -70,12 +67,8 @@ def fetch_description(
         ) from None
 
 
-def fetch_annotation(platform: str, fetcher: Fetcher) -> None:
-    fetcher.get("annotation", f"{folder_url(platform)}/annot/{platform}.annot.gz")
-
-
 def _fetch_matrices(accession: str, platforms: list[str], fetcher: Fetcher) -> list[Path]:
-    folder = f"{folder_url(accession)}/matrix/"
+    folder = f"{geo_folder(accession)}/matrix/"
     with suppress(NotFound):
         return [fetcher.get("matrix", f"{folder}{accession}_series_matrix.txt.gz")]
     if not platforms:
@@ -110,15 +103,17 @@ def _platforms(path: Path) -> list[str]:
     return _mentions(path, ("!Sample_platform_id", "!dataset_platform "), r"GPL\d+")
 
 
-def _fetch_arrays(spec: Spec, description: Path, platforms: list[str], fetcher: Fetcher) -> None:
-    accession = spec["geo"]
+def _fetch_arrays(
+    spec: DatasetSpec, description: Path, platforms: list[str], fetcher: Fetcher
+) -> None:
+    accession = str(spec.geo)
     if len(platforms) != 1:
         raise InputError(f"{accession}: RMA takes one chip type. Give one `platform:`.")
     series = next(
         iter(_mentions(description, ("!dataset_reference_series",), r"GSE\d+")), accession
     )
     try:
-        fetcher.get("cel", f"{folder_url(series)}/suppl/{series}_RAW.tar")
+        fetcher.get("cel", f"{geo_folder(series)}/suppl/{series}_RAW.tar")
     except NotFound as error:
         address = r'(?i)(?:ftp|https)://ftp\.ncbi\.nlm\.nih\.gov/[^\s"]+\.cel(?:\.gz)?'
         urls = _mentions(description, ("!Sample_supplementary_file",), address)
@@ -154,35 +149,35 @@ def choose_platforms(tables: list[Dataset], wanted: list[str], accession: str) -
     return [by_platform[platform] for platform in sorted(set(wanted) or by_platform)]
 
 
-def list_geo(spec: Spec, manifest: Manifest) -> Listing:
-    accession = spec["geo"]
-    tables = choose_platforms(read_tables(manifest), as_list(spec.get("platform")), accession)
-    first = tables[0]
-    if not spec.keys() & {"label", "class_words"}:
+def _tables(spec: DatasetSpec, manifest: Manifest) -> list[Dataset]:
+    tables = choose_platforms(read_tables(manifest), spec.platform, str(spec.geo))
+    if not spec.label and not spec.class_words:
         raise InputError(
-            f"{accession}: say which field holds the class, with `label:`. "
-            f"`invarix inspect {accession}` lists the fields and their values."
+            f"{spec.geo}: say which field holds the class, with `label:`. "
+            f"`invarix inspect {spec.geo}` lists the fields and their values."
         )
+    return tables
+
+
+def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
+    tables = _tables(spec, manifest)
+    first = tables[0]
+    if spec.geo_files == "cel":
+        from invarix.sources.raw_arrays import with_rma
+
+        layout = spec.layout or paths(manifest, "layout")[0]
+        cohort = with_rma(label_fields(first.sample_table, spec), paths(manifest, "cel"), layout)
+        if symbols := _symbols(first, cohort.features):
+            cohort = replace(cohort, feature_table=cohort.feature_table | {"symbol": symbols})
+    else:
+        cohort = label_samples(_deposited(tables, spec), spec)
     title, pubmed = first.reading["title"], first.reading["pubmed"]
     articles = f" PubMed {', '.join(pubmed)}." if pubmed else ""
-    defaults = {"citation": f"{title.rstrip('.')}. GEO {accession}.{articles}"}
-    if len(tables) > 1:
-        defaults["batch"] = "platform_id"
-    if spec.get("geo_files") != "cel":
-        return Listing.of(accession, _deposited(tables, spec), **defaults)
-
-    def summarise(rows: list[int]) -> Measurements:
-        from invarix.sources.raw_arrays import load_arrays
-
-        samples = take(first.sample_table, rows)
-        arrays = load_arrays(paths(manifest, "cel"), samples, layout_of(spec, manifest))
-        return replace(arrays, symbols=_symbols(first, arrays.features))
-
-    return Listing(accession, first.sample_table, summarise, defaults)
+    return replace(cohort, citation=f"{title.rstrip('.')}. GEO {spec.geo}.{articles}")
 
 
-def _deposited(tables: list[Dataset], spec: Spec) -> Measurements:
-    accession = spec["geo"]
+def _deposited(tables: list[Dataset], spec: DatasetSpec) -> Dataset:
+    accession = str(spec.geo)
     if not all(table.features for table in tables):
         raise InputError(
             f"{accession} has no table of values, as is usual for RNA-Seq. Download its "
@@ -218,13 +213,50 @@ def _deposited(tables: list[Dataset], spec: Spec) -> Measurements:
     )
     if "2" in samples.get("channel_count", []):
         notes.append("These are two-channel arrays: the values are ratios to a reference.")
-    scale = spec.get(
-        "scale", "linear" if tables[0].reading.get("value_type") == "count" else "log2"
-    )
+    scale = spec.scale or ("linear" if tables[0].reading.get("value_type") == "count" else "log2")
     symbols = _symbols(tables[0], features)
-    return Measurements(np.vstack(blocks), features, samples, scale, symbols, notes)
+    return Dataset.of(np.vstack(blocks), features, samples, scale, symbols, notes=notes)
 
 
 def _symbols(table: Dataset, features: list[str]) -> list[str] | None:
     annotation = table.reading.get("annotation")
     return [annotation.get(feature, "") for feature in features] if annotation else None
+
+
+def describe_study(
+    accession: str, platform: str | None, downloads: Path, mirror: str | None, in_full: bool
+) -> str:
+    """What `invarix inspect` prints: the samples' fields, from which to write a class rule."""
+    platforms, fetcher = [platform] if platform else [], Fetcher(downloads, mirror)
+    fetch_description(accession, platforms, fetcher)
+    tables = choose_platforms(read_tables(fetcher.manifest), platforms, accession)
+    lines = [line for table in tables for line in _describe(accession, table, in_full)]
+    lines.append(f"In the config, write `geo: {accession}` and name a field with `label:`.")
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def _describe(accession: str, table: Dataset, in_full: bool) -> Iterator[str]:
+    def shown(text: str) -> str:
+        fits = in_full or len(text) <= _CHARACTERS_SHOWN
+        return (text if fits else text[:_CHARACTERS_SHOWN] + "...") or "(empty)"
+
+    platform = table.reading["platform"]
+    yield f"{accession}: {table.reading['title']}"
+    yield f"{platform}: {len(table.samples)} samples, {len(table.features)} features"
+    if (known := table.matrix[~np.isnan(table.matrix)]).size:
+        yield f"Values run from {known.min():g} to {known.max():g}."
+    counts = {name: Counter(values) for name, values in table.sample_table.items()}
+    for name in sorted(counts, key=lambda name: len(counts[name])):  # likely labels first
+        if len(counts[name]) > 1:
+            yield ""
+            yield f"{name} ({len(counts[name])} values)"
+            for value, count in counts[name].most_common(None if in_full else _VALUES_SHOWN):
+                yield f"{count:7}  {shown(value)}"
+            if not in_full and len(counts[name]) > _VALUES_SHOWN:
+                yield f"         and {len(counts[name]) - _VALUES_SHOWN} more (--all shows them)"
+    yield ""
+    yield "The same in every sample:"
+    for name, values in table.sample_table.items():
+        if len(counts[name]) == 1:
+            yield f"  {name}: {shown(values[0])}"
+    yield ""

@@ -1,48 +1,110 @@
-"""Everything that a dataset downloads, including what only its own files can tell.
+"""The registry of sources. A new source is a row here, a key of `DatasetSpec`, and a module.
 
-Fetch everything that a dataset's settings name.
+The module has `load(spec, manifest) -> Dataset`, which labels its samples with `label_samples`.
+If the source downloads, it also has `fetch(spec, fetcher)`.
 """
 
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from invarix.sources.catalogue import needs_download
-from invarix.sources.manifest import Fetcher, Manifest, Spec, paths
+from invarix.files import ROOT
+from invarix.spec import DatasetSpec
 
-
-def fetch_dataset(spec: Spec, downloads_folder: str | Path, mirror: str | Path | None) -> Manifest:
-    fetcher = Fetcher(Path(downloads_folder), str(mirror) if mirror else None)
-    if not needs_download(spec):
-        return {"files": []}
-    from invarix.sources import geo, tcga  # local data must not pay for importing requests
-
-    if "geo" in spec:
-        geo.fetch_study(spec, fetcher)
-    elif "tcga" in spec:
-        tcga.fetch_cohorts(spec, fetcher)
-    elif "published" in spec:
-        for role, file in sorted(spec["published"]["files"].items()):
-            fetcher.get(role, file["url"], f"sha256:{file['sha256']}")
-    if "annotation" in spec:
-        geo.fetch_annotation(spec["annotation"], fetcher)
-    return {"files": fetcher.files}
+USUAL_FEATURES = 20_000
 
 
-def fetch_inputs(spec: Spec, downloads_folder: str | Path, mirror: str | None) -> Manifest:
-    """`fetch_dataset`, and the layout of the chip that the chosen CEL files name."""
-    manifest = fetch_dataset(spec, downloads_folder, mirror)
-    if ("cel" in spec or paths(manifest, "cel")) and "layout" not in spec:
-        layout = _fetch_layout(spec, manifest, downloads_folder, mirror)
-        Fetcher(Path(downloads_folder), mirror, manifest["files"]).add("layout", layout)
-    return manifest
+class Kind(NamedTuple):
+    key: str  # in the config
+    module: str
+    files: tuple[str, ...] = ()  # the keys that name the user's files and folders
+    needs: tuple[str, ...] = ()  # the keys that it cannot do without
+    downloads: bool = False
+    unless: str | None = None  # the key that makes the download needless
+    group: str | None = None  # the field that names the subjects, unless the config says otherwise
+    batch: str | None = None  # likewise for the batches, if that field varies
+    bytes_per_value: int = 6  # in the user's files, unpacked
+    usual_samples: int = 200  # where there are no files to go by
 
 
-def _fetch_layout(spec: Spec, manifest: Manifest, folder: str | Path, mirror: str | None) -> Path:
-    from invarix.preprocess.labels import select_samples
-    from invarix.sources.geo import list_geo
-    from invarix.sources.local import list_local
-    from invarix.sources.raw_arrays import layout_for
+KINDS = (
+    Kind(
+        "expression",
+        "invarix.sources.own_tables",
+        files=("expression", "samples"),
+        needs=("scale",),
+    ),
+    Kind(
+        "cel",
+        "invarix.sources.raw_arrays",
+        files=("cel", "samples", "layout"),
+        needs=("samples",),
+        downloads=True,
+        unless="layout",
+        bytes_per_value=600,
+    ),
+    Kind(
+        "quantifications",
+        "invarix.sources.own_tables",
+        files=("quantifications", "samples"),
+        needs=("samples",),
+        bytes_per_value=100,
+    ),
+    Kind("geo", "invarix.sources.geo", files=("layout",), downloads=True, batch="platform_id"),
+    Kind("tcga", "invarix.sources.tcga", downloads=True, group="patient", usual_samples=1000),
+    Kind("published", "invarix.sources.published", downloads=True),
+    Kind("bundled", "invarix.sources.own_tables"),
+)
 
-    listing = (list_geo if "geo" in spec else list_local)(spec, manifest)
-    rows = select_samples(listing.fields, spec, listing.place).rows
-    chosen = [listing.fields["sample"][row] for row in rows]
-    return layout_for(spec.get("cel") or paths(manifest, "cel"), chosen, folder, mirror)
+
+def kind_of(spec: DatasetSpec) -> Kind:
+    return next(kind for kind in KINDS if getattr(spec, kind.key))
+
+
+def bundled_files(name: str) -> tuple[Path, Path]:
+    """The expression table and the sample sheet of a cohort that comes with invarix."""
+    folder = ROOT / "resources" / "bundle" / name
+    return folder / "expression.tsv.gz", folder / "samples.tsv"
+
+
+def local_inputs(spec: DatasetSpec) -> list[Path]:
+    """The files and folders that a dataset reads and that no download provides."""
+    if spec.bundled:
+        return list(bundled_files(spec.bundled))
+    return [Path(path) for key in kind_of(spec).files if (path := getattr(spec, key))]
+
+
+def source_downloads(spec: DatasetSpec) -> bool:
+    kind = kind_of(spec)
+    return kind.downloads and not (kind.unless and getattr(spec, kind.unless))
+
+
+def needs_download(spec: DatasetSpec) -> bool:
+    return source_downloads(spec) or bool(spec.annotation)
+
+
+class Shape(NamedTuple):
+    samples: int
+    features: int
+
+
+def estimated_shape(spec: DatasetSpec) -> Shape:
+    """From the expected class sizes, or else the bytes of the user's files. For sizing jobs."""
+    kind = kind_of(spec)
+    if sizes := spec.sizes or spec.cohort_sizes:
+        samples = sum(max(size) if isinstance(size, list) else size for size in sizes.values())
+    elif spec.bundled or kind.key in kind.files:
+        values = sum(map(_unpacked_bytes, local_inputs(spec))) / kind.bytes_per_value
+        samples = max(10, round(values / USUAL_FEATURES))
+    else:
+        samples = kind.usual_samples
+    return Shape(samples, USUAL_FEATURES)
+
+
+def _unpacked_bytes(path: Path) -> int:
+    with suppress(OSError):
+        if path.is_dir():
+            return sum(map(_unpacked_bytes, path.iterdir()))
+        packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip")
+        return path.stat().st_size * (3 if packed else 1)
+    return 0

@@ -1,14 +1,12 @@
-"""A folder of per-sample RNA-Seq files and its sample sheet.
-
-A user's expression table and sample sheet, joined by sample id.
-"""
+"""The user's expression table, or folder of RNA-Seq files, joined to its sample sheet by id."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from invarix.dataset import Dataset
+from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.header import find_layout
@@ -19,35 +17,47 @@ from invarix.io.sample_ids import is_total
 from invarix.io.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
 from invarix.io.spelling import respelled
 from invarix.io.table import Table
-from invarix.sources.listing import Measurements
+from invarix.preprocess.labels import label_samples
+from invarix.sources.fetch import Manifest
+from invarix.sources.kinds import bundled_files
+from invarix.spec import AUTO, DatasetSpec
 
-Sheet = dict[str, list[str]]
 _ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", plain(ROW_NAMES))
 
 
-def load_table(spec: Mapping[str, Any]) -> Measurements:
-    path = Path(spec["expression"])
-    table = read_expression_table(path, spec.get("worksheet"))
-    sheet_path = Path(spec.get("samples") or path)
+def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
+    if spec.quantifications:
+        cohort = load_quantifications(Path(spec.quantifications), spec)
+    elif spec.bundled:
+        table, sheet = bundled_files(spec.bundled)
+        cohort = load_table(table, replace(spec, samples=str(sheet)))
+    else:
+        cohort = load_table(Path(str(spec.expression)), spec)
+    return label_samples(cohort, spec)
+
+
+def load_table(path: Path, spec: DatasetSpec) -> Dataset:
+    table = read_expression_table(path, spec.worksheet)
+    sheet_path = Path(spec.samples or path)
     names: list[str] = []
     if sheet_path == path and not _has_own_worksheet(table, spec):
         sheet = _fields_within(table, spec)
     elif is_cls(sheet_path):
         sheet = read_sample_sheet(sheet_path)
-        sheet[spec.get("label", "label")] = sheet["label"]  # its one field has no name of its own
+        sheet[spec.label or "label"] = sheet["label"]  # its one field has no name of its own
     else:
-        sheet = _read_sheet({**spec, "samples": sheet_path})
+        sheet = _read_sheet(sheet_path, spec)
         hints = max(sheet.values(), key=lambda cells: len(set(cells)))
         names = names_in(table, set(hints))
-        sheet = _with_ids(sheet, sheet_path, names, spec.get("sample_id"))
-    by_length = spec.get("normalise") == "tpm" and spec["scale"] == "counts"
-    measure = spec.get("measure", "tpm" if by_length else None)
+        sheet = _with_ids(sheet, sheet_path, names, spec.sample_id)
+    by_length = spec.normalise == "tpm" and spec.scale == "counts"
+    measure = spec.measure or ("tpm" if by_length else None)
     matrix = matrix_of(
         table,
         respelled(sheet["sample"], names) if "sample" in sheet else None,
         measure=measure,
-        decimal=spec.get("decimal"),
-        feature_id=spec.get("feature_id"),
+        decimal=spec.decimal,
+        feature_id=spec.feature_id,
         sheet=sheet,
     )
     if "sample" not in sheet and len(sheet["label"]) != len(matrix.samples):
@@ -55,26 +65,27 @@ def load_table(spec: Mapping[str, Any]) -> Measurements:
             f"{sheet_path}: has {len(sheet['label'])} labels, but {path} has "
             f"{len(matrix.samples)} samples. A CLS file needs one label for each, in order."
         )
-    return Measurements(
+    return Dataset.of(
         matrix.matrix,
         matrix.features,
         {**sheet, "sample": sheet.get("sample", matrix.samples)},
-        spec["scale"],
+        spec.scale or "unstated",
         matrix.symbols,
-        matrix.notes,
-        hashes_of(path, sheet_path),
+        notes=matrix.notes,
+        inputs=hashes_of(path, sheet_path),
         reading=reading_of(matrix, measure),
     )
 
 
-def sample_fields(spec: Mapping[str, Any], known_ids: Collection[str]) -> Sheet:
+def sample_fields(spec: DatasetSpec, known_ids: Collection[str]) -> Columns:
     """The dataset's sample sheet, with the column that names the data's samples as "sample"."""
-    if is_cls(spec["samples"]):
+    path = Path(str(spec.samples))
+    if is_cls(path):
         raise InputError(
-            f"{spec['samples']}: a CLS file labels by position, and files in a folder have none. "
+            f"{path}: a CLS file labels by position, and files in a folder have none. "
             "Give a sample sheet with the columns sample and label."
         )
-    return _with_ids(_read_sheet(spec), spec["samples"], known_ids, spec.get("sample_id"))
+    return _with_ids(_read_sheet(path, spec), path, known_ids, spec.sample_id)
 
 
 def reading_of(matrix: Dataset, measure: str | None) -> dict[str, Any]:
@@ -93,25 +104,24 @@ def hashes_of(*paths: Path) -> dict[str, str]:
     }
 
 
-def _fields_named(spec: Mapping[str, Any]) -> list[str]:
-    keys = ("group", "batch", "sample_id")
-    named = [spec.get("label", "label"), *map(spec.get, keys), *spec.get("where", ())]
-    return [name for name in (*named, "subset" if "subset" in spec else None) if name]
+def _fields_named(spec: DatasetSpec) -> list[str]:
+    named = [spec.label or "label", spec.group, spec.batch, spec.sample_id, *spec.where]
+    return [name for name in (*named, spec.subset and "subset") if name and name != AUTO]
 
 
-def _has_own_worksheet(table: Table, spec: Mapping[str, Any]) -> bool:
+def _has_own_worksheet(table: Table, spec: DatasetSpec) -> bool:
     """Whether the sample sheet is another worksheet of the workbook that holds `table`."""
-    if "samples_worksheet" in spec or table.worksheet is None:
-        return "samples_worksheet" in spec
+    if spec.samples_worksheet or table.worksheet is None:
+        return bool(spec.samples_worksheet)
     label = plain(_fields_named(spec)[0])
-    return "samples" in spec and label not in map(plain, find_layout(table).header)
+    return bool(spec.samples) and label not in map(plain, find_layout(table).header)
 
 
-def _read_sheet(spec: Mapping[str, Any]) -> Sheet:
-    return read_sample_sheet(spec["samples"], spec.get("samples_worksheet"), _fields_named(spec))
+def _read_sheet(path: Path, spec: DatasetSpec) -> Columns:
+    return read_sample_sheet(path, spec.samples_worksheet, _fields_named(spec))
 
 
-def _fields_within(table: Table, spec: Mapping[str, Any]) -> Sheet:
+def _fields_within(table: Table, spec: DatasetSpec) -> Columns:
     """The sample fields of a table that has samples in rows and its labels beside the genes."""
     named = {plain(name) for name in _fields_named(spec)}
     layout = find_layout(table)
@@ -123,15 +133,17 @@ def _fields_within(table: Table, spec: Mapping[str, Any]) -> Sheet:
         )
     sheet = {layout.header[i]: layout.ids(i) for i in columns}
     ids = layout.default_id_column
-    if "sample_id" in spec:
-        return _with_ids(sheet, table.name, (), spec["sample_id"])
+    if spec.sample_id:
+        return _with_ids(sheet, table.name, (), spec.sample_id)
     if ids in columns:
         raise InputError(f"{table.name}: has no sample ids. Put them in the first column.")
     name = layout.header[ids] or ROW_NAMES
     return _with_ids({name: layout.require_ids(ids), **sheet}, table.name, (), name)
 
 
-def _with_ids(sheet: Sheet, path: str | Path, known: Collection[str], named: str | None) -> Sheet:
+def _with_ids(
+    sheet: Columns, path: str | Path, known: Collection[str], named: str | None
+) -> Columns:
     column = _id_column(sheet, path, set(known), named)
     last = next(iter(sheet.values()))[-1]
     if is_total(last) and sheet[column][-1] not in known:
@@ -151,7 +163,7 @@ def _with_ids(sheet: Sheet, path: str | Path, known: Collection[str], named: str
     return {**sheet, "sample": ids}
 
 
-def _id_column(sheet: Sheet, path: str | Path, known: set[str], named: str | None) -> str:
+def _id_column(sheet: Columns, path: str | Path, known: set[str], named: str | None) -> str:
     if named is not None:
         if found := [column for column in sheet if plain(column) == plain(named)]:
             return named if named in sheet else found[0]
@@ -179,32 +191,32 @@ def _id_column(sheet: Sheet, path: str | Path, known: set[str], named: str | Non
     return best[0]
 
 
-def load_quantifications(spec: Mapping[str, Any]) -> Measurements:
-    folder, level = Path(spec["quantifications"]), spec.get("level", "gene")
+def load_quantifications(folder: Path, spec: DatasetSpec) -> Dataset:
+    level = spec.level
     files = find_quantifications(folder, level)
     sheet = sample_fields(spec, files)
-    measure = spec.get("measure", "tpm" if spec.get("normalise") == "tpm" else None)
+    measure = spec.measure or ("tpm" if spec.normalise == "tpm" else None)
     matrix = read_folder(folder, sheet["sample"], measure, level)
-    if spec.get("scale") == "log2":
+    if spec.scale == "log2":
         raise InputError(
             f"{folder}: `scale: log2` is declared, but the files hold {matrix.reading['measure']}, "
             "which is no logarithm. Remove `scale`."
         )
     raw = matrix.scale == "counts" and matrix.reading.get("measure") not in NORMALISED_MEASURES
-    if raw and spec.get("normalise") == "tpm":
+    if raw and spec.normalise == "tpm":
         raise InputError(f"{folder}: `normalise: tpm` reads the files' own TPM. Remove `measure`.")
     used = [files[sample] for sample in matrix.samples]
     inputs = {path.relative_to(folder).as_posix(): sha256_of(path) for path in used}
     # Normalised counts are named, so that raw counts are never taken for them in prediction.
     measure = measure if raw else measure or matrix.reading.get("measure")
-    return Measurements(
+    return Dataset.of(
         matrix.matrix,
         matrix.features,
         sheet,
-        spec.get("scale", "linear") if measure == "tpm" else matrix.scale,
+        (spec.scale or "linear") if measure == "tpm" else matrix.scale,
         matrix.symbols,
-        matrix.notes,
-        inputs | hashes_of(Path(spec["samples"])),
+        notes=matrix.notes,
+        inputs=inputs | hashes_of(Path(str(spec.samples))),
         normalise="upper-quartile" if raw else "none",
         reading={"level": level} | reading_of(matrix, measure),
     )

@@ -1,38 +1,103 @@
 """The small classic cohorts that the catalogue fetches as files with known checksums."""
 
+import csv
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 import pandas as pd
+import rdata
 
-from invarix.io import golub
+from invarix.arrays import Floats
+from invarix.dataset import Dataset
 from invarix.io.series_matrix import as_columns
-from invarix.sources.listing import Listing, Measurements
-from invarix.sources.manifest import Manifest, Spec, paths
+from invarix.preprocess.labels import label_samples
+from invarix.sources.fetch import Fetcher, Manifest, paths
+from invarix.spec import DatasetSpec
 
 
-def list_published(spec: Spec, manifest: Manifest) -> Listing:
-    load = {"golub": _load_golub, "r-data": _load_r_data}[spec["published"]["format"]]
-    return Listing.of(f"dataset '{spec['name']}'", load(spec, manifest))
+def fetch(spec: DatasetSpec, fetcher: Fetcher) -> None:
+    for role, file in sorted(spec.published["files"].items()):
+        fetcher.get(role, file["url"], f"sha256:{file['sha256']}")
 
 
-def _load_golub(spec: Spec, manifest: Manifest) -> Measurements:
-    parts = {subset: golub.read_values(paths(manifest, subset)[0]) for subset in ("train", "test")}
+def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
+    read = {"golub": _read_golub, "r-data": _read_r_data}[spec.published["format"]]
+    return label_samples(replace(read(spec, manifest), scale=spec.scale or "unstated"), spec)
+
+
+def _read_golub(spec: DatasetSpec, manifest: Manifest) -> Dataset:
+    """The Broad Institute's three text files of Golub et al. 1999."""
+    parts = {subset: _golub_values(paths(manifest, subset)[0]) for subset in ("train", "test")}
     table = pd.concat(parts)
     table = table.loc[sorted(table.index, key=lambda key: int(key[1]))]
-    described = golub.read_samples(paths(manifest, "samples")[0])
+    described = _golub_samples(paths(manifest, "samples")[0])
     samples = [
         {"sample": f"golub_{int(number):02}", "subset": subset, **described[number]}
         for subset, number in table.index
     ]
-    return Measurements(table.to_numpy(), list(table.columns), as_columns(samples), spec["scale"])
+    return Dataset.of(table.to_numpy(), list(table.columns), as_columns(samples))
 
 
-def _load_r_data(spec: Spec, manifest: Manifest) -> Measurements:
-    from invarix.io.r_data import read_labelled
+def _golub_values(path: Path) -> pd.DataFrame:
+    """Samples x probes. Values alternate with calls, and a header may end in a stray cell."""
+    with open(path, encoding="latin-1") as stream:
+        header = stream.readline().rstrip("\n").split("\t")
+        columns = [index - 1 for index, name in enumerate(header) if name == "call"]
+        rows = [row for row in csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE) if row]
+    values = [[float(row[index]) for row in rows] for index in columns]
+    return pd.DataFrame(values, [header[index] for index in columns], [row[1] for row in rows])
 
-    source = spec["published"]
-    values, labels = read_labelled(
+
+def _golub_samples(path: Path) -> dict[str, dict[str, str]]:
+    """The fields of each sample, by its number."""
+    samples = {}
+    for line in path.read_text(encoding="latin-1").splitlines():
+        if match := re.match(r"(\d+)\s+(ALL|AML)\s+(BM|PB)\s+([BT]-cell)?", line):
+            number, label, tissue, lineage = match.groups(default="")
+            samples[number] = {
+                "label": label,
+                "tissue": tissue,
+                "lineage": lineage,
+                "hospital": line.split("\t")[-1].strip(),
+            }
+    return samples
+
+
+def _read_r_data(spec: DatasetSpec, manifest: Manifest) -> Dataset:
+    """A labelled matrix in one of R's .RData files."""
+    source = spec.published
+    values, labels = _labelled_matrix(
         paths(manifest, "data")[0], source["values"], source.get("labels")
     )
     # The files name neither. Prefixes keep different chips from matching by position.
     samples = [f"{source['sample_prefix']}{row + 1:03}" for row in range(len(values))]
     features = [f"{source['feature_prefix']}{column + 1}" for column in range(values.shape[1])]
-    return Measurements(values, features, {"sample": samples, "label": labels}, spec["scale"])
+    return Dataset.of(values, features, {"sample": samples, "label": labels})
+
+
+def _labelled_matrix(
+    path: Path, values: Sequence[str], labels: Sequence[str] | None
+) -> tuple[Floats, list[str]]:
+    """Samples x features, and labels. Each is named by its path through R's lists.
+
+    Without `labels`, they are the last column of the values.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Unknown encoding")
+        objects = rdata.read_rda(path)
+    table: Any = reduce(getitem, values, objects)
+    if isinstance(table, dict):
+        table = np.column_stack(list(table.values()))
+    matrix = np.asarray(table, float)
+    if labels is None:
+        matrix, classes = matrix[:, :-1], matrix[:, -1]
+    else:
+        classes = np.asarray(reduce(getitem, labels, objects))
+    return matrix, [label if isinstance(label, str) else f"{label:g}" for label in classes]

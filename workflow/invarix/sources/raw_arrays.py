@@ -4,48 +4,64 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from invarix.compiled import in_threads
+from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.affymetrix.bioconductor import fetch_layout
 from invarix.io.affymetrix.cel import read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files, sample_name
 from invarix.io.affymetrix.chip_layout import read_layout
+from invarix.preprocess.labels import label_fields
 from invarix.preprocess.rma.fit import fit_rma
 from invarix.preprocess.rma.frozen import freeze
-from invarix.sources.listing import Measurements
+from invarix.sources.fetch import Fetcher, Manifest, paths
+from invarix.sources.own_tables import sample_fields
+from invarix.spec import DatasetSpec
 
 
-def load_arrays(cel: CelPaths, samples: dict[str, list[str]], layout: str | Path) -> Measurements:
-    """Only the arrays of `samples["sample"]` enter RMA."""
+def fetch(spec: DatasetSpec, fetcher: Fetcher) -> None:
+    fetch_layout_of(_chosen(spec), str(spec.cel), fetcher)
+
+
+def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
+    return with_rma(_chosen(spec), str(spec.cel), spec.layout or paths(manifest, "layout")[0])
+
+
+def _chosen(spec: DatasetSpec) -> Dataset:
+    with open_cel_files(str(spec.cel)) as files:
+        names = [name for file in files for name in (file.name, sample_name(file.name))]
+    return label_fields(sample_fields(spec, names), spec)
+
+
+def fetch_layout_of(chosen: Dataset, cel: CelPaths, fetcher: Fetcher) -> None:
+    """Download the layout of the chip that the first sample's array names."""
     with open_cel_files(cel) as found:
-        files = files_of(samples["sample"], found)
+        chip = read_cel(files_of(chosen.samples, found)[0]).chip
+    fetcher.add("layout", fetch_layout(chip.name, fetcher.folder, fetcher.mirror))
+
+
+def with_rma(chosen: Dataset, cel: CelPaths, layout: str | Path) -> Dataset:
+    """The chosen samples with their values. No other array enters RMA."""
+    with open_cel_files(cel) as found:
+        files = files_of(chosen.samples, found)
         fit = fit_rma(files, read_layout(layout))
         hashes = in_threads(lambda file: hashlib.sha256(file.read()).hexdigest(), files)
     inputs = {file.name: digest for file, digest in zip(files, hashes, strict=True)}
     notes = [f"RMA of {len(files)} {fit.chip.name} arrays, with the layout {Path(layout).name}."]
     if unused := [file.name for file in found if file not in files]:
         notes.append(f"Left out the CEL files of no selected sample: {listed(unused)}.")
-    return Measurements(
-        fit.expression,
-        fit.layout.probe_sets,
-        samples,
-        "log2",
-        notes=notes,
+    return replace(
+        chosen.noting(*notes),
+        matrix=fit.expression,
+        feature_table={"feature": fit.layout.probe_sets},
+        scale="log2",
         inputs={**inputs, Path(layout).name: sha256_of(layout)},
         frozen=freeze(fit),
     )
-
-
-def layout_for(
-    cel: CelPaths, sample_ids: Sequence[str] | None, folder: str | Path, mirror: str | None
-) -> Path:
-    """Download the layout of the chip that the first sample's array names."""
-    with open_cel_files(cel) as found:
-        first = files_of(sample_ids, found)[0] if sample_ids else found[0]
-        return fetch_layout(read_cel(first).chip.name, folder, mirror)
 
 
 def files_of(sample_ids: Sequence[str], files: list[CelFile]) -> list[CelFile]:

@@ -1,11 +1,9 @@
-"""TCGA cohorts as classes: tumours only and grouped by patient, unless told otherwise.
-
-TCGA's RNA-Seq files: the Broad's last Firehose run, or today's data at the GDC.
-"""
+"""TCGA's RNA-Seq cohorts, from the Broad's last Firehose run or from today's data at the GDC."""
 
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,16 +12,16 @@ from urllib.parse import urlencode
 import numpy as np
 from tqdm import tqdm
 
+from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError
 from invarix.io.download import BadContent, NotFound, download
 from invarix.io.firehose import unpacked_table
 from invarix.io.matrix import read_matrix
 from invarix.io.rnaseq import read_quantifications
 from invarix.preprocess.fields import tally
-from invarix.preprocess.labels import describe_sizes, sizes_agree
-from invarix.sources.catalogue import as_list
-from invarix.sources.listing import Fields, Listing, Measurements, take
-from invarix.sources.manifest import Fetcher, Manifest, Spec, entries
+from invarix.preprocess.labels import describe_sizes, label_fields, label_samples, sizes_agree
+from invarix.sources.fetch import Fetcher, Manifest, entries
+from invarix.spec import DatasetSpec
 
 FIREHOSE = (
     "https://gdac.broadinstitute.org/runs/stddata__2016_01_28/data/{cohort}/20160128/"
@@ -35,9 +33,9 @@ GDC_HOST = "api.gdc.cancer.gov"
 PAGE_SIZE = 500
 
 
-def fetch_cohorts(spec: Spec, fetcher: Fetcher) -> None:
-    source = spec.get("tcga_source", "firehose")
-    for cohort in sorted({name.upper().removeprefix("TCGA-") for name in as_list(spec["tcga"])}):
+def fetch(spec: DatasetSpec, fetcher: Fetcher) -> None:
+    source = spec.tcga_source
+    for cohort in sorted({name.upper().removeprefix("TCGA-") for name in spec.tcga}):
         if source == "gdc":
             _fetch_gdc(cohort, fetcher)
         else:
@@ -133,37 +131,33 @@ def _check_page(path: Path, cohort: str) -> None:
 _BARCODE = re.compile(r"(TCGA-(\w\w)-\w{4})-(\d\d)")
 
 
-def list_tcga(spec: Spec, manifest: Manifest) -> Listing:
-    place = f"dataset '{spec['name']}'"
-    source = spec.get("tcga_source", "firehose")
-    if source == "gdc":
-        listing = _list_gdc(entries(manifest, "gdc"), spec, place)
+def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
+    """The cohorts are the classes, and only tumours are kept, unless the settings say otherwise."""
+    spec = replace(spec, label=spec.label or "cohort", where=_tissue_filter(spec) | spec.where)
+    if spec.tcga_source == "gdc":
+        cohort, origin = _load_gdc(entries(manifest, "gdc"), spec), "Genomic Data Commons"
     else:
-        listing = Listing.of(place, _load_firehose(entries(manifest, "firehose"), spec))
-    cohorts = listing.fields["cohort"]
-    if spec.get("cohort_sizes") and not sizes_agree(cohorts, spec["cohort_sizes"]):
-        raise InputError(
-            f"{place}: expected the cohorts {describe_sizes(spec['cohort_sizes'])}, normal tissue "
-            f"included, but found {tally(cohorts)}. If the data are right, mend `cohort_sizes:`."
-        )
-    defaults = {
-        "label": "cohort",
-        "group": "patient",
-        "where": _tissue_filter(spec),
-        "citation": "The Cancer Genome Atlas, "
-        + ("Genomic Data Commons." if source == "gdc" else "Firehose run of 2016-01-28."),
-    }
-    return Listing(place, listing.fields, listing.measure, defaults)
+        cohort = _load_firehose(entries(manifest, "firehose"), spec)
+        origin = "Firehose run of 2016-01-28"
+    return replace(cohort, citation=f"The Cancer Genome Atlas, {origin}.")
 
 
-def _tissue_filter(spec: Spec) -> dict[str, str]:
-    """Tumours only, unless the settings choose or classify by tissue themselves."""
-    own_choice = {"tissue", "sample_type"} & {spec.get("label"), *spec.get("where", {})}
-    tissue = spec.get("tissue", "all" if own_choice else "tumour")
+def _tissue_filter(spec: DatasetSpec) -> dict[str, str]:
+    own_choice = {"tissue", "sample_type"} & {spec.label, *spec.where}
+    tissue = spec.tissue or ("all" if own_choice else "tumour")
     return {} if tissue == "all" else {"tissue": tissue}
 
 
-def describe_barcodes(barcodes: list[str], cohorts: list[str]) -> Fields:
+def _check_cohort_sizes(cohorts: list[str], spec: DatasetSpec) -> None:
+    if spec.cohort_sizes and not sizes_agree(cohorts, spec.cohort_sizes):
+        raise InputError(
+            f"{spec.place}: expected the cohorts {describe_sizes(spec.cohort_sizes)}, normal "
+            f"tissue included, but found {tally(cohorts)}. If the data are right, mend "
+            "`cohort_sizes:`."
+        )
+
+
+def describe_barcodes(barcodes: list[str], cohorts: list[str]) -> Columns:
     matches = []
     for barcode, cohort in zip(barcodes, cohorts, strict=True):
         if not (match := _BARCODE.match(barcode)):
@@ -182,13 +176,13 @@ def describe_barcodes(barcodes: list[str], cohorts: list[str]) -> Fields:
     }
 
 
-def _measure(spec: Spec) -> str | None:
+def _measure(spec: DatasetSpec) -> str | None:
     """TPM needs transcript lengths, so it is read from the files and not computed."""
-    return spec.get("measure", "tpm" if spec.get("normalise") == "tpm" else None)
+    return spec.measure or ("tpm" if spec.normalise == "tpm" else None)
 
 
-def _load_firehose(files: list[dict[str, str]], spec: Spec) -> Measurements:
-    raw = spec.get("tcga_source") == "firehose-counts"
+def _load_firehose(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
+    raw = spec.tcga_source == "firehose-counts"
     measure = _measure(spec) or ("raw_count" if raw else "normalized_count")
     tables = []
     for file in files:
@@ -206,19 +200,21 @@ def _load_firehose(files: list[dict[str, str]], spec: Spec) -> Measurements:
             f"tcga: the cohorts {', '.join(file['cohort'] for file in files)} overlap, as KIPAN "
             "does with KIRC. Name each sample's cohort once."
         )
-    return Measurements(
+    _check_cohort_sizes(cohorts, spec)
+    cohort = Dataset.of(
         np.vstack([table.matrix for table in tables]),
         tables[0].features,
         describe_barcodes(barcodes, cohorts),
         "counts" if measure.endswith("_count") else "linear",
         [feature.partition("|")[0].strip("?") for feature in tables[0].features],
-        list(dict.fromkeys(note for table in tables for note in table.notes)),
+        notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
         normalise={"raw_count": "upper-quartile", "normalized_count": "none"}.get(measure, "tpm"),
         reading={} if measure == "raw_count" else {"measure": measure, "level": "gene"},
     )
+    return label_samples(cohort, spec)
 
 
-def _list_gdc(files: list[dict[str, str]], spec: Spec, place: str) -> Listing:
+def _load_gdc(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
     files = sorted(files, key=lambda file: (file["cohort"], file["barcode"], file["url"]))
     barcodes = [file["barcode"] for file in files]
     fields = describe_barcodes(barcodes, [file["cohort"] for file in files])
@@ -228,20 +224,17 @@ def _list_gdc(files: list[dict[str, str]], spec: Spec, place: str) -> Listing:
         for barcode, file in zip(barcodes, files, strict=True)
     ]
 
-    column = _measure(spec)
-
-    def measure(rows: list[int]) -> Measurements:
-        chosen = {fields["sample"][row]: Path(files[row]["path"]) for row in rows}
-        table = read_quantifications(chosen, column)
-        return Measurements(
-            table.matrix,
-            table.features,
-            take(fields, rows),
-            table.scale or "counts",
-            table.symbols,
-            table.notes,
-            normalise="upper-quartile" if table.scale == "counts" else "none",
-            reading={"measure": column, "level": "gene"} if column else {},
-        )
-
-    return Listing(place, fields, measure)
+    _check_cohort_sizes(fields["cohort"], spec)
+    chosen, column = label_fields(fields, spec), _measure(spec)
+    path_of = {name: Path(file["path"]) for name, file in zip(fields["sample"], files, strict=True)}
+    table = read_quantifications({name: path_of[name] for name in chosen.samples}, column)
+    return Dataset.of(
+        table.matrix,
+        table.features,
+        chosen.sample_table,
+        table.scale,
+        table.symbols,
+        notes=[*chosen.notes, *table.notes],
+        normalise="upper-quartile" if table.scale == "counts" else "none",
+        reading={"measure": column, "level": "gene"} if column else {},
+    )

@@ -1,14 +1,27 @@
-"""The record of what was fetched for one dataset, which is all that loading needs."""
+"""Download what a dataset needs, and record it in a manifest, which is all that loading needs."""
 
+import re
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from invarix.errors import InputError
 from invarix.files import sha256_of
+from invarix.sources.kinds import kind_of, source_downloads
+from invarix.spec import DatasetSpec
 
-Spec: TypeAlias = dict[str, Any]
 Manifest: TypeAlias = dict[str, Any]  # {"files": [{"role", "url", "path", "sha256", ...}]}
+_GEO_FOLDERS = {"GSE": "series", "GDS": "datasets", "GPL": "platforms", "GSM": "samples"}
+
+
+def fetch(spec: DatasetSpec, downloads: str | Path, mirror: str | Path | None) -> Manifest:
+    fetcher = Fetcher(Path(downloads), str(mirror) if mirror else None)
+    if source_downloads(spec):
+        import_module(kind_of(spec).module).fetch(spec, fetcher)
+    if spec.annotation:
+        fetcher.get_annotation(spec.annotation)
+    return fetcher.manifest
 
 
 @dataclass
@@ -17,7 +30,7 @@ class Fetcher:
 
     folder: Path
     mirror: str | None
-    files: list[dict[str, str]] = field(default_factory=list)
+    manifest: Manifest = field(default_factory=lambda: {"files": []})
 
     def get(self, role: str, url: str, checksum: str | None = None, **facts: str) -> Path:
         from invarix.io.download import download  # loading must not pay for requests
@@ -27,7 +40,17 @@ class Fetcher:
         return path
 
     def add(self, role: str, path: Path, **facts: str) -> None:
-        self.files.append({"role": role, "path": str(path), "sha256": sha256_of(path), **facts})
+        entry = {"role": role, "path": str(path), "sha256": sha256_of(path), **facts}
+        self.manifest["files"].append(entry)
+
+    def get_annotation(self, platform: str) -> None:
+        """The gene symbols of a GEO platform, which any source may ask for."""
+        self.get("annotation", f"{geo_folder(platform)}/annot/{platform}.annot.gz")
+
+
+def geo_folder(accession: str) -> str:
+    stub = re.sub(r"\d{1,3}$", "nnn", accession)
+    return f"https://ftp.ncbi.nlm.nih.gov/geo/{_GEO_FOLDERS[accession[:3]]}/{stub}/{accession}"
 
 
 def entries(manifest: Manifest, role: str) -> list[dict[str, str]]:

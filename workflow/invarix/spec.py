@@ -1,0 +1,106 @@
+"""One entry under `datasets:`, parsed once. docs/configuration.md explains the keys."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+AUTO = "<auto>"  # `group` or `batch` was not given, which differs from `null`
+_ONE_OR_SEVERAL = ("validate_on", "tcga", "platform", "exclude", "ignore_words")
+# Keys that say what is done with a dataset, and not what it is.
+_USE = ("validate_on", "status")
+# Keys that describe the samples, and change no value.
+_DESIGN = ("group", "group_pattern", "batch", "citation", "note")
+
+
+def as_list(value: Any) -> list[str]:
+    """A setting that takes one value or several, as text."""
+    if value is None:
+        return []
+    return [str(item) for item in (value if isinstance(value, list) else [value])]
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    """A dataset's settings, under the names that they have in the config."""
+
+    name: str
+    validate_on: list[str] = field(default_factory=list)
+
+    # The source: exactly one of these, each with its row in sources/kinds.py.
+    expression: str | None = None
+    cel: str | None = None
+    quantifications: str | None = None
+    geo: str | None = None
+    tcga: list[str] = field(default_factory=list)
+    published: dict[str, Any] = field(default_factory=dict)
+    bundled: str | None = None
+
+    # Local files.
+    samples: str | None = None
+    layout: str | None = None
+    sample_id: str | None = None
+    feature_id: str | None = None
+    decimal: str | None = None
+    worksheet: str | None = None
+    samples_worksheet: str | None = None
+    measure: str | None = None
+    level: str = "gene"
+
+    # GEO and TCGA.
+    platform: list[str] = field(default_factory=list)
+    geo_files: str = "matrix"
+    annotation: str | None = None
+    tcga_source: str = "firehose"
+    tissue: str | None = None
+
+    # Samples and classes.
+    label: str | None = None
+    classes: dict[str, Any] | list[Any] | None = None
+    class_words: dict[str, Any] = field(default_factory=dict)
+    ignore_words: list[str] = field(default_factory=list)
+    other_class: str = ""
+    where: dict[str, Any] = field(default_factory=dict)
+    subset: str | None = None
+    exclude: list[str] = field(default_factory=list)
+    sizes: dict[str, int | list[int]] | None = None
+    cohort_sizes: dict[str, int | list[int]] | None = None
+    group: str | None = AUTO
+    group_pattern: str | None = None
+    batch: str | None = AUTO
+
+    # Values.
+    scale: Literal["linear", "counts", "log2"] | None = None
+    check_scale: bool = True
+    normalise: str | None = None
+    transform: str | None = None
+    drop_controls: bool = False
+    merge_probes: str | bool = False
+
+    # Shown in the report.
+    citation: str | None = None
+    note: str | None = None
+    status: str | None = None
+
+    def __post_init__(self) -> None:
+        for key in _ONE_OR_SEVERAL:
+            object.__setattr__(self, key, as_list(getattr(self, key)))
+
+    @property
+    def place(self) -> str:
+        """How a message names the source of the samples' fields."""
+        return self.samples or self.expression or self.geo or f"dataset '{self.name}'"
+
+    def settings(self) -> dict[str, Any]:
+        """The keys that are set, as JSON. `DatasetSpec(**settings)` is this spec again."""
+        unset = asdict(DatasetSpec(name=""))
+        return {key: value for key, value in sorted(asdict(self).items()) if value != unset[key]}
+
+    def describing(self) -> dict[str, Any]:
+        """The settings on which the finished dataset depends."""
+        return {key: value for key, value in self.settings().items() if key not in _USE}
+
+    def measuring(self) -> dict[str, Any]:
+        """The settings on which the choice of samples, their labels and their values depend."""
+        # Where fields stand beside the genes, only its name tells a batch from a gene.
+        beside_genes = self.expression and self.samples in (None, self.expression)
+        left_out = set(_DESIGN) - ({"group", "batch"} if beside_genes else set())
+        return {key: value for key, value in self.describing().items() if key not in left_out}
