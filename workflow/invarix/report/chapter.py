@@ -1,83 +1,54 @@
-"""One dataset's share of the report, as HTML that the last job only has to put in order."""
+"""One dataset's share of the report, which the last job only has to put in order."""
 
-from markupsafe import Markup
+import json
+import shlex
+from collections import Counter
+from pathlib import Path
 
 from invarix.evaluation.metrics import majority_accuracy
-from invarix.report import answer, evidence, page
-from invarix.report.comparison import comparison_blocks
-from invarix.report.findings import Findings
-from invarix.report.page import code, percent
-from invarix.report.verdict import verdict
-from invarix.report.wording import counted, span
+from invarix.report import style
+from invarix.report.cohort_figures import Overview
+from invarix.report.figures import result_figures
+from invarix.report.findings import Findings, ModelResult
+from invarix.report.page import render, write_text
+from invarix.report.wording import describe_model
 
-_SCALES = {
-    "linear": "linear intensities",
-    "counts": "counts",
-    "log2": "already transformed values",
-}
-_RMA = "Summarised by RMA, which sees all arrays, held-out ones too, but none of their labels"
+_AFTER_XI = ("weighted-voting", "fisher", "iwv", "wrapper")
 
 
-def chapter(findings: Findings, drawings: dict[str, str]) -> dict[str, object]:
-    """JSON values for `main_page`. Every text but `name` and `anchor` is HTML."""
-    return {
-        "name": findings.dataset.name,
-        "anchor": answer.anchor(findings),
-        "overview": [page.join(cell) for cell in _overview_row(findings)],
-        "answer": answer.answer_card(findings),
-        "results": page.join(
-            comparison_blocks(findings, drawings),
-            evidence.misclassified_blocks(findings),
-            evidence.validation_blocks(findings),
-            evidence.stress_blocks(drawings),
-            evidence.permutation_blocks(findings),
-            evidence.batch_blocks(findings),
-            evidence.signature_blocks(findings, drawings),
-            _usage(findings),
-        ),
-        "provenance": _provenance(findings),
-    }
-
-
-def _overview_row(findings: Findings) -> list[str]:
+def write_chapter(findings: Findings, figures: str | Path, part: str | Path) -> None:
+    """Draw into the folder `figures`. `part` is JSON; its `answer` holds lines for a terminal."""
     dataset, model = findings.dataset, findings.featured
-    return [
-        page.link(dataset.name, f"#{answer.anchor(findings)}"),
-        f"{len(dataset.matrix):,}",
-        code(model.name),
-        percent(model.mean("accuracy"), 0),
-        span(*findings.interval(model)),
-        percent(majority_accuracy(dataset.codes), 0),
-        verdict(findings).badge,
-    ]
+    overview = Overview.of(dataset)
+    drawings = style.save_all(result_figures(findings) | overview.figures(), figures)
+    command = ["invarix", "predict", findings.path("models", model), "new_samples.tsv"]
+    facts = {
+        "findings": findings,
+        "dataset": dataset,
+        "model": model,
+        "overview": overview,
+        "drawings": drawings,
+        "anchor": f"dataset-{findings.folder}",
+        "sizes": Counter(dataset.labels),
+        "baseline": majority_accuracy(dataset.codes),
+        "repeats": model.held_out.sizes.shape[0],
+        "folds": model.held_out.sizes.shape[1],
+        "command": shlex.join([*command, "-o", "predictions.tsv"]),
+    }
+    contents = {
+        "link": (facts["anchor"], dataset.name),
+        "seed": findings.seed,
+        "models": [_described(model) for model in findings.models],
+        "answer": render("answer.txt.j2", **facts).splitlines(),
+        **{n: render(f"{n}.html.j2", **facts) for n in ("overview", "card", "chapter", "inputs")},
+    }
+    write_text(part, json.dumps(contents))
 
 
-def _usage(findings: Findings) -> Markup:
-    dataset = findings.dataset
-    table = f"a table of {_SCALES[dataset.scale]} like the training data"
-    data = "a CEL file of the same chip in place of the table" if dataset.frozen else table
-    return page.join(
-        page.heading("How do I classify new samples?"),
-        page.paragraph(f"Run this in the folder of the report, with {data}:"),
-        page.element("pre", answer.predict_command(findings)),
-    )
-
-
-def _provenance(findings: Findings) -> Markup:
-    dataset = findings.dataset
-    steps = [_RMA if dataset.frozen else f"Read as {_SCALES[dataset.scale]}"]
-    if dataset.normalise != "none":
-        steps.append(f"normalised per sample ({dataset.normalise})")
-    if dataset.transform != "none":
-        steps.append(f"transformed to {dataset.transform}(x + 1)")
-    design = f"{counted(findings.repeats, 'repeat')} of {findings.folds} folds"
-    if (groups := findings.groups.max() + 1) < len(dataset.matrix):
-        design += f", which never divide any of the {groups:,} groups of related samples"
-    hashes = [(name, code(digest)) for name, digest in dataset.inputs.items()]
-    listing = page.table(["Input", "SHA-256"], hashes) if hashes else ""
-    return page.join(
-        page.heading(dataset.name),
-        page.paragraph(dataset.citation) if dataset.citation else "",
-        page.paragraph(f"{', then '.join(steps)}. Evaluated in {design}."),
-        page.folded(counted(len(hashes), "input file"), listing) if len(hashes) > 6 else listing,
-    )
+def _described(model: ModelResult) -> dict[str, object]:
+    options = ", ".join(f"{key} = {value}" for key, value in model.options.items())
+    return {
+        "name": model.name,
+        "about": describe_model(model.id) + (f" ({options})" if options else ""),
+        "after_xi": "pairs" in model.options or model.id.startswith(_AFTER_XI),
+    }

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 from invarix.arrays import Floats, Mask
 from invarix.evaluation.metrics import confusion, majority_accuracy
 from invarix.report import style
-from invarix.report.findings import Findings, number
+from invarix.report.findings import Findings
 from invarix.report.wording import NOISE_NAMES
 
 _MOST_CLASSES_AT_HALF_WIDTH = 6
@@ -21,12 +21,11 @@ _MOST_ANNOTATED_CLASSES = 12
 _ROC_STEPS = 500
 
 
-def draw_results(findings: Findings) -> dict[str, str]:
-    """Each figure's SVG by name."""
+def result_figures(findings: Findings) -> dict[str, Figure]:
     drawers = {"models": _models, "roc": _roc, "confusion": _confusion, "sizes": _sizes}
-    if any(model.stress for model in findings.models):
+    if any(model.rows("stress") for model in findings.models):
         drawers["stress"] = _stress
-    return {name: style.to_svg(draw(findings)) for name, draw in drawers.items()}
+    return {name: draw(findings) for name, draw in drawers.items()}
 
 
 def _name_rows(axes: Axes, names: Sequence[str], offset: float = 0.0) -> None:
@@ -183,18 +182,17 @@ def _confusion(findings: Findings) -> Figure:
 
 
 def _stress(findings: Findings) -> Figure:
-    models = [model for model in findings.ordered if model.stress]
+    models = [model for model in findings.ordered if model.rows("stress")]
     # Strength 0 is the same under every noise, so it is shown once, in front.
-    rows = models[0].stress
-    shown = [0, *(at for at, row in enumerate(rows) if number(row["strength"]))]
-    accuracy = np.array(
-        [[number(m.stress[at]["balanced_accuracy"]) for at in shown] for m in models]
-    )
+    rows = models[0].rows("stress")
+    shown = [0, *(at for at, row in enumerate(rows) if float(row["strength"]))]
+    accuracy = np.array([[row["balanced_accuracy"] for row in m.rows("stress")] for m in models])
+    accuracy = accuracy[:, shown].astype(float)
     figure, axes = style.new_figure(height=0.95 + _ROW_HEIGHT * len(models))
     shades = sns.blend_palette(["#e08a45", "#fdf2e0", "#cfe4f5"], as_cmap=True)
     texts = np.char.mod("%.0f", 100 * accuracy)
     _heatmap(axes, accuracy, texts, 8.5, cmap=shades, vmin=findings.chance, vmax=1)
-    strengths = [f"{number(rows[at]['strength']):g}" for at in shown]
+    strengths = [f"{float(rows[at]['strength']):g}" for at in shown]
     axes.set_xticks(np.arange(len(shown)) + 0.5, strengths, size=8.5)
     axes.set_xlabel("Strength of the distortion")
     kinds = [rows[at]["noise"] for at in shown[1:]]

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
-from invarix.files import atomic_path
+from invarix.report.page import write_text
 
 ACCENT = "#0b63a5"
 MUTED = "#8795a5"
@@ -106,13 +106,9 @@ def to_svg(figure: Figure) -> str:
     return stream.getvalue()
 
 
-def write_svg(svg: str, path: str | Path) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(svg, "utf-8")
-
-
-def save_svg(figure: Figure, path: str | Path) -> str:
-    """Write the figure, and return its text for `page.figure`."""
-    svg = to_svg(figure)
-    write_svg(svg, path)
-    return svg
+def save_all(figures: Mapping[str, Figure], folder: str | Path, prefix: str = "") -> dict[str, str]:
+    """Write each figure to `<prefix><name>.svg`, and return the texts for a template."""
+    drawings = {name: to_svg(figure) for name, figure in figures.items()}
+    for name, svg in drawings.items():
+        write_text(Path(folder, f"{prefix}{name}.svg"), svg)
+    return drawings

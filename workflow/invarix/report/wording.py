@@ -1,9 +1,14 @@
-"""Plain words for counts, models and guarantees."""
+"""Plain words for numbers, models and guarantees. Templates use the functions as filters."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from invarix.models.registry import parse_id
 
+Cell: TypeAlias = float | str  # a number, or its text in a result table
+
+NO_VALUE = "\N{EN DASH}"
 WITHSTANDS = {
     "none": "no exact guarantee",
     "scale": "rescaling",
@@ -18,6 +23,7 @@ CHANGES = {
     "monotone": "its values change in any way that keeps their order, such as rescaling, "
     "a shift or a logarithm",
 }
+SCALES = {"linear": "linear intensities", "counts": "counts", "log2": "already transformed values"}
 NOISE_NAMES = {
     "scale": "Rescaled",
     "shift": "Shifted",
@@ -67,9 +73,42 @@ def listed(texts: Sequence[str], most: int = 12) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def span(low: float, high: float) -> str:
+def tallied(sizes: Mapping[str, int]) -> str:
+    # The mark keeps a count after its label, also in a script that runs from right to left.
+    return listed([f"{name}\N{LEFT-TO-RIGHT MARK} ({sizes[name]:,})" for name in sorted(sizes)])
+
+
+def as_float(cell: Cell) -> float:
+    return math.nan if cell == "" else float(cell)
+
+
+def number(cell: Cell, form: str = ",.0f") -> str:
+    return NO_VALUE if math.isnan(value := as_float(cell)) else format(value, form)
+
+
+def percent(cell: Cell, digits: int = 0) -> str:
+    """A rate short of perfect is never rounded up to 100%."""
+    rate, text = as_float(cell), number(cell, f".{digits}%")
+    return f">{1 - 0.01 / 10**digits:.{digits}%}" if text[:3] == "100" and rate < 1 - 1e-9 else text
+
+
+def span(ends: Sequence[Cell]) -> str:
+    low, high = map(as_float, ends)
     return f"{100 * low:.0f}\N{EN DASH}{high:.0%}"
+
+
+def estimate(row: Mapping[str, Cell], rate: str) -> str:
+    """A rate of a result table, with its interval."""
+    value, low, high = (as_float(row[rate + end]) for end in ("", "_low", "_high"))
+    if math.isnan(value):
+        return NO_VALUE
+    if rate == "auc":
+        return f"{value:.3f} ({low:.2f}\N{EN DASH}{high:.2f})"
+    return f"{percent(value, 1)} ({span([low, high])})"
 
 
 def p_value(p: float) -> str:
     return f"{p:.2g}" if p < 0.01 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+FILTERS = {f.__name__: f for f in (counted, listed, tallied, number, percent, span, estimate, p_value)}

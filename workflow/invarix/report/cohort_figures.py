@@ -1,24 +1,24 @@
-"""The quality part of a dataset's section: distributions, PCA and notes from reading."""
+"""What a cohort looks like before any model has seen it. No classifier uses these views."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import seaborn as sns
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from invarix.arrays import Floats
+from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.preprocess.normalise import Preprocessing
-from invarix.report import page, style
-from invarix.report.quality_measures import (
-    PCA_FEATURES,
-    principal_components,
-    sample_percentiles,
-    unusual_samples,
-)
-from invarix.report.wording import counted, listed
+from invarix.report import style
+from invarix.report.wording import counted
 
+PERCENTILES = (5, 25, 50, 75, 95)
+PCA_FEATURES = 2000
+_BLOCK = 2048  # columns at a time, so that no step copies a large matrix
 _MOST_NAMED_SAMPLES = 50
 _MOST_VECTOR_SAMPLES = 400
 _MOST_LEGEND_ENTRIES = 14
@@ -26,59 +26,63 @@ _MOST_MARKERS = 8
 _LETTERS_ACROSS = 90
 
 
-def quality_blocks(dataset: Dataset) -> tuple[Markup, dict[str, str]]:
-    """The HTML, and its drawings by name."""
-    values = Preprocessing.of(dataset).apply(dataset.matrix)
-    percentiles = sample_percentiles(values)
-    drawings = {
-        "distributions": style.to_svg(_distributions(dataset, percentiles)),
-        "pca": style.to_svg(_pca(dataset, *principal_components(values))),
-    }
-    batched = "batch" in dataset.sample_table
-    html = page.join(
-        page.heading("Do the data look sound?"),
-        page.figure(
-            drawings["distributions"],
-            "The values of each sample after preprocessing, in order of "
-            f"{'batch (named above) and class' if batched else 'class'}. "
-            "The dot is the median, the bar holds "
-            "the middle half and the line the middle 90%. Bars at different heights mean that "
-            "samples differ in overall level, which is what invariant models withstand.",
-        ),
-        page.figure(
-            drawings["pca"],
-            "Principal components (PCA) of the "
-            f"{min(PCA_FEATURES, len(dataset.features)):,} most variable features. Samples that "
-            "lie close together have similar profiles. Classes can overlap here and still be "
-            "told apart by a few genes. "
-            + (
-                "Clusters that follow the batch point to a technical effect."
-                if batched
-                else "Name a batch column in the config to see the same picture by batch."
-            ),
-        ),
-        page.heading("Notes from reading the data"),
-        page.bullets([*_observations(dataset, percentiles), *dataset.notes]),
-    )
-    return html, drawings
+@dataclass(frozen=True)
+class Overview:
+    dataset: Dataset
+    percentiles: Floats
+    components: tuple[Floats, Floats]
+    missing: Indices  # values per sample
+    pca_features: int
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        values = Preprocessing.of(dataset).apply(dataset.matrix)
+        missing, used = np.isnan(dataset.matrix).sum(axis=1), min(PCA_FEATURES, values.shape[1])
+        return cls(dataset, sample_percentiles(values), principal_components(values), missing, used)
+
+    @property
+    def unusual(self) -> list[str]:
+        return [self.dataset.samples[at] for at in unusual_samples(self.percentiles)]
+
+    def figures(self) -> dict[str, Figure]:
+        return {
+            "distributions": _distributions(self.dataset, self.percentiles),
+            "pca": _pca(self.dataset, *self.components),
+        }
 
 
-def _observations(dataset: Dataset, percentiles: Floats) -> list[str]:
-    names = dataset.samples
-    missing = np.isnan(dataset.matrix).sum(axis=1)
-    if missing.any():
-        found = [
-            f"Missing: {counted(missing.sum(), 'value')} of {dataset.matrix.size:,}. Sample "
-            f"{names[missing.argmax()]} lacks most ({missing.max():,}). Each is filled with the "
-            "feature's mean over the training samples of the fold."
-        ]
-    else:
-        found = ["No value is missing."]
-    if unusual := [names[at] for at in unusual_samples(percentiles)]:
-        found.append(
-            f"Far from the others in level or spread, but kept in the analysis: {listed(unusual)}."
-        )
-    return found
+def sample_percentiles(X: Floats) -> Floats:
+    """Samples x `PERCENTILES` of each sample's measured values."""
+    result = np.full((len(X), len(PERCENTILES)), np.nan)
+    for percentiles, row in zip(result, X, strict=True):
+        ordered = np.sort(row[~np.isnan(row)])
+        if len(ordered):
+            positions = np.multiply(PERCENTILES, (len(ordered) - 1) / 100)
+            percentiles[:] = np.interp(positions, np.arange(len(ordered)), ordered)
+    return result
+
+
+def unusual_samples(percentiles: Floats) -> Indices:
+    """Samples with a quartile far from the others', both in rank and against the values' spread."""
+    quartiles = percentiles[:, 1:4]
+    typical = np.nanmedian(quartiles, axis=0)
+    distances = np.abs(quartiles - typical)
+    limits = np.maximum(8 * np.nanmedian(distances, axis=0), (typical[2] - typical[0]) / 2)
+    return np.flatnonzero((distances > limits).any(axis=1))
+
+
+def principal_components(X: Floats) -> tuple[Floats, Floats]:
+    """Samples x 2 coordinates on the most variable features, and each axis's share of variance."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        blocks = (X[:, start : start + _BLOCK] for start in range(0, X.shape[1], _BLOCK))
+        variances = np.concatenate([np.nanvar(block, axis=0) for block in blocks])
+        chosen = X[:, np.argsort(-variances, kind="stable")[:PCA_FEATURES]]
+        centred = np.nan_to_num(chosen - gene_means(chosen))
+    gram = centred @ centred.T
+    values, vectors = np.linalg.eigh(gram)
+    values, vectors = np.maximum(values[:-3:-1], 0), vectors[:, :-3:-1]
+    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
+    return vectors * signs * np.sqrt(values), values / (np.trace(gram) or 1.0)
 
 
 def _distributions(dataset: Dataset, percentiles: Floats) -> Figure:
