@@ -15,9 +15,9 @@ from invarix.arrays import Floats
 from invarix.jobs.artificial import whole_grid
 from invarix.jobs.config import complete_config
 from invarix.models.registry import INVARIANCES, NORMS
-from invarix.studies.artificial.cells import Cell
-from invarix.studies.artificial.experiments import plan, run_grid
-from invarix.studies.artificial.grid import Grid
+from invarix.studies.artificial_experiment import Cell
+from invarix.studies.artificial_experiment import plan, run_grid
+from invarix.studies.artificial_experiment import Grid
 
 _PEER_SAMPLE = 90  # training sets, evenly spread over the grid
 

@@ -15,7 +15,7 @@ from invarix.arrays import Floats, Indices, Split
 from invarix.classifiers.wrapper import ForwardWrapper
 from invarix.evaluation.splits import make_splits
 from invarix.models.learner import Task
-from invarix.studies.gene_count.sweep import PAPER_CLASSIFIERS, count_errors
+from invarix.studies.gene_count_sweep import PAPER_CLASSIFIERS, count_errors
 
 PAIRS = [*range(1, 19), 20, 25, 35, 50, 75, 100, 150, 200, 250, 300, 350, 400]
 PEER_GENES = 100  # the peer's step is linear in the genes, so it is timed on these and scaled

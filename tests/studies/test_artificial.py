@@ -8,12 +8,12 @@ from sklearn.svm import SVC
 from invarix.errors import InputError
 from invarix.jobs.artificial import job_grids, whole_grid
 from invarix.jobs.config import complete_config
-from invarix.stages import artificial_report
-from invarix.studies.artificial.cells import Cell
-from invarix.studies.artificial.comparison import broken_guarantees, compare_with_paper, estimate
-from invarix.studies.artificial.experiments import Condition, plan, run_grid
-from invarix.studies.artificial.grid import Grid
-from invarix.studies.artificial.readings import READINGS, run_reading
+from invarix.studies.artificial_page import write_study
+from invarix.studies.artificial_experiment import Cell
+from invarix.studies.artificial_comparison import broken_guarantees, compare_with_paper, estimate
+from invarix.studies.artificial_experiment import Condition, plan, run_grid, write_cells
+from invarix.studies.artificial_experiment import Grid
+from invarix.studies.artificial_experiment import READINGS, run_reading
 from pipeline.project import Project
 
 
@@ -134,11 +134,10 @@ def test_a_bad_grid_is_refused(changes, message):
 def test_the_smallest_grid_gets_a_page(tmp_path, model):
     smallest = {"dimensions": [2], "distances": [1], "repeats": 1, "models": [model]}
     smallest |= {"noises": ["shift"], "strengths": [1]}
-    results(**smallest).to_csv(tmp_path / "a.tsv", sep="\t", index=False)
-    figures = [str(tmp_path / f"figure{number}.svg") for number in ("2", "3", "4a", "4b")]
-    files = (str(tmp_path / name) for name in ("a.tsv", "page.html", "c.tsv"))
-    artificial_report.run(*files, figures, settings(**smallest))
-    assert (tmp_path / "page.html").read_text().count("<img") == 4
+    grid = Grid(**settings(**smallest))
+    write_cells(grid, tmp_path / "part.tsv")
+    write_study([tmp_path / "part.tsv"], grid, tmp_path)
+    assert (tmp_path / "report.html").read_text().count("<img") == 4
 
 
 @pytest.mark.workflow

@@ -20,12 +20,12 @@ from invarix.models.voting import InnovativeVoting
 from invarix.sources.catalogue import resolve
 from invarix.sources.fetch import fetch
 from invarix.sources.load import load_dataset
-from invarix.studies.gene_count import sweep
-from invarix.studies.gene_count.claims import claims_of
-from invarix.studies.gene_count.experiments import run_experiments
-from invarix.studies.gene_count.protocols import make_protocols
-from invarix.studies.gene_count.report import write_report
-from invarix.studies.gene_count.tables import rates, totals
+from invarix.studies import gene_count_sweep as sweep
+from invarix.studies.gene_count_claims import claims_of
+from invarix.studies.gene_count_experiment import run_experiments
+from invarix.studies.gene_count_protocols import make_protocols
+from invarix.studies.gene_count_page import write_study
+from invarix.studies.gene_count_findings import rates, totals
 
 
 @pytest.fixture(scope="module")
@@ -199,12 +199,12 @@ def test_any_shape_gets_a_page_that_keeps_names_as_text(shape, pairs, tmp_path):
         name="<b>",
         feature_table={"feature": [f"<i>${name}$" for name in dataset.features]},
     )
-    findings = run_experiments(dataset, pairs, [0.1, 1], 2, 0)
-    write_report({"x": findings}, tmp_path / "page.html", tmp_path / "claims.tsv", tmp_path)
-    html = (tmp_path / "page.html").read_text()
+    run_experiments(dataset, pairs, [0.1, 1], 2, 0).save(tmp_path / "findings.npz")
+    write_study({"x": tmp_path / "findings.npz"}, tmp_path)
+    html = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;" in html
     assert "<i>" not in html
-    assert html.count("<img") == len(list(tmp_path.glob("x-*.svg"))) >= 2
+    assert html.count("<img") == len(list(tmp_path.glob("figures/x-*.svg"))) >= 2
     assert not pd.read_csv(tmp_path / "claims.tsv", sep="\t").ours.str.contains("nan").any()
 
 

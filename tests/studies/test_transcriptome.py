@@ -4,16 +4,16 @@ import pytest
 import yaml
 from sklearn.ensemble import RandomForestClassifier
 
-from invarix.failures import write_failure
 from invarix.jobs.config import complete_config
 from invarix.jobs.transcriptome import runnable, unavailable
 from invarix.sources.catalogue import resolve
 from invarix.sources.kinds import local_inputs
-from invarix.stages import transcriptome_report, transcriptome_tables
-from invarix.studies.transcriptome.complexity import vc_dimensions
-from invarix.studies.transcriptome.findings import contests, signature_ranges
+from invarix.studies.transcriptome_page import write_study
+from invarix.studies.transcriptome_contests import vc_dimensions
+from invarix.studies.transcriptome_contests import contests, signature_ranges
 from invarix.tsv import read_tsv
 from pipeline.project import Project, write_cohort
+from report_examples import Page, cohort, held_out
 
 
 def study_in(path):
@@ -89,14 +89,24 @@ def test_the_local_config_names_every_two_class_cohort(repository, shared_data):
 
 
 def test_the_page_names_the_cause_when_every_dataset_fails(tmp_path):
-    note = str(tmp_path / "note")
-    write_failure(note, "no <b>network</b>")
-    tables = [str(tmp_path / f"{name}.tsv") for name in "abc"]
-    transcriptome_tables.run([note], [note], *tables, [{"name": "d1"}], ["knn-1"], {})
-    outputs = [tmp_path / name for name in ("page.html", "f.svg", "d.tsv", "e.tsv")]
-    transcriptome_report.run(*tables, *map(str, outputs), "default")
-    assert "missing for d1" in outputs[0].read_text()
-    assert "no &lt;b&gt;network" in outputs[0].read_text()
+    write_study([], [("d1", "", "no <b>network</b>")], "default", tmp_path)
+    assert "missing for d1" in (tmp_path / "report.html").read_text()
+    assert "no &lt;b&gt;network" in (tmp_path / "report.html").read_text()
+
+
+def test_the_page_sets_our_counts_beside_the_papers(tmp_path):
+    def cohorts():
+        for name, misses in {"a": (2, 1, 4), "b": (2, 2, 1)}.items():
+            data = cohort(["x", "y"] * 10, name)
+            models = zip(("svm-l1-none", "svm-l1-shift", "knn-3"), misses, strict=True)
+            yield data, f"Note on {name}.", [held_out(data, *model) for model in models]
+
+    write_study(cohorts(), [], "published", tmp_path)
+    text = Page((tmp_path / "report.html").read_text()).text
+    assert "equals or beats the standard one in 2 of 2 cases" in text
+    assert "svm-l1-shift svm-l1-none 1 / 1 / 0 18 / 0 / 9 100% ± 19 67% +2.5 ± 2.5" in text
+    assert "svm-l1-none knn-3 1 / 0 / 1 21 / 0 / 6" in text
+    assert "knn-3 80.0 95.0" in text and "Note on b." in text
 
 
 @pytest.mark.workflow

@@ -14,7 +14,7 @@ from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.intervals import accuracy_interval, balanced_interval
 from invarix.evaluation.splits import group_codes
 from invarix.models.portable import file_guarantee
-from invarix.models.predictor_io import from_arrays
+from invarix.models.model_file import from_arrays
 from invarix.models.predictors import Predictor
 from invarix.models.registry import invariance_of
 from invarix.tsv import read_tsv

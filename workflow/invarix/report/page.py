@@ -36,6 +36,7 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    extensions=["jinja2.ext.do"],
 )
 _TEMPLATES.filters |= {"image": _image, **wording.FILTERS}
 _TEMPLATES.globals |= {"version": __version__, "words": wording}

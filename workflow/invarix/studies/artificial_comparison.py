@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from invarix.evaluation.noise import NOISES
-from invarix.studies.artificial.grid import MATCHING_INVARIANCE
+from invarix.studies.artificial_experiment import MATCHING_INVARIANCE
 
 # Mean differences in percentage points, for n = 2 and n = 100, both norms pooled.
 PAPER = {

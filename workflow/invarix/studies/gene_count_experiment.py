@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from invarix.arrays import Indices, Split
-from invarix.classifiers.wrapper import forward_search
+from invarix.arrays import Floats, Indices, Split
+from invarix.classifiers.wrapper import Step, forward_search
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.splits import group_codes
-from invarix.models.filters import signed_snr
+from invarix.models.filters import Moments, signed_snr
+from invarix.models.fisher import fisher_rule
 from invarix.models.learner import Task
 from invarix.models.voting import innovation
 from invarix.preprocess.normalise import Preprocessing
 from invarix.progress import with_progress
-from invarix.studies.gene_count import sweep
-from invarix.studies.gene_count.findings import FEW_PAIRS, Findings, fisher_limit
-from invarix.studies.gene_count.protocols import completed, make_protocols
-from invarix.studies.gene_count.selection import STEPS, compare_selections, snr_rank
+from invarix.studies import gene_count_sweep as sweep
+from invarix.studies.gene_count_findings import FEW_PAIRS, STEPS, Findings, fisher_limit
+from invarix.studies.gene_count_protocols import completed, make_protocols
 
 PAPER_PROBES = {4847: "X95735_at", 4653: "X80907_at", 804: "HG1612-HT1612_at"}  # by row, from 1
 
@@ -114,13 +114,60 @@ def _search(
     for draw, (train, test) in enumerate(splits, 1):
         X = completed(task, train).X
         random = np.random.default_rng([seed, draw, STEPS])  # apart from the streams of the halves
-        for row in compare_selections(X, signs, (train, test), random):
+        for row in _compare_selections(X, signs, (train, test), random):
             names = {"gene": dataset.features[row["gene"]], "symbol": symbols[row["gene"]]}
             findings.wrapper.append({**row, **names, "draw": draw})
         if draw == 1:
             for genes, step in enumerate(forward_search(X, signs, train, test, STEPS), 1):
                 models = zip(dataset.features, step.errors.tolist(), strict=True)
                 findings.models += [{"genes": genes, "gene": g, "errors": e} for g, e in models]
+
+
+def _compare_selections(
+    X: Floats, signs: Floats, split: Split, random: np.random.Generator
+) -> Iterator[dict[str, Any]]:
+    """A row per step of three searches. Only `training` estimates the error on new samples."""
+    train, test = split
+    shuffled = signs.copy()
+    for rows in split:
+        shuffled[rows] = random.permutation(signs[rows])
+    searches = {"training": (signs, train), "test": (signs, test), "shuffled": (shuffled, test)}
+    for selection, (labels, judged) in searches.items():
+        steps = list(forward_search(X, labels, train, judged, STEPS))
+        for row in _describe(X, labels, split, steps):
+            yield {"selection": selection, **row}
+
+
+def _describe(
+    X: Floats, signs: Floats, split: Split, steps: list[Step]
+) -> Iterator[dict[str, Any]]:
+    train, test = split
+    moments = Moments.of(X, signs, train)
+    path = np.array([step.gene for step in steps], np.intp)
+    # The best single genes are what a filter would add, and the yardstick for innovation.
+    singles = np.lexsort((-np.abs(moments.snr), steps[0].errors))
+    for count, step in enumerate(steps, 1):
+        genes = path[:count]
+        rule = fisher_rule(X[np.ix_(train, genes)], signs[train] > 0, moments.take(genes), None)
+        called = rule.among(genes).scores(X[test]) >= 0
+        rival = singles[~np.isin(singles, genes)][0]
+        novelty = innovation(X[np.ix_(train, [*genes, rival])], range(count - 1))
+        yield {
+            "genes": count,
+            "gene": step.gene,
+            "errors": int(np.sum(called != (signs[test] > 0))),
+            "tested": len(test),
+            "snr": float(moments.snr[step.gene]),
+            "snr_rank": _snr_rank(moments.snr, step.gene),
+            "innovation": float(novelty[-2]),
+            "best_single_innovation": float(novelty[-1]),
+            "median_model_errors": float(np.median(step.errors)),
+        }
+
+
+def _snr_rank(snr: Floats, gene: int) -> int:
+    """The gene's place, from 1, among those that are higher in the same class."""
+    return int(np.sum(np.sign(snr[gene]) * snr > np.abs(snr[gene]))) + 1
 
 
 def _is_golub(dataset: Dataset) -> bool:
@@ -133,6 +180,6 @@ def _paper_genes(training: Task) -> dict[str, dict[str, float]]:
     snr = signed_snr(training.X, training.signs(0))
     novelty = innovation(training.X, [4847 - 1])
     return {
-        str(row): {"snr_rank": snr_rank(snr, row - 1), "innovation": float(novelty[row - 1])}
+        str(row): {"snr_rank": _snr_rank(snr, row - 1), "innovation": float(novelty[row - 1])}
         for row in PAPER_PROBES
     }

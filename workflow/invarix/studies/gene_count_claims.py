@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from invarix.studies.gene_count.findings import FEW_PAIRS, Findings, fisher_limit
-from invarix.studies.gene_count.selection import STEPS
-from invarix.studies.gene_count.tables import rates
+from invarix.studies.gene_count_findings import FEW_PAIRS, STEPS, Findings, fisher_limit, rates
 
 HOLDS, PARTLY, FAILS = "holds", "partly", "does not hold"
 MARGIN = 0.03  # one sample of the 34 in Golub's independent set

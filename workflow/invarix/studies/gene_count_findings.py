@@ -4,11 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+import pandas as pd
+
 from invarix.store import read_store, write_store
 
 Rows: TypeAlias = list[dict[str, Any]]
 
 FEW_PAIRS = 18  # the most that 38 training samples allow the plain Fisher discriminant
+STEPS = 3  # of the wrapper
 
 
 @dataclass
@@ -49,3 +52,16 @@ class Findings:
 def fisher_limit(training: int) -> int:
     """The most pairs that are fewer genes than there are training samples."""
     return max((training - 1) // 2, 1)
+
+
+def totals(rows: Rows) -> pd.DataFrame:
+    """Errors and tested samples summed over the draws, and their ratio `rate`."""
+    cells = pd.DataFrame(rows).groupby(["protocol", "classifier", "pairs"], sort=False)
+    sums = cells.agg(errors=("errors", "sum"), tested=("tested", "sum"), draws=("draw", "size"))
+    return sums.assign(rate=sums.errors / sums.tested).reset_index()
+
+
+def rates(rows: Rows, protocol: str) -> pd.DataFrame:
+    """Pairs x classifiers: the error rate under one protocol."""
+    cells = totals(rows)
+    return cells[cells.protocol == protocol].pivot_table("rate", "pairs", "classifier", sort=False)

@@ -14,7 +14,7 @@ from invarix.models.learner import Task
 from invarix.models.predictors import predicted_codes
 from invarix.models.svm.estimator import InvariantSVC
 from invarix.models.voting import innovative_genes, vote_weights
-from invarix.studies.gene_count.protocols import completed
+from invarix.studies.gene_count_protocols import completed
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from invarix.report import style
-from invarix.studies.gene_count.findings import FEW_PAIRS, Findings, fisher_limit
-from invarix.studies.gene_count.tables import rates
+from invarix.studies.gene_count_findings import FEW_PAIRS, Findings, fisher_limit, rates
 
 _PERCENT = FuncFormatter(lambda rate, _: f"{100 * rate:.3g}%")
 _BLUE, _ORANGE, _GREEN, _RED, _PURPLE = style.colours(5)
@@ -27,7 +26,17 @@ _SELECTIONS = {
 }
 
 
-def error_curves(study: Findings, protocol: str) -> Figure:
+def study_figures(study: Findings) -> dict[str, Figure]:
+    figures = {protocol: _error_curves(study, protocol) for protocol in study.protocols}
+    figures["svm-cost"] = _cost_curves(study)
+    if study.is_wide:
+        figures |= {"wrapper": _selection_bias(study), "wrapper-models": _all_models(study)}
+    if any(row["classifier"] == "iwv" for row in study.errors):
+        figures["iwv"] = _innovative_voting(study)
+    return figures
+
+
+def _error_curves(study: Findings, protocol: str) -> Figure:
     """The first pairs in detail and, where there are more, all of them."""
     table = rates(study.errors, protocol).drop(columns="iwv", errors="ignore")
     spans = [span for span in (table.loc[:FEW_PAIRS], table) if len(span)]
@@ -43,7 +52,7 @@ def error_curves(study: Findings, protocol: str) -> Figure:
     return figure
 
 
-def innovative_voting(study: Findings) -> Figure:
+def _innovative_voting(study: Findings) -> Figure:
     figure, axes = style.new_figure(height=3.2)
     table = rates(study.errors, study.main_protocol)[["weighted-voting", "iwv"]].dropna()
     _draw_curves(axes, table, study, study.main_protocol)
@@ -51,7 +60,7 @@ def innovative_voting(study: Findings) -> Figure:
     return figure
 
 
-def cost_curves(study: Findings) -> Figure:
+def _cost_curves(study: Findings) -> Figure:
     figure, axes = style.new_figure(height=3.2)
     table = rates(study.costs, "mixed")
     for cost, colour in zip(table, sns.color_palette("viridis", table.shape[1]), strict=True):
@@ -61,7 +70,7 @@ def cost_curves(study: Findings) -> Figure:
     return figure
 
 
-def all_models(study: Findings) -> Figure:
+def _all_models(study: Findings) -> Figure:
     models = pd.DataFrame(study.models)
     steps = pd.DataFrame(study.wrapper).query("selection == 'test' and draw == 1")
     figure, grid = style.new_figure(height=3.4, columns=len(steps), sharey=True, squeeze=False)
@@ -78,7 +87,7 @@ def all_models(study: Findings) -> Figure:
     return figure
 
 
-def selection_bias(study: Findings) -> Figure:
+def _selection_bias(study: Findings) -> Figure:
     steps = pd.DataFrame(study.wrapper)
     steps = steps.assign(
         rate=steps.errors / steps.tested,

@@ -59,6 +59,17 @@ class Contest(NamedTuple):
     def datasets(self) -> int:
         return self.wins + self.ties + self.losses
 
+    @property
+    def among_svms(self) -> bool:
+        return self.against.startswith("svm-")
+
+    @property
+    def paper_share(self) -> float:
+        """Of the paper's datasets, those won or tied."""
+        if self.model == BEST_INVARIANT:
+            return PAPER_MATCHED[self.against.split("-")[1]] / PAPER_DATASETS
+        return math.nan if self.paper_losses is None else 1 - self.paper_losses / PAPER_DATASETS
+
 
 class SignatureRange(NamedTuple):
     model: str
@@ -119,3 +130,14 @@ def signature_ranges(summary: pd.DataFrame, features: pd.Series) -> Iterator[Sig
             yield SignatureRange(
                 model, genes.min(), genes.max(), percent.min(), percent.max(), *paper
             )
+
+
+def vc_dimensions(features: int) -> dict[str, int]:
+    """Theorem 2.14 of Lausser et al. For `monotone`, an upper bound."""
+    return {
+        "none": features + 1,
+        "scale": features,
+        "shift": features,
+        "affine": features - 1,
+        "monotone": max(1, features * (features - 1)).bit_length() - 1,
+    }
