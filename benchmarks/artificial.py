@@ -15,9 +15,7 @@ from invarix.arrays import Floats
 from invarix.jobs.artificial import whole_grid
 from invarix.jobs.config import complete_config
 from invarix.models.registry import INVARIANCES, NORMS
-from invarix.studies.artificial_experiment import Cell
-from invarix.studies.artificial_experiment import plan, run_grid
-from invarix.studies.artificial_experiment import Grid
+from invarix.studies.artificial_experiment import Cell, Grid, plan, run_grid
 
 _PEER_SAMPLE = 90  # training sets, evenly spread over the grid
 

@@ -7,7 +7,7 @@ dependencies:
   - filelock
   - platformdirs
   - highspy=1.15
-  - markupsafe=3
+  - jinja2=3.1
   - matplotlib-base=3.11
   - numba=0.68
   - numpy=2.4

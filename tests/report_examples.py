@@ -1,7 +1,10 @@
 """Generated findings for the report's tests, and a reader of the pages that come of them."""
 
 import base64
+import itertools
+import tempfile
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,7 +12,12 @@ import numpy as np
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.robustness import CONDITIONS, stress_rows
+from invarix.models.model_file import to_arrays
+from invarix.models.predictors import LinearPredictor
 from invarix.report.findings import Findings, ModelResult
+from invarix.tsv import write_tsv
+
+_FOLDER, _NUMBERS = tempfile.TemporaryDirectory(), itertools.count()
 
 
 def cohort(labels, name="cohort", features=60, **columns):
@@ -21,18 +29,26 @@ def cohort(labels, name="cohort", features=60, **columns):
     return Dataset.of(matrix, [f"g{at}" for at in range(features)], samples, "log2", name=name)
 
 
-def as_read(*rows):
-    return [{key: str(value) for key, value in row.items()} for row in rows]
+def table(rows):
+    """A result table on disk."""
+    path = Path(_FOLDER.name, f"{next(_NUMBERS)}.tsv")
+    write_tsv(path, list(rows[0]) if rows else ["none"], rows)
+    return path
 
 
-def result(dataset, model, wrong=0, repeats=3, name=None, guarantee="none", **tables):
-    """A model that misses the first `wrong` samples in every repeat, and no others."""
+def held_out(dataset, model, wrong=0, repeats=3, name=None):
+    """Of a model that misses the first `wrong` samples in every repeat, and no others."""
     random = np.random.default_rng(wrong)
     codes, classes = dataset.codes, len(dataset.classes)
     called = np.where(np.arange(len(codes)) < wrong, (codes + 1) % classes, codes)
     scores = np.eye(classes)[called] + random.uniform(0, 0.9, (repeats, len(codes), classes))
-    stressed = np.tile(called, (len(CONDITIONS), 1))
-    held_out = HeldOut(
+    genes, rules = min(12, len(dataset.features)), 1 if classes == 2 else classes
+    details = {"invariance": "monotone"} if model == "auto" else {}
+    rule = LinearPredictor(
+        np.arange(genes), np.ones((rules, genes)), np.zeros(rules), details=details
+    )
+    header, arrays = to_arrays(rule)
+    return HeldOut(
         dataset=dataset.name,
         model={"name": name or model, "model": model},
         classes=dataset.classes,
@@ -43,15 +59,24 @@ def result(dataset, model, wrong=0, repeats=3, name=None, guarantee="none", **ta
         sizes=random.integers(5, 30, (repeats, 4)),
         selected=np.zeros(len(dataset.features), np.intp),
         details=[{}] * (4 * repeats),
-        stressed=stressed,
-        fitted={},
+        stressed=np.tile(called, (len(CONDITIONS), 1)),
+        fitted=header | arrays,
     )
-    tables = {"stress": as_read(*stress_rows(stressed, codes))} | tables
-    return ModelResult(model, held_out, guarantee, 12, **tables)
+
+
+def result(dataset, model, wrong=0, repeats=3, name=None, **tables):
+    scored = held_out(dataset, model, wrong, repeats, name)
+    tables = {"stress": list(stress_rows(scored.stressed, scored.codes))} | tables
+    return ModelResult(model, scored, **{kind: table(rows) for kind, rows in tables.items()})
 
 
 def findings(dataset, *models, **tables):
-    return Findings("cohort", dataset, list(models), **tables)
+    paths = {kind: [table(rows)] for kind, rows in tables.items()}
+    return Findings("cohort", dataset, list(models), **paths)
+
+
+def as_read(*rows):
+    return list(rows)
 
 
 def permutation(p, model="svm-l2-affine"):
@@ -67,6 +92,7 @@ class Page(HTMLParser):
         super().__init__()
         self.text, self.tags, self.addresses, self.drawings = "", [], [], []
         self.feed(str(html))
+        self.text = " ".join(self.text.split())
 
     def handle_starttag(self, tag, attrs):
         self.tags.append(tag)

@@ -1,14 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
-from invarix.report.answer import answer_card
-from invarix.report.verdict import verdict
+from invarix.report.chapter import chapter_texts
 from report_examples import Page, as_read, cohort, findings, permutation, result
 
 DATA = cohort(["a", "b"] * 20 + ["a"] * 10)
 
 
 def card(*models, **tables):
-    return Page(answer_card(findings(DATA, *models, **tables)))
+    return Page(chapter_texts(findings(DATA, *models, **tables), ["card.html"])[0])
 
 
 def test_auto_is_recommended_although_another_model_looks_better():
@@ -51,9 +52,13 @@ def test_the_verdict_needs_all_of_the_evidence(wrong, p, confounded, expected):
         "confounding": as_read({"confounded": confounded, "statement": "Batch is class."}),
     }
     found = findings(DATA, result(DATA, "auto", wrong), **tables)
-    assert verdict(found) == expected
-    assert ("Use cohort" in Page(answer_card(found)).text) == ("Not shown" not in expected)
-    assert ("Batch is class." in Page(answer_card(found)).text) == (confounded == "yes")
+    assert found.verdict == expected
+    assert ("Use cohort" in Page(*chapter_texts(found, ["card.html"])).text) == (
+        "Not shown" not in expected
+    )
+    assert ("Batch is class." in Page(*chapter_texts(found, ["card.html"])).text) == (
+        confounded == "yes"
+    )
 
 
 def test_too_few_shuffles_count_neither_way():
@@ -70,8 +75,10 @@ def test_the_p_value_names_its_model_and_is_not_the_smallest():
 
 
 def test_the_guarantee_is_the_saved_models_and_not_that_of_its_name():
-    assert "no exact guarantee" in card(result(DATA, "svm-l2-affine", guarantee="none")).text
-    assert "keeps their order" in card(result(DATA, "auto", guarantee="monotone")).text
+    counts = replace(DATA, scale="counts", transform="log2")
+    found = findings(counts, result(counts, "svm-l2-affine"))
+    assert "no exact guarantee" in Page(*chapter_texts(found, ["card.html"])).text
+    assert "keeps their order" in card(result(DATA, "auto")).text
 
 
 def test_the_stress_tests_worst_loss_is_stated():
@@ -82,4 +89,7 @@ def test_the_stress_tests_worst_loss_is_stated():
 
 def test_one_error_in_a_thousand_is_not_shown_as_perfect():
     large = cohort(["a", "b"] * 500)
-    assert "class to >99%" in Page(answer_card(findings(large, result(large, "auto", 1)))).text
+    assert (
+        "class to >99%"
+        in Page(*chapter_texts(findings(large, result(large, "auto", 1)), ["card.html"])).text
+    )

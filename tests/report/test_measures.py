@@ -5,14 +5,14 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
 from invarix.evaluation.intervals import accuracy_interval, balanced_interval
-from invarix.report.figures import mean_roc
-from invarix.report.quality_measures import (
+from invarix.report.cohort_figures import (
     PCA_FEATURES,
     PERCENTILES,
     principal_components,
     sample_percentiles,
     unusual_samples,
 )
+from invarix.report.figures import mean_roc
 
 
 @pytest.mark.parametrize(("right", "size"), [(0, 16), (13, 16), (38, 38), (1700, 2000)])

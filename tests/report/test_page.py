@@ -7,11 +7,9 @@ import pytest
 
 from invarix import __version__
 from invarix.models.registry import FAMILIES
-from invarix.report import page, style
-from invarix.report.chapter import chapter
-from invarix.report.figures import draw_results
-from invarix.report.main_page import write_report
-from invarix.report.quality import quality_blocks
+from invarix.report import style
+from invarix.report.chapter import write_chapter
+from invarix.report.page import write_report
 from invarix.report.wording import describe_model
 from report_examples import Page, as_read, cohort, drawn_texts, findings, permutation, result
 
@@ -24,9 +22,8 @@ ODD_LABELS = [SCRIPT, "_hidden", r"$\nonsense$ & 5$", "急性白血病", "سرط
 
 
 def written(path, found, copies=1):
-    parts = [chapter(found, draw_results(found))] * copies
-    models = [model.held_out.model for model in found.models]
-    write_report(path, parts, [quality_blocks(found.dataset)[0]] * copies, models, 0)
+    write_chapter(found, path.parent / "figures", path.with_suffix(".json"))
+    write_report(path, [path.with_suffix(".json")] * copies)
     return Page(path.read_text("utf-8"))
 
 
@@ -111,18 +108,20 @@ def test_many_classes_models_batches_and_long_names_fit(tmp_path):
 
 
 @pytest.mark.parametrize("features", [1, 60])
-def test_missing_and_constant_values_are_drawn_and_counted(features):
+def test_missing_and_constant_values_are_drawn_and_counted(features, tmp_path):
     data = cohort(["a", "b"] * 8, features=features)
     data.matrix[:, -1] = 5
     data.matrix[3, 0] = np.nan
-    shown = Page(quality_blocks(data)[0])
+    shown = written(tmp_path / "report.html", findings(data, result(data, "fisher")))
     assert f"Missing: 1 value of {16 * features}. Sample s3" in shown.text
     assert not any("nan" in text for texts in shown.drawings for text in texts)
 
 
-def test_the_same_data_give_the_same_bytes():
+def test_the_same_data_give_the_same_bytes(tmp_path):
     data = cohort(["a", "b"] * 250)
-    assert quality_blocks(data) == quality_blocks(data)
+    for name in ("first", "second"):
+        written(tmp_path / name, findings(data, result(data, "fisher")))
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
 
 def test_logarithmic_axes_have_plain_numbers():
@@ -137,18 +136,12 @@ def test_control_characters_cannot_break_a_drawing():
     assert "a b c" in drawn_texts(style.to_svg(figure))
 
 
-def test_table_cells_are_formatted_by_type():
-    row = [12625, np.float64(0.12345), float("nan"), None, "<i>"]
-    text = Page(page.table(list("abcde"), [row])).text
-    assert text.split()[5:] == ["12,625", "0.123", page.NO_VALUE, page.NO_VALUE, "<i>"]
-
-
 def test_every_model_is_described_in_words():
     assert all(" " in describe_model(model) for family in FAMILIES for model in family.examples)
 
 
 def test_the_last_job_loads_no_heavy_library():
-    script = "import sys, invarix.stages.report; print(*sys.modules)"
+    script = "import sys, invarix.report.page; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "invarix.report.page" in loaded.split()
-    assert not {"matplotlib", "pandas", "sklearn", "numba"} & set(loaded.split())
+    assert not {"matplotlib", "numpy", "pandas", "sklearn", "numba"} & set(loaded.split())

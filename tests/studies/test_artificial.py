@@ -8,12 +8,18 @@ from sklearn.svm import SVC
 from invarix.errors import InputError
 from invarix.jobs.artificial import job_grids, whole_grid
 from invarix.jobs.config import complete_config
-from invarix.studies.artificial_page import write_study
-from invarix.studies.artificial_experiment import Cell
 from invarix.studies.artificial_comparison import broken_guarantees, compare_with_paper, estimate
-from invarix.studies.artificial_experiment import Condition, plan, run_grid, write_cells
-from invarix.studies.artificial_experiment import Grid
-from invarix.studies.artificial_experiment import READINGS, run_reading
+from invarix.studies.artificial_experiment import (
+    READINGS,
+    Cell,
+    Condition,
+    Grid,
+    plan,
+    run_grid,
+    run_reading,
+    write_cells,
+)
+from invarix.studies.artificial_page import write_study
 from pipeline.project import Project
 
 

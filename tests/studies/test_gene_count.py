@@ -23,9 +23,9 @@ from invarix.sources.load import load_dataset
 from invarix.studies import gene_count_sweep as sweep
 from invarix.studies.gene_count_claims import claims_of
 from invarix.studies.gene_count_experiment import run_experiments
-from invarix.studies.gene_count_protocols import make_protocols
-from invarix.studies.gene_count_page import write_study
 from invarix.studies.gene_count_findings import rates, totals
+from invarix.studies.gene_count_page import write_study
+from invarix.studies.gene_count_protocols import make_protocols
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,8 @@ from invarix.jobs.config import complete_config
 from invarix.jobs.transcriptome import runnable, unavailable
 from invarix.sources.catalogue import resolve
 from invarix.sources.kinds import local_inputs
+from invarix.studies.transcriptome_contests import contests, signature_ranges, vc_dimensions
 from invarix.studies.transcriptome_page import write_study
-from invarix.studies.transcriptome_contests import vc_dimensions
-from invarix.studies.transcriptome_contests import contests, signature_ranges
 from invarix.tsv import read_tsv
 from pipeline.project import Project, write_cohort
 from report_examples import Page, cohort, held_out

@@ -6,10 +6,11 @@ from collections import Counter
 from pathlib import Path
 
 from invarix.evaluation.metrics import majority_accuracy
+from invarix.models.registry import ModelSpec
 from invarix.report import style
 from invarix.report.cohort_figures import Overview
 from invarix.report.figures import result_figures
-from invarix.report.findings import Findings, ModelResult
+from invarix.report.findings import Findings
 from invarix.report.page import render, write_text
 from invarix.report.wording import describe_model
 
@@ -18,16 +19,27 @@ _AFTER_XI = ("weighted-voting", "fisher", "iwv", "wrapper")
 
 def write_chapter(findings: Findings, figures: str | Path, part: str | Path) -> None:
     """Draw into the folder `figures`. `part` is JSON; its `answer` holds lines for a terminal."""
-    dataset, model = findings.dataset, findings.featured
-    overview = Overview.of(dataset)
+    overview = Overview.of(findings.dataset)
     drawings = style.save_all(result_figures(findings) | overview.figures(), figures)
+    names = ["answer.txt", "overview.html", "card.html", "chapter.html", "inputs.html"]
+    answer, *pieces = chapter_texts(findings, names, overview=overview, drawings=drawings)
+    contents = {
+        "link": (f"dataset-{findings.folder}", findings.dataset.name),
+        "seed": findings.seed,
+        "models": [_described(model.spec) for model in findings.models],
+        "answer": answer.splitlines(),
+        **dict(zip(("overview", "card", "chapter", "inputs"), pieces, strict=True)),
+    }
+    write_text(part, json.dumps(contents))
+
+
+def chapter_texts(findings: Findings, templates: list[str], **facts: object) -> list[str]:
+    dataset, model = findings.dataset, findings.featured
     command = ["invarix", "predict", findings.path("models", model), "new_samples.tsv"]
-    facts = {
+    facts |= {
         "findings": findings,
         "dataset": dataset,
         "model": model,
-        "overview": overview,
-        "drawings": drawings,
         "anchor": f"dataset-{findings.folder}",
         "sizes": Counter(dataset.labels),
         "baseline": majority_accuracy(dataset.codes),
@@ -35,17 +47,10 @@ def write_chapter(findings: Findings, figures: str | Path, part: str | Path) -> 
         "folds": model.held_out.sizes.shape[1],
         "command": shlex.join([*command, "-o", "predictions.tsv"]),
     }
-    contents = {
-        "link": (facts["anchor"], dataset.name),
-        "seed": findings.seed,
-        "models": [_described(model) for model in findings.models],
-        "answer": render("answer.txt.j2", **facts).splitlines(),
-        **{n: render(f"{n}.html.j2", **facts) for n in ("overview", "card", "chapter", "inputs")},
-    }
-    write_text(part, json.dumps(contents))
+    return [render(f"{name}.j2", **facts) for name in templates]
 
 
-def _described(model: ModelResult) -> dict[str, object]:
+def _described(model: ModelSpec) -> dict[str, object]:
     options = ", ".join(f"{key} = {value}" for key, value in model.options.items())
     return {
         "name": model.name,

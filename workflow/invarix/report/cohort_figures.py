@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
+from invarix.preprocess.impute import gene_means
 from invarix.preprocess.normalise import Preprocessing
 from invarix.report import style
 from invarix.report.wording import counted

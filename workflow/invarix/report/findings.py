@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.intervals import accuracy_interval, balanced_interval
 from invarix.evaluation.splits import group_codes
-from invarix.models.portable import file_guarantee
 from invarix.models.model_file import from_arrays
+from invarix.models.portable import file_guarantee
 from invarix.models.predictors import Predictor
-from invarix.models.registry import invariance_of
+from invarix.models.registry import ModelSpec, invariance_of
 from invarix.tsv import read_tsv
 
 Rows: TypeAlias = list[dict[str, str]]  # a result table, as `read_tsv` gives it
@@ -35,16 +35,16 @@ class ModelResult:
     batches: Table = None
 
     @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec.of(self.held_out.model)
+
+    @property
     def name(self) -> str:
-        return str(self.held_out.model["name"])
+        return self.spec.name
 
     @property
     def id(self) -> str:
-        return str(self.held_out.model["model"])
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return {k: v for k, v in self.held_out.model.items() if k not in ("model", "name")}
+        return self.spec.id
 
     @property
     def invariance(self) -> str:
@@ -113,7 +113,7 @@ class Findings:
         return accuracy_interval(right, self.groups)
 
     def guarantee(self, model: ModelResult) -> str:
-        return file_guarantee(self.dataset, model.held_out.model, model.predictor)
+        return file_guarantee(self.dataset, model.spec, model.predictor)
 
     def path(self, kind: str, model: ModelResult) -> str:
         """One of the model's files, as seen from the report."""

@@ -111,4 +111,6 @@ def p_value(p: float) -> str:
     return f"{p:.2g}" if p < 0.01 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
-FILTERS = {f.__name__: f for f in (counted, listed, tallied, number, percent, span, estimate, p_value)}
+FILTERS = {
+    f.__name__: f for f in (counted, listed, tallied, number, percent, span, estimate, p_value)
+}
