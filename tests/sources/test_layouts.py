@@ -4,7 +4,7 @@ import pytest
 
 from affy_files import write_tar
 from invarix.errors import InputError
-from invarix.io.affymetrix.bioconductor import KNOWN_CHIPS, fetch_layout
+from invarix.io.affymetrix.chips import KNOWN_CHIPS, fetch_layout
 
 FOLDER = "bioconductor.org/packages/3.22/data/annotation/src/contrib"
 

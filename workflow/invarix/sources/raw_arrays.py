@@ -11,10 +11,10 @@ from invarix.compiled import in_threads
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
-from invarix.io.affymetrix.bioconductor import fetch_layout
 from invarix.io.affymetrix.cel import read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files, sample_name
 from invarix.io.affymetrix.chip_layout import read_layout
+from invarix.io.affymetrix.chips import fetch_layout
 from invarix.preprocess.labels import label_fields
 from invarix.preprocess.rma.fit import fit_rma
 from invarix.preprocess.rma.frozen import freeze

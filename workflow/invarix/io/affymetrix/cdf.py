@@ -1,7 +1,5 @@
-"""Chip layouts as Bioconductor and Brainarray ship them: R environments in an .rda file.
-
-The perfect-match cells of each probe set, from a CDF file in the text or binary format.
-"""
+"""The perfect-match cells of each probe set: from a text or binary CDF file, or from the R
+environment in which Bioconductor and Brainarray ship a layout."""
 
 import re
 import warnings

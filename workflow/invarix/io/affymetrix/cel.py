@@ -10,22 +10,13 @@ from numpy.typing import NDArray
 from invarix.errors import InputError
 from invarix.io.affymetrix.cel_files import CelFile
 from invarix.io.affymetrix.cel_text import read_text_cells
-from invarix.io.affymetrix.packed import Cursor, gunzipped
+from invarix.io.affymetrix.chips import Chip
+from invarix.io.affymetrix.packed import Cursor, unpacked
 
 _XDA_MAGIC = b"\x40\0\0\0\x04\0\0\0"
 _CALVIN_MAGIC = b"\x3b\x01"
 _XDA_CELL = np.dtype([("mean", "<f4"), ("deviation", "<f4"), ("pixels", "<i2")])
 _CALVIN_FLOAT = 6
-
-
-@dataclass(frozen=True)
-class Chip:
-    name: str
-    columns: int
-    rows: int
-
-    def __str__(self) -> str:
-        return f"{self.name} ({self.columns} x {self.rows} cells)"
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,7 @@ class Cel:
 
 def read_cel(file: CelFile) -> Cel:
     """The format is told by the content. Masked and outlier cells stay in, as in R."""
-    content = gunzipped(file.read(), file.where)
+    content = unpacked(file.read(), file.where)
     if content.startswith(_XDA_MAGIC):
         return _read_xda(content, file.where)
     if content.startswith(_CALVIN_MAGIC):

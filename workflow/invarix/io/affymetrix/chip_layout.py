@@ -17,12 +17,15 @@ from numpy.typing import NDArray
 
 from invarix.errors import InputError
 from invarix.io.affymetrix import cdf
-from invarix.io.affymetrix.cdf import read_r_layout
+from invarix.io.affymetrix.cel import Cel
 from invarix.io.affymetrix.cel_files import reading_archive
-from invarix.io.affymetrix.packed import check_size, gunzipped, read_stored
+from invarix.io.affymetrix.chips import KNOWN_CHIPS, Chip, chip_key
+from invarix.io.affymetrix.packed import check_size, read_stored, unpacked
+from invarix.io.compressed import ZIP_MAGIC
 from invarix.store import read_store, write_store
 
 _CONVERSION_VERSION = 1  # raise it when a reader's result changes, so that caches are renewed
+_TAR_MAGIC_AT = 257
 _LAYOUT_MEMBER = re.compile(r"(^|/)([^./][^/]*\.cdf(\.gz)?|data/[^./][^/]*\.rda)$", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
@@ -76,14 +79,14 @@ def _checksum(layout: ChipLayout) -> str:
 def _convert(path: Path, stored: bytes) -> ChipLayout:
     where = str(path)
     with reading_archive(path):
-        member, content = _unarchived(gunzipped(stored, where), where)
-    content = gunzipped(content, where)
+        member, content = _unarchived(stored, where)
+    content = unpacked(content, where)
     if content.startswith(cdf.BINARY_MAGIC):
         found = cdf.read_binary_cdf(content, where)
     elif b"[CDF]" in content[:16]:
         found = cdf.read_text_cdf(content, where)
     else:
-        found = read_r_layout(content, where)
+        found = cdf.read_r_layout(content, where)
 
     probe_sets = sorted((pair for pair in found.probe_sets if len(pair[1])), key=lambda p: p[0])
     if not probe_sets:
@@ -107,12 +110,12 @@ def _convert(path: Path, stored: bytes) -> ChipLayout:
 
 def _unarchived(content: bytes, where: str) -> tuple[str, bytes]:
     """The name and bytes of the layout in a zip or tar. Anything else passes through."""
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(ZIP_MAGIC):
         with zipfile.ZipFile(io.BytesIO(content)) as zipped:
             member = _only_layout(zipped.namelist(), where)
             check_size(zipped.getinfo(member).file_size, where)
             content = zipped.read(member)
-    elif content[257:262] == b"ustar":
+    elif (content := unpacked(content, where)).startswith(b"ustar", _TAR_MAGIC_AT):
         with tarfile.open(fileobj=io.BytesIO(content)) as tar:
             member = _only_layout([entry.name for entry in tar if entry.isfile()], where)
             check_size(tar.getmember(member).size, where)
@@ -130,3 +133,32 @@ def _only_layout(members: list[str], where: str) -> str:
             f"{', '.join(layouts[:5]) or 'none'}. Unpack it and name the layout file itself."
         )
     return layouts[0]
+
+
+def check_layout(layout: ChipLayout, cel: Cel) -> None:
+    """Refuse a layout that is not, by its size and by its name, that of the array's chip."""
+    chip = cel.chip
+    key = chip_key(chip.name)
+    names = [name for name in (layout.own_name, layout.member, layout.path.name) if name]
+    size = (layout.columns, layout.rows)
+    fits = size in ((chip.columns, chip.rows), (0, 0)) and layout.cells.max() < len(cel.intensities)
+    named_inside = {known for known in {key, *KNOWN_CHIPS} if _names_chip(layout.own_name, known)}
+    if not fits or (named_inside and key not in named_inside):
+        described = Chip(names[0], *size) if layout.columns else names[0]
+        raise InputError(
+            f"{layout.path}: is the layout of {described}, but {cel.where} is an array of "
+            f"{chip}. Give the layout of {chip.name}, or none to have it fetched."
+        )
+    if not any(_names_chip(name, key) for name in names):
+        raise InputError(
+            f"{layout.path}: is named as the layout of {names[0]}, but {cel.where} is an array of "
+            f"{chip.name}, and different chips share this size. Give the layout of {chip.name}; "
+            f"if this is it, put {chip.name} in the file's name."
+        )
+
+
+def _names_chip(name: str, key: str) -> bool:
+    """True for HG-U133A.cdf and hgu133ahsentrezgcdf, but not for HG-U133A_2 or HT_HG-U133A."""
+    stem = re.sub(r"(?<=st)v1$", "", key)  # Brainarray drops it from Gene ST chips
+    pattern = rf"(?<!ht)({key}|{stem})(?!v?\d|plus|pm|tag|aofa)"
+    return any(re.search(pattern, chip_key(part)) for part in re.split(r"[.,(]", name))

@@ -1,25 +1,17 @@
-"""Affymetrix files as bytes: gzip recognised by content, and a cursor for the binary formats."""
+"""Affymetrix files as bytes: the limit on their size, and a cursor for the binary formats."""
 
-import io
 import struct
 from pathlib import Path
 from typing import Any
 
-from isal import igzip, isal_zlib
-
 from invarix.errors import InputError
+from invarix.io import compressed
 
 MAX_FILE_BYTES = 1 << 30  # the largest expression arrays and layouts take about 300 MB as text
-GZIP_MAGIC = b"\x1f\x8b"
-_DAMAGE: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error)
 
 
 def check_size(size: int, where: str) -> None:
-    if size > MAX_FILE_BYTES:
-        raise InputError(
-            f"{where}: larger than the limit of {MAX_FILE_BYTES:,} bytes for one array or chip "
-            "layout. Check that this is the right file."
-        )
+    compressed.check_size(where, size, size, MAX_FILE_BYTES)
 
 
 def read_stored(path: Path) -> bytes:
@@ -30,22 +22,8 @@ def read_stored(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
 
-def gunzipped(stored: bytes, where: str) -> bytes:
-    if not stored.startswith(GZIP_MAGIC):
-        return stored
-    # Asking for the size that the trailer states lets the allocator reuse the last array's pages.
-    stated = min(int.from_bytes(stored[-4:], "little"), MAX_FILE_BYTES)
-    try:
-        with igzip.open(io.BytesIO(stored)) as stream:
-            content: bytes = stream.read(stated + 1)
-            if len(content) > stated:  # a gzip of several parts states only the last one's size
-                content += stream.read(MAX_FILE_BYTES - stated)
-    except _DAMAGE as error:
-        raise InputError(
-            f"{where}: the gzip data is damaged or cut short ({error}). Fetch the file again."
-        ) from None
-    check_size(len(content), where)
-    return content
+def unpacked(stored: bytes, where: str) -> bytes:
+    return compressed.read_bytes(where, stored, MAX_FILE_BYTES)
 
 
 class Cursor:

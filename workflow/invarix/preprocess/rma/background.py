@@ -1,4 +1,16 @@
-"""RMA's work on one array: background correction and ranks, both from a single sort."""
+"""RMA's work on one array: background correction and ranks, both from a single sort.
+
+Problem: an intensity is signal plus background, where the signal is exponential with `rate` and
+the background is normal with `mean` and `deviation`. Replace it by the signal's expectation.
+
+1. `mean` is the mode of the intensities that lie below the mode of all.
+2. `deviation` comes from those below `mean`, mirrored; 1 / `rate` is the mode of those above it.
+3. Given the intensity, the signal is normal about intensity - mean - rate * deviation^2, cut off
+   at zero. Take the mean of that.
+
+Source: Irizarry et al. 2003. The estimators and their grids are those of R's preprocessCore; other
+choices, however reasonable, move the result by up to 0.3 in log2.
+"""
 
 import math
 
@@ -10,8 +22,15 @@ from invarix.compiled import kernel
 from invarix.errors import InputError
 from invarix.io.affymetrix.cel import Cel
 
-_POINTS = 16384
+_POINTS = 16384  # of the grid on which a density is estimated
 _GRID = np.arange(_POINTS) / (_POINTS - 1)
+# Silverman's rule: bandwidth = 0.9 * min(deviation, quartile range / 1.34) * count^(-1/5).
+_BANDWIDTH_FACTOR, _NORMAL_QUARTILE_RANGE = 0.9, 1.34
+_KERNEL_REACH = math.sqrt(5)  # bandwidths, so that the kernel's own deviation is one bandwidth
+_MARGIN = 7  # bandwidths of grid beyond the values: wider than the kernel, so nothing wraps around
+_UNSEARCHED = 4  # bandwidths at each end of that grid in which the peak is not sought
+_Z_NO_CORRECTION = 9  # above it, cutting off at zero changes the mean by less than rounding
+_Z_UNDERFLOW = -37  # below it, the normal density and distribution function are both zero
 
 
 def correct_and_rank(cel: Cel, cells: NDArray[np.int32]) -> tuple[Floats, NDArray[np.int32]]:
@@ -71,23 +90,22 @@ def _check_spread(ascending: Floats, where: str, needs_variety: bool = True) -> 
 
 
 def _mode(ascending: Floats, where: str) -> float:
-    """The peak of a kernel density, on exactly the grids of R's preprocessCore."""
+    """The peak of a kernel density: bin the values, convolve by FFT, and search a second grid."""
     _check_spread(ascending, where)
     deviation = ascending.std(ddof=1)
     quartile_range = _quantile(ascending, 0.75) - _quantile(ascending, 0.25)
-    spread = min(deviation, quartile_range / 1.34) or deviation
-    bandwidth = 0.9 * spread * len(ascending) ** -0.2
-    low, high = ascending[0] - 7 * bandwidth, ascending[-1] + 7 * bandwidth
+    spread = min(deviation, quartile_range / _NORMAL_QUARTILE_RANGE) or deviation
+    bandwidth = _BANDWIDTH_FACTOR * spread * len(ascending) ** -0.2
+    low, high = ascending[0] - _MARGIN * bandwidth, ascending[-1] + _MARGIN * bandwidth
 
     step = 2 * (high - low) / (2 * _POINTS - 1)
-    half_width = bandwidth * math.sqrt(5)
+    half_width = bandwidth * _KERNEL_REACH
     reach = int(half_width / step)
     epanechnikov = 1 - (np.arange(-reach, reach + 1) * step / half_width) ** 2
-    # The margin of 7 bandwidths is wider than the kernel, so nothing wraps around.
     spectrum = np.fft.rfft(_binned(ascending, low, high)) * np.fft.rfft(epanechnikov, _POINTS)
     density = np.roll(np.fft.irfft(spectrum), -reach)
 
-    first, last = low + 4 * bandwidth, high - 4 * bandwidth
+    first, last = low + _UNSEARCHED * bandwidth, high - _UNSEARCHED * bandwidth
     candidates = _GRID * (last - first) + first
     return float(candidates[np.argmax(np.interp(candidates, _GRID * (high - low) + low, density))])
 
@@ -113,14 +131,15 @@ def _binned(values: Floats, low: float, high: float) -> Floats:
 
 @kernel
 def _expected_signal(ascending: Floats, shift: float, deviation: float) -> Floats:
+    """deviation * (z + pdf(z) / cdf(z)): the mean of a normal variable, given that it is > 0."""
     signal = np.empty(len(ascending))
     for at in range(len(ascending)):
         z = (ascending[at] - shift) / deviation
         if at and ascending[at] == ascending[at - 1]:
             signal[at] = signal[at - 1]
-        elif z > 9:  # the correction is below rounding error
+        elif z > _Z_NO_CORRECTION:
             signal[at] = ascending[at] - shift
-        elif z > -37:
+        elif z > _Z_UNDERFLOW:
             ratio = math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2))
             signal[at] = deviation * (z + ratio)
         else:  # the ratio would be 0 / 0, so take its continued fraction

@@ -1,4 +1,12 @@
-"""RMA (Irizarry et al. 2003), with the conventions of R's affy::rma."""
+"""RMA of a set of arrays (Irizarry et al. 2003), with the conventions of R's affy::rma.
+
+Problem: one log2 value for each probe set and array, from the perfect-match cells' intensities.
+
+1. Remove each array's background (background.py).
+2. Give all arrays one distribution, the `target`: the mean of the sorted arrays (Bolstad et al.
+   2003). A cell's value then depends on its rank alone, so only ranks are kept.
+3. Split each probe set's log2 values into array and probe effects (polish.py).
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,11 +21,10 @@ from tqdm import tqdm
 from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads, thread_count
 from invarix.errors import InputError, listed
-from invarix.io.affymetrix.bioconductor import fetch_layout
-from invarix.io.affymetrix.cel import Cel, Chip, read_cel
+from invarix.io.affymetrix.cel import Cel, read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files
-from invarix.io.affymetrix.chip_layout import ChipLayout, cache_folder, read_layout
-from invarix.io.affymetrix.chip_match import check_layout, same_chip
+from invarix.io.affymetrix.chip_layout import ChipLayout, cache_folder, check_layout, read_layout
+from invarix.io.affymetrix.chips import Chip, fetch_layout, same_chip
 from invarix.preprocess.rma.background import correct_and_rank, log2_by_doubled_rank
 from invarix.preprocess.rma.polish import blocks_of_equal_size, median_polish
 

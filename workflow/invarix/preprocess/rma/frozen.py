@@ -1,5 +1,8 @@
 """Frozen RMA: one new array, summarised with the training arrays' target and probe effects.
 
+Steps: rank its cells, give each rank the target's value, subtract the probe's effect, and take
+each probe set's median. This is the idea of McCall et al. 2010, without their probe weights.
+
 The frozen state goes into model files, so it is a few small numeric arrays:
 
     chip_type, chip_shape       the chip's name as UTF-8; its columns and rows
@@ -19,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats
-from invarix.errors import InputError
+from invarix.errors import InputError, listed
 from invarix.io.affymetrix.cel_files import (
     CelFile,
     CelPaths,
@@ -27,15 +30,16 @@ from invarix.io.affymetrix.cel_files import (
     open_cel_files,
     sample_name,
 )
+from invarix.io.affymetrix.chips import Chip, same_chip
 from invarix.preprocess.rma.polish import blocks_of_equal_size
 
 if TYPE_CHECKING:
-    from invarix.io.affymetrix.cel import Chip
     from invarix.preprocess.rma.fit import RmaFit
 
 Frozen: TypeAlias = Mapping[str, NDArray[Any]]
 
 _EFFECT_UNIT = 1 / 2048  # int16 then spans 16 doublings either way, a scanner's whole range
+_LARGEST_EFFECT = np.iinfo(np.int16).max
 _TARGET_STEP = 1 / 256  # the most that the log2 target changes between two separated knots
 
 
@@ -56,13 +60,11 @@ def freeze(fit: "RmaFit") -> dict[str, NDArray[Any]]:
         "probe_sets": _encoded(fit.layout.probe_sets),
         "sizes": fit.layout.sizes,
         "cells": cells,
-        "probe_effects": effects.clip(-32767, 32767).astype(np.int16),
+        "probe_effects": effects.clip(-_LARGEST_EFFECT, _LARGEST_EFFECT).astype(np.int16),
     }
 
 
-def chip_of(frozen: Frozen) -> "Chip":
-    from invarix.io.affymetrix.cel import Chip
-
+def chip_of(frozen: Frozen) -> Chip:
     return Chip(_decoded(frozen["chip_type"])[0], *frozen["chip_shape"].tolist())
 
 
@@ -75,7 +77,7 @@ def restrict(frozen: Frozen, probe_sets: Sequence[str]) -> dict[str, NDArray[Any
     position = {name: at for at, name in enumerate(probe_sets_of(frozen))}
     if missing := [name for name in probe_sets if name not in position]:
         raise InputError(
-            f"The frozen RMA has no probe set {', '.join(missing[:10])}. "
+            f"The frozen RMA has no probe set {listed(missing)}. "
             "Ask only for probe sets that the model was saved with."
         )
     chosen = np.array([position[name] for name in probe_sets], np.intp)
@@ -100,7 +102,6 @@ def summarise(
     normalised probes less their effects is its RMA value.
     """
     from invarix.io.affymetrix.cel import read_cel
-    from invarix.io.affymetrix.chip_match import same_chip
     from invarix.preprocess.rma.background import log2_by_doubled_rank, rank
 
     if probe_sets is not None:

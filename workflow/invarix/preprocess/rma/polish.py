@@ -1,4 +1,14 @@
-"""Median polish of many probe sets at once."""
+"""Median polish (Tukey 1977) of many probe sets at once.
+
+Problem: in each probe set, fit log2 value = expression of the array + effect of the probe, such
+that a few bad cells do not matter.
+
+1. Take each probe's median over the arrays out of the residuals, and add it to its effect.
+2. Take each array's median over the probes out of them, and add it to its expression.
+3. Repeat until the sum of absolute residuals settles; then centre the effects on zero.
+
+The order of the two sweeps and the stopping rule are R's. Both change the result.
+"""
 
 from collections.abc import Iterator
 
@@ -7,8 +17,8 @@ from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 
-_ROUNDS = 10
-_TOLERANCE = 0.01
+_ROUNDS = 10  # at most
+_TOLERANCE = 0.01  # the relative change of that sum at which a probe set has settled
 
 
 def blocks_of_equal_size(

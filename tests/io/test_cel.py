@@ -8,8 +8,9 @@ import pytest
 from affy_files import intensities, text_cel
 from invarix.errors import InputError
 from invarix.io.affymetrix import packed
-from invarix.io.affymetrix.cel import Chip, read_cel
+from invarix.io.affymetrix.cel import read_cel
 from invarix.io.affymetrix.cel_files import CelFile
+from invarix.io.affymetrix.chips import Chip
 
 VALUES = intensities(0)
 TEXT = text_cel(VALUES)

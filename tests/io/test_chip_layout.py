@@ -8,9 +8,9 @@ import pytest
 from affy_files import SIDE, text_cdf, write_tar
 from invarix.errors import InputError
 from invarix.io.affymetrix import chip_layout
-from invarix.io.affymetrix.cel import Cel, Chip
-from invarix.io.affymetrix.chip_layout import read_layout
-from invarix.io.affymetrix.chip_match import check_layout
+from invarix.io.affymetrix.cel import Cel
+from invarix.io.affymetrix.chip_layout import check_layout, read_layout
+from invarix.io.affymetrix.chips import Chip
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
-"""Affymetrix chip layouts, as Bioconductor packages them."""
+"""Chip types, their names, and where Bioconductor keeps their layouts."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from invarix.errors import InputError
@@ -23,6 +24,22 @@ KNOWN_CHIPS = {
 }
 KNOWN_PLATFORMS = {platform: chip for chip, (platform, _) in KNOWN_CHIPS.items()}
 _OTHER_NAMES = {"3101a03": "hu6800", "hugenefl": "hu6800", "ecoligenome": "ecoli"}
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    columns: int
+    rows: int
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.columns} x {self.rows} cells)"
+
+
+def same_chip(first: Chip, second: Chip) -> bool:
+    """Equal size does not prove it, so names decide too."""
+    same_size = (first.columns, first.rows) == (second.columns, second.rows)
+    return same_size and chip_key(first.name) == chip_key(second.name)
 
 
 def chip_key(name: str) -> str:
