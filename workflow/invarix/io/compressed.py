@@ -62,7 +62,9 @@ def read_bytes(path: str | Path, stored: bytes | None = None, limit: int = MAX_B
         if isinstance(stream, io.BufferedReader | io.BytesIO):
             return stream.read()
         held, size = [], 0
-        while block := stream.read(_BLOCK_BYTES):
+        # A gzip ends in its unpacked size. One block of that size spares a copy of the whole.
+        stated = int.from_bytes(stored[-4:], "little") if stored else 0
+        while block := stream.read(min(max(stated - size, _BLOCK_BYTES), ALWAYS_ALLOWED_BYTES)):
             size += len(block)
             check_size(path, size, packed, limit)
             if size <= ALWAYS_ALLOWED_BYTES:

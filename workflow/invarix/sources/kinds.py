@@ -67,11 +67,14 @@ def bundled_files(name: str) -> tuple[Path, Path]:
     return folder / "expression.tsv.gz", folder / "samples.tsv"
 
 
+def local_files(spec: DatasetSpec) -> dict[str, Path]:
+    """The user's files and folders, by the config key that names each."""
+    return {key: Path(path) for key in kind_of(spec).files if (path := getattr(spec, key))}
+
+
 def local_inputs(spec: DatasetSpec) -> list[Path]:
     """The files and folders that a dataset reads and that no download provides."""
-    if spec.bundled:
-        return list(bundled_files(spec.bundled))
-    return [Path(path) for key in kind_of(spec).files if (path := getattr(spec, key))]
+    return list(bundled_files(spec.bundled) if spec.bundled else local_files(spec).values())
 
 
 def source_downloads(spec: DatasetSpec) -> bool:
