@@ -9,7 +9,7 @@ PINNED_FOR_DEVELOPMENT := envs/requirements-dev.txt
 install: .venv/installed
 
 run: .venv/installed
-	$(BIN)/snakemake --cores $(CORES) $(ARGS)
+	$(BIN)/invarix run --configfile config/config.yaml --cores $(CORES) $(ARGS)
 
 test: .venv/installed-for-development
 	$(BIN)/pytest $(ARGS)
@@ -28,7 +28,7 @@ bench: .venv/installed-for-development
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-deps --requirement $(PINNED)
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
-	$(BIN)/python -m invarix.stages.compile_kernels
+	$(BIN)/python -c "from invarix.jobs.evaluate import compile_kernels; compile_kernels()"
 	touch $@
 
 .venv/installed-for-development: .venv/installed $(PINNED_FOR_DEVELOPMENT)

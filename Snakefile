@@ -2,4 +2,5 @@ include: "workflow/Snakefile"
 
 
 # An included file cannot set the default target.
-workflow.default_target = "all"
+if not IS_MODULE:
+    workflow.default_target = "all"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from invarix.stages import collect
 
 from benchmarks.harness import Row, generated_counts, time_process
 from invarix.dataset import Dataset
@@ -14,7 +15,6 @@ from invarix.evaluation.robustness import CONDITIONS
 from invarix.models.model_file import to_arrays
 from invarix.models.predictors import LinearPredictor
 from invarix.models.registry import SVMS
-from invarix.stages import collect
 
 SHAPES = ((79, 12_625), (2_000, 20_684))
 FOLDS = REPEATS = 10

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from invarix.stages import align as align_stage
 
 from affy_files import intensities, text_cdf, text_cel
 from generated_cohorts import cohort
@@ -12,7 +13,6 @@ from invarix.errors import InputError
 from invarix.evaluation.transfer import align, validate
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
-from invarix.stages import align as align_stage
 
 MODEL = {"model": "svm-l2-shift"}
 

@@ -1,10 +1,10 @@
-"""What a message offers for a misspelt name.
+"""Failures that commands show as one message, without a traceback, and words for them."""
 
-Failures that commands show as one message, without a traceback.
-"""
-
+import errno
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+
+DISK_FULL = "The disk is full."
 
 
 class InvarixError(Exception):
@@ -17,6 +17,22 @@ class InputError(InvarixError, ValueError):
 
 class CertificateError(InvarixError, ArithmeticError):
     """A solver could not prove that its answer is optimal."""
+
+
+def in_plain_words(error: Exception) -> str:
+    """The message of one of our errors, or of a refusal by the system."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. On a cluster, raise the job's `mem_mb`."
+    if not isinstance(error, OSError) or not error.errno:
+        return str(error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"{DISK_FULL} Free some space, and give the same command again to go on."
+    path = error.filename or "A file"
+    if error.errno == errno.EROFS:
+        return f"{path} cannot be written, because its folder is read-only. Use another folder."
+    if error.errno in (errno.EACCES, errno.EPERM):
+        return f"{path}: you lack the permission. Change that, or use another folder."
+    return f"{path}: {error.strerror}."
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -1,6 +1,7 @@
 """The one writer of result tables, and its reader."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +14,8 @@ from invarix.files import atomic_path
 # A spreadsheet runs these as formulas. Signed numbers and labels such as "+" or "-/-" are inert.
 _FORMULA = re.compile(r"'*\s*(?:[=@]|[+-](?![\s+/-]*$|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$))")
 
+_CELLS_AT_ONCE = 1_000_000
+
 Row = Sequence[Any] | Mapping[str, Any]
 
 
@@ -20,6 +23,31 @@ def write_tsv(path: str | Path, columns: Sequence[str], rows: Iterable[Row]) -> 
     """Write atomically. Floats keep every digit; None and NaN are empty cells."""
     with atomic_path(path) as partial, open(partial, "w", encoding="utf-8", newline="") as stream:
         write_rows(stream, columns, rows)
+
+
+def write_matrix(path: str | Path, columns: Sequence[str], ids: Sequence[str], values: Any) -> None:
+    """A row of `values` after each id, gzipped. The csv module would take ten times as long."""
+    import pyarrow as pa
+    from isal import igzip
+    from pyarrow import compute
+
+    step = max(1, _CELLS_AT_ONCE // len(columns))
+    with (
+        atomic_path(path) as partial,
+        open(partial, "wb") as file,
+        igzip.IGzipFile("", "wb", 1, file, mtime=0) as packed,
+        io.TextIOWrapper(packed, "utf-8", newline="") as stream,
+    ):
+        write_rows(stream, columns, [])
+        quoting = csv.writer(stream, dialect="excel-tab", lineterminator="\t")
+        for start in range(0, len(ids), step):
+            block = values[start : start + step]
+            cells = pa.array(block.ravel(), from_pandas=True).cast(pa.string()).fill_null("")
+            ends = pa.array(range(0, block.size + 1, block.shape[1]), pa.int32())
+            lines = compute.binary_join(pa.ListArray.from_arrays(ends, cells), "\t")
+            for name, line in zip(ids[start : start + step], lines.to_pylist(), strict=True):
+                quoting.writerow([_cell(name)])
+                stream.write(f"{line}\n")
 
 
 def write_rows(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> None:

@@ -1,17 +1,19 @@
-from invarix.jobs import artificial
-
+ARTIFICIAL_SETTINGS = SETTINGS["artificial_study"]
 ARTIFICIAL_FOLDER = RESULTS / "artificial_study"
 with plain_errors():
-    ARTIFICIAL_GRID = artificial.whole_grid(config["artificial_study"], config["seed"])
-ARTIFICIAL_JOBS = artificial.job_grids(ARTIFICIAL_GRID)
+    ARTIFICIAL_GRID = study_plans.whole_grid(ARTIFICIAL_SETTINGS, MAIN.seed)
+ARTIFICIAL_JOBS = study_plans.job_grids(ARTIFICIAL_GRID)
 ARTIFICIAL_PART = f"{WORK}/artificial_study/cells/{{part}}.tsv"
-SVM_MODULES = modules_of({"model": "svm-l2-none"})
+
+
+def svm_modules(wildcards):
+    return ModelSpec.of("svm-l2-none").modules
 
 
 rule artificial_study:
     """Test the ten SVMs on Gaussian classes, clean and under noise (Lausser et al.)."""
     input:
-        expand(ARTIFICIAL_PART, part=ARTIFICIAL_JOBS),
+        expand(ARTIFICIAL_PART, part=list(ARTIFICIAL_JOBS)),
         ARTIFICIAL_FOLDER / "report.html",
 
 
@@ -20,54 +22,44 @@ rule artificial_cells:
         accuracy=ARTIFICIAL_PART,
     log:
         LOGS / "artificial_study/cells/{part}.log",
+    benchmark:
+        LOGS / "artificial_study/cells/{part}.benchmark.txt"
     conda:
         ENVIRONMENT
     resources:
         **needs(),
     params:
-        **stage(
-            "artificial_cells",
-            lambda w: {"grid": ARTIFICIAL_JOBS[w.part]},
-            modules=SVM_MODULES,
-        ),
+        code=code_of("papers.artificial_cells", svm_modules),
+        grid=lambda w: as_json(ARTIFICIAL_JOBS[w.part]),
     shell:
-        "{params.command} {log:q}"
-
-
-rule artificial_table:
-    input:
-        parts=expand(ARTIFICIAL_PART, part=ARTIFICIAL_JOBS),
-    output:
-        accuracy=ARTIFICIAL_FOLDER / "accuracy.tsv",
-    log:
-        LOGS / "artificial_study/table.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        **stage("artificial_table"),
-    shell:
-        "{params.command} {log:q}"
+        "{JOB} papers.artificial_cells --log {log:q} --grid {params.grid:q}"
+        " --accuracy {output.accuracy:q}"
 
 
 rule artificial_report:
     input:
-        accuracy=rules.artificial_table.output.accuracy,
+        parts=expand(ARTIFICIAL_PART, part=list(ARTIFICIAL_JOBS)),
     output:
         page=ARTIFICIAL_FOLDER / "report.html",
+        accuracy=ARTIFICIAL_FOLDER / "accuracy.tsv",
         comparison=ARTIFICIAL_FOLDER / "paper_comparison.tsv",
         figures=expand(
             ARTIFICIAL_FOLDER / "figure{number}.svg", number=["2", "3", "4a", "4b"]
         ),
     log:
         LOGS / "artificial_study/report.log",
+    benchmark:
+        LOGS / "artificial_study/report.benchmark.txt"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **stage("artificial_report", {"grid": ARTIFICIAL_GRID}),
+        code=code_of("papers.artificial_report"),
+        grid=lambda w: as_json(ARTIFICIAL_GRID),
+        folder=subpath(output.page, parent=True),
     shell:
-        "{params.command} {log:q}"
+        "{JOB} papers.artificial_report --log {log:q} --parts {input.parts:q}"
+        " --grid {params.grid:q} --folder {params.folder:q}"
 
 
 rule artificial_readings:
@@ -76,19 +68,17 @@ rule artificial_readings:
         readings=ARTIFICIAL_FOLDER / "readings.tsv",
     log:
         LOGS / "artificial_study/readings.log",
+    benchmark:
+        LOGS / "artificial_study/readings.benchmark.txt"
     conda:
         ENVIRONMENT
     resources:
-        **needs(seconds=lambda w: config["artificial_study"]["reading_repeats"]),
+        **needs(seconds=lambda w: ARTIFICIAL_SETTINGS["reading_repeats"]),
     params:
-        **stage(
-            "artificial_readings",
-            {
-                "grid": artificial.readings_grid(
-                    config["artificial_study"], config["seed"]
-                )
-            },
-            modules=SVM_MODULES,
+        code=code_of("papers.artificial_readings", svm_modules),
+        grid=lambda w: as_json(
+            study_plans.readings_grid(ARTIFICIAL_SETTINGS, MAIN.seed)
         ),
     shell:
-        "{params.command} {log:q}"
+        "{JOB} papers.artificial_readings --log {log:q} --grid {params.grid:q}"
+        " --readings {output.readings:q}"

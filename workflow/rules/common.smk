@@ -1,116 +1,197 @@
-import atexit
+import logging
+import os
+import re
+import shlex
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 from snakemake.logging import logger
 
-from invarix.errors import InvarixError
+from invarix.errors import InvarixError, in_plain_words
 from invarix.files import ROOT
-from invarix.models.registry import modules_of
-from invarix.jobs.analysis import FOLDER, Analysis, folder_name
+from invarix.jobs import study_plans, terminal
 from invarix.jobs.config import complete_config
-from invarix.jobs.effort import fold_seconds, needs
-from invarix.jobs.forests import grown_trees
-from invarix.jobs.jobs import Jobs
-from invarix.jobs.workspace import Workspace
-from invarix.sources.catalogue import local_inputs
+from invarix.jobs.effort import needs
+from invarix.jobs.fingerprints import fingerprints
+from invarix.jobs.plan import FOLDER, Analysis, Surroundings, as_json, by_folder
+from invarix.jobs.workspace import STATE, Workspace, clear_failures, job_environment
+from invarix.models.registry import ModelSpec
+from invarix.sources.kinds import kind_of, local_inputs
+
+# All that the rules ask of the `workflow` object stands in this file.
+IS_MODULE = not workflow.modifier.is_main_snakefile()
+IS_RUN = workflow.is_main_process and not workflow.output_settings.dryrun
+ON_CLUSTER = workflow.non_local_exec
+IN_CONDA = any(
+    method.name == "CONDA" for method in workflow.deployment_settings.deployment_method
+)
+EARLIER_RULES = len(workflow.rules)
+SURROUNDINGS = Surroundings(
+    prefixed=workflow.modifier.path_modifier.replace_prefix,
+    is_made=lambda path: any(rule.is_producer(path) for rule in workflow.rules),
+)
+logging.raiseExceptions = (
+    False  # a full disk would add a traceback to each line of the log
+)
+
+# The defaults come from the workflow's own config/config.yaml, wherever the run starts.
+CONFIG_FILES = [] if IS_MODULE else workflow.overwrite_configfiles or []
+if not IS_MODULE and not CONFIG_FILES and os.path.isfile("config/config.yaml"):
+
+    configfile: "config/config.yaml"
 
 
 @contextmanager
 def plain_errors():
-    """Show a fault in the config as one message, without Snakemake's traceback."""
+    """Show a fault as one message, without Snakemake's traceback."""
     try:
         yield
     except (InvarixError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {in_plain_words(error)}")
 
 
-def add_analysis(name, datasets, models, **settings):
-    """Make the rules from download to evaluate serve these datasets and models."""
-    defaults = {"cross_validation": config["cross_validation"], "seed": config["seed"]}
+def guard_results():
+    """Stop unless the results of the rules above are ours to write, and then claim them."""
+    names = {"dataset": list(MAIN.datasets), "model": [*MAIN.models, *PERMUTED]}
+    own_rules = list(workflow.rules)[EARLIER_RULES:]
+    inputs = [
+        Path(place(str(path)))
+        for analysis in ANALYSES.values()
+        for spec in analysis.datasets.values()
+        for path in local_inputs(spec)
+        for place in (str, SURROUNDINGS.prefixed)
+    ]
+    patterns = [str(pattern) for rule in own_rules for pattern in rule.output]
     with plain_errors():
-        ANALYSES[name] = Analysis.of(
-            WORKSPACE.work / name, datasets, models, **defaults | settings
-        )
-    return ANALYSES[name]
+        outputs = WORKSPACE.planned(patterns, names)
+        WORKSPACE.require_apart(inputs, outputs)
+        # A module has no `onstart`, so it cannot know which edited results would be rerun.
+        WORKSPACE.require_own(outputs, unedited=IS_MODULE)
+        if IS_RUN:
+            WORKSPACE.claim(as_json(SETTINGS), whole_folder=not IS_MODULE)
+            clear_failures(WORKSPACE.work / "transcriptome_study")
+            logger.info(f"{terminal.WRITES_TO}{WORKSPACE.results}")
+
+
+def guard_edited_results():
+    outputs = (Path(path) for job in workflow.dag.needrun_jobs() for path in job.output)
+    with plain_errors():
+        WORKSPACE.require_own(outputs, unedited=True)
+
+
+def show_causes(log):
+    """A cluster job's own words never reach the terminal, so they are read from its log."""
+    output = "".join(Path(path).read_text("utf-8", "replace") for path in log)
+    for cause in terminal.causes(output, Path()):
+        logger.error(cause)
+
+
+def code_of(stage, modules=lambda wildcards: ()):
+    """A param that changes with the stage's code, and with that of the modules it loads by name."""
+    return lambda wildcards: FINGERPRINTS.of_stage(stage, modules(wildcards))
+
+
+def user_input(path):
+    """A file of the user's as an input. Its content is compared as a param, and its time is not."""
+    return local(path if SURROUNDINGS.is_made(path) else ancient(path))
+
+
+def user_inputs(paths):
+    """A file that is nowhere is left for the job to name, in its own words."""
+    return [user_input(str(path)) for path in paths if SURROUNDINGS.holds(path)]
 
 
 def analysis_of(wildcards):
     return ANALYSES[wildcards.get("analysis", "main")]
 
 
-def source_of(wildcards):
-    return analysis_of(wildcards).source(wildcards.dataset)
-
-
-def unused_readers(wildcards):
-    """Modules that preparing this dataset never calls, so that editing them reruns nothing."""
-    unused = ["kinds"]
-    if source_of(wildcards).keys() & {"expression", "bundled"}:
-        unused += ["raw_arrays", "geo", "published", "tcga"]
-    return [f"invarix.sources.{name}" for name in unused]
+def spec_of(wildcards):
+    return analysis_of(wildcards).located[wildcards.dataset]
 
 
 def model_of(wildcards):
     return analysis_of(wildcards).models[wildcards.model]
 
 
+def model_settings(wildcards):
+    return as_json(model_of(wildcards).settings())
+
+
+def model_modules(wildcards):
+    return model_of(wildcards).modules
+
+
 def shape_of(wildcards):
-    return analysis_of(wildcards).shape(wildcards.dataset)
+    return analysis_of(wildcards).shapes[wildcards.dataset]
 
 
 def is_tolerant(wildcards):
-    return analysis_of(wildcards).tolerant
+    return analysis_of(wildcards).survey
 
 
-def block_seconds(wildcards):
-    first, last = map(int, wildcards.block.split("-"))
-    fits = (last - first + 1) * analysis_of(wildcards).cross_validation["folds"]
-    return fits * fold_seconds(shape_of(wildcards), model_of(wildcards)["model"])
-
-
-def cluster_group(wildcards):
-    is_short = workflow.non_local_exec and block_seconds(wildcards) < 30
-    return "short" if is_short else None
+def seconds_for(fits, model=model_of):
+    return lambda w: analysis_of(w).seconds(w.dataset, model(w), fits)
 
 
 def for_each_pair(*patterns):
     """The patterns for every dataset and model of the main analysis."""
-    return [
-        pattern.format(dataset=dataset, model=model)
-        for dataset, model in MAIN.pairs()
-        for pattern in patterns
-    ]
+    return expand(patterns, dataset=list(MAIN.datasets), model=list(MAIN.models))
 
 
-def show_causes():
-    for cause in JOBS.causes():
-        logger.error(cause.strip())
+def add_analysis(name, datasets, models, survey=False):
+    """Make the rules from download to cross-validation serve these datasets and models."""
+    ANALYSES[name] = Analysis(
+        WORK / name, datasets, models, SETTINGS, SURROUNDINGS, survey
+    )
+    return ANALYSES[name]
 
 
 with plain_errors():
-    named = ", ".join(Path(path).name for path in workflow.overwrite_configfiles or [])
-    config.update(complete_config(config, named or "the config"))
-    WORKSPACE = Workspace(config["results"])
-    if workflow.is_main_process and not workflow.output_settings.dryrun:
-        WORKSPACE.claim()
+    named = ", ".join(Path(path).name for path in CONFIG_FILES)
+    SETTINGS = complete_config(config, named or "the config")
+    # Rules name their files from RESULTS, to which Snakemake adds a module's prefix.
+    RESULTS = Path(SETTINGS["results"])
+    WORK, LOGS = RESULTS / ".work", RESULTS / "logs"
+    WORKSPACE = Workspace(SURROUNDINGS.prefixed(str(RESULTS)))
 
-RESULTS, WORK, LOGS = WORKSPACE.results, WORKSPACE.work, WORKSPACE.logs
+    ANALYSES = {}
+    MAIN = add_analysis("main", SETTINGS["datasets"], SETTINGS["models"])
+    GENE_COUNT = add_analysis(
+        "gene_count_study",
+        study_plans.gene_count_datasets(SETTINGS),
+        models=[],
+    )
+    TRANSCRIPTOME = add_analysis(
+        "transcriptome_study",
+        study_plans.runnable(SETTINGS["transcriptome_study"]),
+        SETTINGS["transcriptome_study"]["models"],
+        survey=True,
+    )
+    PERMUTED = by_folder(
+        map(ModelSpec.of, SETTINGS["permutation_test"]["models"]), "model"
+    )
+    VARIABLES = [f"{key}={value}" for key, value in job_environment(IN_CONDA).items()]
+
+FINGERPRINTS = fingerprints(STATE / "fingerprints.json")
 FIRST = 10**6  # the priority of the jobs that all others wait for
 ENVIRONMENT = str(ROOT / "envs" / "invarix.yaml")
-DOWNLOADS = {"downloads": config["downloads"], "mirror": config["mirror"]}
-DEPLOYMENT = {m.name for m in workflow.deployment_settings.deployment_method}
-JOBS = Jobs(WORKSPACE, "CONDA" in DEPLOYMENT)
-stage = JOBS.stage
-atexit.register(JOBS.fingerprints.save)
-
-ANALYSES = {}
-MAIN = add_analysis("main", config["datasets"], config["models"])
+PYTHON = "python" if IN_CONDA else sys.executable
+# "{JOB} prepare.split --folds 5" calls split(folds=5) in invarix/jobs/prepare.py.
+JOB = shlex.join(
+    ["env", *VARIABLES, PYTHON, "-P", "-m", "invarix.jobs", str(WORKSPACE.results)]
+)
+# Not a param, so that another mirror or folder reruns nothing.
+DOWNLOADS = shlex.join(
+    ["--downloads", SETTINGS["downloads"], "--mirror", SETTINGS["mirror"] or ""]
+)
 
 
 wildcard_constraints:
-    analysis=r"\w+",
-    dataset=FOLDER,
+    analysis="|".join(ANALYSES),
+    # Only these, or a user's data/quality.tsv would pass for a result under `results: .`
+    dataset="|".join(re.escape(name) for a in ANALYSES.values() for name in a.datasets),
     model=FOLDER,
+    other=FOLDER,
     block=r"\d+-\d+",
+    trees=r"\d+-\d+",

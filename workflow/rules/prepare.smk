@@ -1,3 +1,23 @@
+MEASURED = f"{WORK}/{{analysis}}/{{dataset}}/measured.npz"
+DATASET = f"{WORK}/{{analysis}}/{{dataset}}/dataset.npz"
+SPLITS = f"{WORK}/{{analysis}}/{{dataset}}/splits.npz"
+MAIN_MEASURED, MAIN_DATASET, MAIN_SPLITS = (
+    pattern.replace("{analysis}", "main") for pattern in (MEASURED, DATASET, SPLITS)
+)
+NORMALISED = f"{RESULTS}/{{dataset}}/normalised.tsv.gz"
+RANKING = f"{RESULTS}/{{dataset}}/ranking.tsv"
+# A target lists its intermediate files, or Snakemake would overlook a missing one.
+PREPARED = MAIN.each("measured.npz", "dataset.npz", "splits.npz")
+
+
+def files_of(wildcards):
+    return analysis_of(wildcards).user_files(wildcards.dataset)
+
+
+def source_modules(wildcards):
+    return [kind_of(spec_of(wildcards)).module]
+
+
 rule download:
     """Fetch everything that the config's datasets need."""
     input:
@@ -7,50 +27,166 @@ rule download:
 rule prepare:
     """Read and check every dataset."""
     input:
-        [MAIN.prepared(dataset) for dataset in MAIN.datasets],
+        MAIN.each("measured.npz", "dataset.npz"),
+
+
+rule normalise:
+    """Write what the models see: the values after RMA, depth normalisation and the log."""
+    input:
+        MAIN.each("measured.npz"),
+        expand(NORMALISED, dataset=list(MAIN.datasets)),
+
+
+rule rank_genes:
+    """Rank each dataset's features by their signal-to-noise ratio."""
+    input:
+        MAIN.each("measured.npz"),
+        expand(RANKING, dataset=list(MAIN.datasets)),
+
+
+rule split:
+    """Draw the folds of every dataset."""
+    input:
+        PREPARED,
 
 
 rule download_dataset:
+    input:
+        lambda w: user_inputs(files_of(w)),
     output:
         manifest=WORK / "{analysis}/{dataset}/manifest.json",
     log:
         LOGS / "{analysis}/{dataset}/download.log",
+    benchmark:
+        LOGS / "{analysis}/{dataset}/download.benchmark.txt"
     priority: FIRST
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **stage(
-            "download",
-            lambda w: {"spec": source_of(w)},
-            untracked=DOWNLOADS,
-            files=lambda w: local_inputs(source_of(w)),
-            tolerant=is_tolerant,
-        ),
+        code=code_of("prepare.download", source_modules),
+        content=lambda w: FINGERPRINTS.of_inputs(files_of(w)),
+        spec=lambda w: as_json(spec_of(w).measuring()),
+        tolerant=is_tolerant,
     shell:
-        "{params.command} {log:q}"
+        "{JOB} prepare.download --log {log:q} --spec {params.spec:q}"
+        " --manifest {output.manifest:q} {DOWNLOADS} --tolerant {params.tolerant:q}"
+
+
+rule measure_dataset:
+    """Read the values of the chosen samples. For raw arrays this is RMA."""
+    input:
+        files=lambda w: user_inputs(files_of(w)),
+        manifests=lambda w: analysis_of(w).manifests(w.dataset),
+    output:
+        measured=MEASURED,
+    log:
+        LOGS / "{analysis}/{dataset}/measure.log",
+    benchmark:
+        LOGS / "{analysis}/{dataset}/measure.benchmark.txt"
+    priority: FIRST
+    conda:
+        ENVIRONMENT
+    threads: lambda w: 4 if spec_of(w).cel or spec_of(w).geo_files == "cel" else 1
+    resources:
+        **needs(shape_of, lambda w: shape_of(w).samples, copies=32),
+    params:
+        code=code_of("prepare.measure", source_modules),
+        content=lambda w: FINGERPRINTS.of_inputs(files_of(w)),
+        spec=lambda w: as_json(spec_of(w).measuring()),
+        tolerant=is_tolerant,
+    shell:
+        "{JOB} prepare.measure --log {log:q} --threads {threads}"
+        " --spec {params.spec:q} --manifests {input.manifests:q}"
+        " --measured {output.measured:q} {DOWNLOADS} --tolerant {params.tolerant:q}"
 
 
 rule prepare_dataset:
+    """Add the study's design: its subjects and batches."""
     input:
-        manifests=lambda w: analysis_of(w).manifests(w.dataset),
+        measured=MEASURED,
     output:
-        dataset=WORK / "{analysis}/{dataset}/dataset.bin",
+        dataset=DATASET,
     log:
         LOGS / "{analysis}/{dataset}/prepare.log",
+    benchmark:
+        LOGS / "{analysis}/{dataset}/prepare.benchmark.txt"
     priority: FIRST
     conda:
         ENVIRONMENT
     resources:
-        **needs(shape_of, lambda w: shape_of(w).samples, copies=32),
+        **needs(shape_of, copies=4),
     params:
-        **stage(
-            "prepare",
-            lambda w: {"spec": source_of(w)},
-            untracked=DOWNLOADS,
-            files=lambda w: local_inputs(source_of(w)),
-            skip=unused_readers,
-            tolerant=is_tolerant,
-        ),
+        code=code_of("prepare.design"),
+        spec=lambda w: as_json(spec_of(w).describing()),
+        tolerant=is_tolerant,
     shell:
-        "{params.command} {log:q}"
+        "{JOB} prepare.design --log {log:q} --spec {params.spec:q}"
+        " --measured {input.measured:q} --dataset {output.dataset:q}"
+        " --tolerant {params.tolerant:q}"
+
+
+rule normalise_dataset:
+    input:
+        measured=MAIN_MEASURED,
+    output:
+        table=NORMALISED,
+    log:
+        LOGS / "main/{dataset}/normalise.log",
+    benchmark:
+        LOGS / "main/{dataset}/normalise.benchmark.txt"
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(shape_of, copies=4),
+    params:
+        code=code_of("prepare.normalise"),
+    shell:
+        "{JOB} prepare.normalise --log {log:q} --measured {input.measured:q}"
+        " --table {output.table:q}"
+
+
+rule rank_dataset:
+    input:
+        measured=MAIN_MEASURED,
+    output:
+        table=RANKING,
+    log:
+        LOGS / "main/{dataset}/rank_genes.log",
+    benchmark:
+        LOGS / "main/{dataset}/rank_genes.benchmark.txt"
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(shape_of, copies=6),
+    params:
+        code=code_of("prepare.rank_genes"),
+    shell:
+        "{JOB} prepare.rank_genes --log {log:q} --measured {input.measured:q}"
+        " --table {output.table:q}"
+
+
+rule split_dataset:
+    input:
+        dataset=DATASET,
+    output:
+        splits=SPLITS,
+    log:
+        LOGS / "{analysis}/{dataset}/split.log",
+    benchmark:
+        LOGS / "{analysis}/{dataset}/split.benchmark.txt"
+    priority: FIRST
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(shape_of, copies=1),
+    params:
+        code=code_of("prepare.split"),
+        folds=MAIN.folds,
+        repeats=MAIN.repeats,
+        seed=MAIN.seed,
+        tolerant=is_tolerant,
+    shell:
+        "{JOB} prepare.split --log {log:q} --dataset {input.dataset:q}"
+        " --folds {params.folds:q} --repeats {params.repeats:q} --seed {params.seed:q}"
+        " --splits {output.splits:q} --tolerant {params.tolerant:q}"

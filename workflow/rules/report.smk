@@ -1,6 +1,5 @@
 REPORT = f"{RESULTS}/report.html"
-QUALITY_PART = f"{MAIN.folder}/{{dataset}}/quality.bin"
-RESULTS_PART = f"{MAIN.folder}/{{dataset}}/results.bin"
+CHAPTER = f"{MAIN.folder}/{{dataset}}/chapter.json"
 FIGURE = f"{RESULTS}/{{dataset}}/figures/{{name}}.svg"
 FIGURES = {
     name: report(
@@ -21,69 +20,55 @@ FIGURES = {
 }
 
 
+def for_each_model(pattern):
+    return expand(pattern, model=list(MAIN.models), allow_missing=True)
+
+
 rule report:
     """Write report.html."""
     input:
-        MAIN.files(),
-        expand(FIGURE, dataset=MAIN.datasets, name=FIGURES),
+        EVALUATED,
+        expand(FIGURE, dataset=list(MAIN.datasets), name=list(FIGURES)),
         REPORT,
 
 
-rule draw_quality:
+rule report_chapter:
     input:
-        dataset=MAIN.prepared("{dataset}"),
+        unpack(lambda w: evidence_files(w.dataset)),
+        dataset=MAIN_DATASET,
+        held_out=for_each_model(HELD_OUT),
+        signatures=for_each_model(SIGNATURE),
+        misclassified=for_each_model(MISCLASSIFIED),
+        stress=for_each_model(STRESS),
     output:
-        part=QUALITY_PART,
-        distributions=FIGURES["distributions"],
-        pca=FIGURES["pca"],
+        **FIGURES,
+        part=CHAPTER,
     log:
-        LOGS / "main/{dataset}/draw_quality.log",
+        LOGS / "main/{dataset}/chapter.log",
+    benchmark:
+        LOGS / "main/{dataset}/chapter.benchmark.txt"
     conda:
         ENVIRONMENT
     resources:
-        **needs(shape_of, copies=4),
+        **needs(shape_of, copies=6),
     params:
-        **stage("draw_quality"),
+        code=code_of("pages.chapter"),
+        models=list(MAIN.models),
+        seed=MAIN.seed,
+        figures=subpath(output.models, parent=True),
     shell:
-        "{params.command} {log:q}"
-
-
-rule draw_results:
-    input:
-        dataset=MAIN.prepared("{dataset}"),
-        held_out=lambda w: [p for m in MAIN.models for p in MAIN.held_out(w.dataset, m)],
-        tables=lambda w: expand(
-            [SIGNATURE, MISCLASSIFIED, STRESS], dataset=w.dataset, model=MAIN.models
-        )
-        + evidence_files(w.dataset)["batches"],
-        permutation=lambda w: evidence_files(w.dataset)["permutation"],
-        confounding=lambda w: evidence_files(w.dataset)["confounding"],
-        validation=lambda w: evidence_files(w.dataset)["validation"],
-    output:
-        part=RESULTS_PART,
-        models=FIGURES["models"],
-        roc=FIGURES["roc"],
-        confusion=FIGURES["confusion"],
-        sizes=FIGURES["sizes"],
-        stress=FIGURES["stress"],
-    log:
-        LOGS / "main/{dataset}/draw_results.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        **needs(shape_of, copies=4),
-    params:
-        **stage(
-            "draw_results", lambda w: {"folder": w.dataset, "order": [*MAIN.models]}
-        ),
-    shell:
-        "{params.command} {log:q}"
+        "{JOB} pages.chapter --log {log:q} --folder {wildcards.dataset:q}"
+        " --dataset {input.dataset:q} --models {params.models:q}"
+        " --held-out {input.held_out:q} --signatures {input.signatures:q}"
+        " --misclassified {input.misclassified:q} --stress {input.stress:q}"
+        " --batches {input.batches:q} --permutation {input.permutation:q}"
+        " --confounding {input.confounding:q} --validation {input.validation:q}"
+        " --seed {params.seed:q} --figures {params.figures:q} --part {output.part:q}"
 
 
 rule report_page:
     input:
-        results=expand(RESULTS_PART, dataset=MAIN.datasets),
-        quality=expand(QUALITY_PART, dataset=MAIN.datasets),
+        parts=expand(CHAPTER, dataset=list(MAIN.datasets)),
     output:
         page=report(
             REPORT,
@@ -91,19 +76,17 @@ rule report_page:
             category="Overview",
             labels={"page": "The answer and its evidence"},
         ),
+        answers=MAIN.folder / "answers.txt",
     log:
         LOGS / "main/report.log",
+    benchmark:
+        LOGS / "main/report.benchmark.txt"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **stage(
-            "report",
-            {
-                "order": [*MAIN.datasets],
-                "models": [*MAIN.models.values()],
-                "seed": MAIN.seed,
-            },
-        ),
+        code=code_of("pages.report"),
+        order=list(MAIN.datasets),
     shell:
-        "{params.command} {log:q}"
+        "{JOB} pages.report --log {log:q} --parts {input.parts:q}"
+        " --page {output.page:q} --answers {output.answers:q}"

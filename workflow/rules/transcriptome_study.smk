@@ -1,71 +1,58 @@
-from invarix.jobs import transcriptome
-
+TRANSCRIPTOME_SETTINGS = SETTINGS["transcriptome_study"]
 TRANSCRIPTOME_FOLDER = RESULTS / "transcriptome_study"
-TRANSCRIPTOME = add_analysis(
-    "transcriptome_study",
-    transcriptome.runnable(config["transcriptome_study"]),
-    config["transcriptome_study"]["models"],
-    scores_only=True,
-    tolerant=True,
-)
+
+
+def transcriptome_blocks(wildcards):
+    return [
+        path
+        for pair in TRANSCRIPTOME.pairs()
+        for path in TRANSCRIPTOME.block_files(*pair)
+    ]
 
 
 rule transcriptome_study:
     """Compare the SVMs with reference classifiers on a list of datasets (Lausser et al.)."""
     input:
-        lambda w: TRANSCRIPTOME.files(),
+        TRANSCRIPTOME.each("measured.npz", "dataset.npz", "splits.npz"),
+        transcriptome_blocks,
         TRANSCRIPTOME_FOLDER / "report.html",
-
-
-rule transcriptome_tables:
-    input:
-        prepared=lambda w: list(map(TRANSCRIPTOME.prepared, TRANSCRIPTOME.datasets)),
-        held_out=lambda w: [
-            path
-            for pair in TRANSCRIPTOME.pairs()
-            for path in TRANSCRIPTOME.held_out(*pair)
-        ],
-    output:
-        accuracy=TRANSCRIPTOME_FOLDER / "accuracy.tsv",
-        datasets=TRANSCRIPTOME_FOLDER / "datasets.tsv",
-        failures=TRANSCRIPTOME_FOLDER / "failures.tsv",
-    log:
-        LOGS / "transcriptome_study/tables.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        **stage(
-            "transcriptome_tables",
-            {
-                "specs": list(TRANSCRIPTOME.datasets.values()),
-                "models": [model["name"] for model in TRANSCRIPTOME.models.values()],
-                "unavailable": transcriptome.unavailable(
-                    config["transcriptome_study"]
-                ),
-            },
-        ),
-    shell:
-        "{params.command} {log:q}"
 
 
 rule transcriptome_report:
     input:
-        **rules.transcriptome_tables.output,
+        datasets=TRANSCRIPTOME.each("dataset.npz"),
+        held_out=transcriptome_blocks,
     output:
         page=TRANSCRIPTOME_FOLDER / "report.html",
         figure=TRANSCRIPTOME_FOLDER / "figure5.svg",
-        comparisons=TRANSCRIPTOME_FOLDER / "comparisons.tsv",
-        signatures=TRANSCRIPTOME_FOLDER / "signatures.tsv",
+        tables=expand(
+            TRANSCRIPTOME_FOLDER / "{name}.tsv",
+            name=["accuracy", "datasets", "failures", "comparisons", "signatures"],
+        ),
     log:
         LOGS / "transcriptome_study/report.log",
+    benchmark:
+        LOGS / "transcriptome_study/report.benchmark.txt"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **stage(
-            "transcriptome_report",
-            {"protocol": config["transcriptome_study"]["protocol"]},
-        ),
+        code=code_of("papers.transcriptome_report"),
+        specs=lambda w: [
+            as_json(spec.describing()) for spec in TRANSCRIPTOME.datasets.values()
+        ],
+        models=lambda w: [
+            as_json(model.settings()) for model in TRANSCRIPTOME.models.values()
+        ],
+        blocks=lambda w: [
+            len(TRANSCRIPTOME.blocks(*pair)) for pair in TRANSCRIPTOME.pairs()
+        ],
+        unavailable=lambda w: as_json(study_plans.unavailable(TRANSCRIPTOME_SETTINGS)),
+        protocol=TRANSCRIPTOME_SETTINGS["protocol"],
+        folder=subpath(output.page, parent=True),
     shell:
-        "{params.command} {log:q}"
+        "{JOB} papers.transcriptome_report --log {log:q} --specs {params.specs:q}"
+        " --datasets {input.datasets:q} --models {params.models:q}"
+        " --held-out {input.held_out:q} --blocks {params.blocks:q}"
+        " --unavailable {params.unavailable:q} --protocol {params.protocol:q}"
+        " --folder {params.folder:q}"

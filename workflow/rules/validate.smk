@@ -1,5 +1,25 @@
-wildcard_constraints:
-    other=FOLDER,
+VALIDATION = f"{RESULTS}/validation.tsv"
+DATASET_VALIDATION = f"{RESULTS}/{{dataset}}/validation.tsv"
+VALIDATED = f"{RESULTS}/{{dataset}}/validation/{{other}}/{{model}}.tsv"
+ALIGNED = f"{MAIN.folder}/{{dataset}}/validation/{{other}}"
+VALIDATION_ROW = f"{ALIGNED}/{{model}}.tsv"
+
+
+def for_each_validation(pattern, *datasets):
+    return [
+        pattern.format(dataset=dataset, other=other, model=model)
+        for dataset in datasets
+        for other in MAIN.others(dataset)
+        for model in MAIN.models
+    ]
+
+
+def validation_order(*datasets):
+    return for_each_validation("{dataset}/{other}/{model}", *datasets)
+
+
+def larger_shape(wildcards):
+    return max(shape_of(wildcards), MAIN.shapes[wildcards.other])
 
 
 rule validate:
@@ -11,81 +31,89 @@ rule validate:
 
 rule align_cohorts:
     input:
-        train=MAIN.prepared("{dataset}"),
-        test=MAIN.prepared("{other}"),
+        train=MAIN_DATASET,
+        test=MAIN_DATASET.replace("{dataset}", "{other}"),
+        cel=lambda w: user_inputs(filter(None, [MAIN.located[w.other].cel])),
         manifests=lambda w: MAIN.manifests(w.other),
     output:
-        aligned_train=f"{ALIGNED}/train.bin",
-        aligned_test=f"{ALIGNED}/test.bin",
+        train=f"{ALIGNED}/train.npz",
+        test=f"{ALIGNED}/test.npz",
     log:
         LOGS / "main/{dataset}/align/{other}.log",
+    benchmark:
+        LOGS / "main/{dataset}/align/{other}.benchmark.txt"
     conda:
         ENVIRONMENT
     resources:
-        **needs(
-            lambda w: max(shape_of(w), MAIN.shape(w.other)),
-            lambda w: MAIN.shape(w.other).samples,
-            copies=16,
-        ),
+        **needs(larger_shape, lambda w: MAIN.shapes[w.other].samples, copies=16),
     params:
-        **stage("align", lambda w: {"cel": arrays_of(w.other)}),
+        code=code_of("validate.align"),
     shell:
-        "{params.command} {log:q}"
+        "{JOB} validate.align --log {log:q} --train {input.train:q}"
+        " --test {input.test:q} --cel {input.cel:q} --manifests {input.manifests:q}"
+        " --aligned-train {output.train:q} --aligned-test {output.test:q}"
 
 
 rule validate_model:
     input:
-        train=f"{ALIGNED}/train.bin",
-        test=f"{ALIGNED}/test.bin",
+        train=f"{ALIGNED}/train.npz",
+        test=f"{ALIGNED}/test.npz",
     output:
         predictions=VALIDATED,
-        result=VALIDATION_ROW,
+        row=VALIDATION_ROW,
     log:
         LOGS / "main/{dataset}/validate/{other}/{model}.log",
+    benchmark:
+        LOGS / "main/{dataset}/validate/{other}/{model}.benchmark.txt"
     conda:
         ENVIRONMENT
     resources:
-        **needs(
-            lambda w: max(shape_of(w), MAIN.shape(w.other)),
-            lambda w: 10 * fold_seconds(shape_of(w), model_of(w)["model"]),
-        ),
+        **needs(larger_shape, seconds_for(10)),
     params:
-        **stage(
-            "validate",
-            lambda w: {"model": model_of(w), "seed": MAIN.seed},
-            modules=lambda w: modules_of(model_of(w)),
-        ),
+        code=code_of("validate.validate", model_modules),
+        model=model_settings,
+        seed=MAIN.seed,
     shell:
-        "{params.command} {log:q}"
+        "{JOB} validate.validate --log {log:q} --train {input.train:q}"
+        " --test {input.test:q} --model {params.model:q} --seed {params.seed:q}"
+        " --predictions {output.predictions:q} --row {output.row:q}"
 
 
 rule dataset_validation_table:
     input:
-        results=lambda w: for_each_validation(VALIDATION_ROW, w.dataset),
+        rows=lambda w: for_each_validation(VALIDATION_ROW, w.dataset),
     output:
         table=DATASET_VALIDATION,
     log:
         LOGS / "main/{dataset}/validation.log",
+    benchmark:
+        LOGS / "main/{dataset}/validation.benchmark.txt"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **stage("validation_table", lambda w: {"order": validations(w.dataset)}),
+        code=code_of("validate.join"),
+        order=lambda w: validation_order(w.dataset),
     shell:
-        "{params.command} {log:q}"
+        "{JOB} validate.join --log {log:q} --rows {input.rows:q}"
+        " --table {output.table:q}"
 
 
 rule validation_table:
     input:
-        results=for_each_validation(VALIDATION_ROW, *MAIN.datasets),
+        rows=for_each_validation(VALIDATION_ROW, *MAIN.datasets),
     output:
         table=VALIDATION,
     log:
         LOGS / "main/validation.log",
+    benchmark:
+        LOGS / "main/validation.benchmark.txt"
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        **stage("validation_table", {"order": validations(*MAIN.datasets)}),
+        code=code_of("validate.join"),
+        order=validation_order(*MAIN.datasets),
     shell:
-        "{params.command} {log:q}"
+        "{JOB} validate.join --log {log:q} --rows {input.rows:q}"
+        " --table {output.table:q}"

@@ -12,6 +12,7 @@ from invarix.arrays import Floats, Indices
 from invarix.evaluation.metrics import majority_accuracy, rates
 from invarix.models.portable import call_columns, call_rows
 from invarix.models.predictors import predicted_codes
+from invarix.models.registry import ModelSpec
 from invarix.store import read_store, write_store
 
 _FITTED = "fitted."
@@ -20,7 +21,7 @@ _FITTED = "fitted."
 @dataclass(frozen=True)
 class HeldOut:
     dataset: str
-    model: dict[str, Any]  # the config's entry, with `name` and the id under `model`
+    model: ModelSpec
     classes: list[str]
     samples: list[str]
     codes: Indices
@@ -35,6 +36,7 @@ class HeldOut:
     def save(self, path: str | Path) -> None:
         fields = vars(self) | {f"{_FITTED}{key}": value for key, value in self.fitted.items()}
         del fields["fitted"]
+        fields["model"] = self.model.settings()
         arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
         write_store(path, {k: v for k, v in fields.items() if k not in arrays}, arrays)
 
@@ -44,7 +46,7 @@ class HeldOut:
         blocks: list[dict[str, Any]] = [
             header | arrays for header, arrays in map(read_store, paths)
         ]
-        joined = dict(blocks[0])
+        joined = blocks[0] | {"model": ModelSpec.of(blocks[0]["model"])}
         for key in ("folds", "scores", "sizes"):
             joined[key] = np.concatenate([block[key] for block in blocks])
         joined["selected"] = sum(block["selected"] for block in blocks)
@@ -68,7 +70,7 @@ class HeldOut:
         repeats = len(self.scores)
         return {
             "dataset": self.dataset,
-            "model": self.model["name"],
+            "model": self.model.name,
             "folds": self.sizes.size,
             **{name: round(float(values.mean()), 12) for name, values in by_repeat.items()},
             "features": round(float(self.sizes.mean()), 12),

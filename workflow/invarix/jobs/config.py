@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from invarix.files import ROOT
 
 _CONFIGS = ROOT / "config"
 _SCHEMAS = ROOT / "workflow" / "schemas"
+_ODD_SPACE = re.compile(r"^[ -]*(\w+:)?[\u00a0\u202f]", re.MULTILINE)
 _KINDS = {
     "array": "a list",
     "boolean": "true or false",
@@ -44,6 +46,31 @@ def complete_config(settings: Mapping[str, Any], where: str = "the config") -> d
             error = best_match(unknown or errors)
             raise InputError(f"In {where}{_place(error.absolute_path)}: {_explain(error)}")
     return config
+
+
+def check_readable(path: Path) -> None:
+    """Name the fault in a config file that Snakemake could not parse, or would misread."""
+    try:
+        text = path.read_text("utf-8")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: the file's encoding is not UTF-8, but perhaps Windows-1252. "
+            "Save it as UTF-8."
+        ) from None
+    if found := _ODD_SPACE.search(text):
+        line = text.count("\n", 0, found.end()) + 1
+        where = f"after '{found[1]}'" if found[1] else "in the indentation"
+        raise InputError(
+            f"{path}, line {line}: there is a no-break space {where}, as copying from a web "
+            "page leaves. Type an ordinary space in its place."
+        )
+    try:
+        yaml.compose(text)
+    except yaml.MarkedYAMLError as error:
+        place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        if path.suffix != ".json":
+            raise InputError(f"{path}{place}: this is not YAML: {error.problem}.") from None
 
 
 def _read(path: Path) -> Any:

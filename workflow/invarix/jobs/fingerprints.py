@@ -1,16 +1,20 @@
 """Content hashes of input files and of library code, remembered between runs."""
 
 import ast
+import atexit
 import hashlib
 import json
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from invarix.files import LIBRARY, atomic_path, sha256_of
+from invarix.files import LIBRARY, sha256_of, write_text
 
+Imports: TypeAlias = dict[str, list[str]]  # by public function; all others are under ""
 _CLOCK_TICK = 2.0  # seconds within which a file system may give two writes the same time
 
 
@@ -26,29 +30,30 @@ class Fingerprints:
         self._memory = memory.absolute()  # Snakemake has left the folder by the time of `save`
         self._known: dict[str, Any] = {}
         self._learned = False
-        self._modules: dict[str, tuple[list[str], list[str]] | None] = {}
+        self._modules: dict[str, tuple[list[str], Imports]] = {}
         with suppress(OSError, ValueError):
             self._known = json.loads(memory.read_bytes())
 
     def save(self) -> None:
         if self._learned:
-            with suppress(OSError), atomic_path(self._memory) as partial:
-                partial.write_text(json.dumps(self._known))
+            with suppress(OSError):
+                write_text(self._memory, json.dumps(self._known))
 
     def of_inputs(self, paths: Iterable[Path]) -> str:
         """The names and contents of files and folders, wherever they lie."""
         return digest([self._content(path) for path in paths])
 
-    def of_code(self, modules: Iterable[str], skip: Collection[str] = ()) -> str:
-        """The modules and all of the library that they import, except through `skip`."""
-        hashes: dict[str, list[str]] = {}
-        waiting = list(modules)
+    def of_stage(self, stage: str, modules: Iterable[str] = ()) -> str:
+        """A stage such as `prepare.split`, more `modules`, and all the library that they import."""
+        module, function = f"invarix.jobs.{stage}".rsplit(".", 1)
+        own, imports = self._module(module)
+        hashes = {module: own}
+        waiting = [*modules, *imports[""], *imports[function]]
         while waiting:
-            name = waiting.pop()
-            if name not in hashes and name not in skip and (facts := self._module(name)):
-                hashes[name], imports = facts
-                waiting += imports
-        return digest(hashes)
+            if (name := waiting.pop()) not in hashes:
+                hashes[name], imports = self._module(name)
+                waiting += chain(*imports.values())
+        return digest({name: own for name, own in hashes.items() if own})
 
     def _content(self, path: Path) -> Any:
         try:
@@ -58,16 +63,17 @@ class Fingerprints:
         except OSError:
             return None  # the job that needs the file says what is wrong with it
 
-    def _module(self, name: str) -> tuple[list[str], list[str]] | None:
+    def _module(self, name: str) -> tuple[list[str], Imports]:
+        """Its hashes and its imports. A name that is no module has neither."""
         if name not in self._modules:
-            self._modules[name] = None
+            self._modules[name] = [], {}
             source = LIBRARY.joinpath(*name.split(".")[1:]).with_suffix(".py")
             if name == "invarix.__version__":
                 source = LIBRARY / "__init__.py"
             if source.is_file():
                 assets = _assets(source.parent) if source.parent != LIBRARY else ()
                 hashes = [self._recall(path, sha256_of) for path in (source, *assets)]
-                self._modules[name] = hashes, self._recall(source, _imports)
+                self._modules[name] = hashes, self._recall(source, _imports_by_function)
         return self._modules[name]
 
     def _recall(self, path: Path, learn: Callable[[Path], Any]) -> Any:
@@ -85,6 +91,14 @@ class Fingerprints:
         return fact
 
 
+@cache
+def fingerprints(memory: Path) -> Fingerprints:
+    """One for all instances of the workflow, saved as the process ends."""
+    shared = Fingerprints(memory)
+    atexit.register(shared.save)
+    return shared
+
+
 def _visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
 
@@ -98,10 +112,18 @@ def _assets(package: Path) -> Iterator[Path]:
             yield from _assets(path)
 
 
-def _imports(source: Path) -> list[str]:
-    """Every library name that a module imports when it runs, within functions too."""
+def _imports_by_function(source: Path) -> Imports:
+    imports: Imports = {"": []}
+    for node in ast.parse(source.read_bytes(), source).body:
+        name = node.name if isinstance(node, ast.FunctionDef) else "_"
+        imports.setdefault("" if name.startswith("_") else name, []).extend(_imports(node))
+    return imports
+
+
+def _imports(statement: ast.AST) -> list[str]:
+    """Every library name that a statement imports when it runs."""
     names: list[str] = []
-    waiting: list[ast.AST] = [ast.parse(source.read_bytes(), source)]
+    waiting = [statement]
     while waiting:
         match node := waiting.pop():
             case ast.If(test=ast.Name(id="TYPE_CHECKING")):

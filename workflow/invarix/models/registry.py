@@ -179,7 +179,3 @@ def _word(value: Any) -> str:
     if isinstance(value, Mapping):
         return "-".join(f"{key}-{_word(value[key])}" for key in sorted(value))
     return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def modules_of(entry: ModelEntry) -> list[str]:
-    return ModelSpec.of(entry).modules

@@ -13,9 +13,10 @@ default-resources:
 
 # Submitting a job costs seconds, so short ones travel together.
 groups:
+  measure_dataset: prepare
   prepare_dataset: prepare
   split_dataset: prepare
-  collect: collect
+  normalise_dataset: prepare
+  rank_dataset: prepare
 group-components:
   short: 8
-  collect: 12

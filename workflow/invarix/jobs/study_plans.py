@@ -1,9 +1,10 @@
-"""How the artificial study's config becomes the grids of its jobs."""
+"""How the studies' sections of the config become the settings of their jobs."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from invarix.errors import InputError
+from invarix.sources.catalogue import catalogue, resolve
 
 _REPEATS_PER_JOB = 5
 _MOST_DISTANCES = 10_000
@@ -48,3 +49,35 @@ def _distances(setting: list[float] | Mapping[str, float]) -> list[float]:
         )
     # Rounded, so that a distance is the same number, and has the same seed, in any grid.
     return [round(float(first + step * at), 9) for at in range(int(steps) + 1)]
+
+
+def gene_count_datasets(config: Mapping[str, Any]) -> list[Any]:
+    """A bare name stands for the dataset of that name under `datasets`, or in the catalogue."""
+    own = {
+        resolve(entry).name: {key: value for key, value in entry.items() if key != "validate_on"}
+        for entry in config["datasets"]
+        if isinstance(entry, dict)
+    }
+    return [own.get(str(entry), entry) for entry in config["gene_count_study"]["datasets"]]
+
+
+def unavailable(study: Mapping[str, Any]) -> dict[str, str]:
+    """The listed datasets that the catalogue knows cannot be run, with its reason."""
+    return {
+        entry: catalogue()[entry]["unavailable"]
+        for entry in study["datasets"]
+        if isinstance(entry, str) and "unavailable" in catalogue().get(entry, {})
+    }
+
+
+def runnable(study: Mapping[str, Any]) -> list[dict[str, Any]]:
+    left_out = list(unavailable(study))
+    listed = (entry for entry in study["datasets"] if entry not in left_out)
+    entries = [{"name": entry} if isinstance(entry, str) else entry for entry in listed]
+    return list(map(_as_published, entries)) if study["protocol"] == "published" else entries
+
+
+def _as_published(entry: Mapping[str, Any]) -> dict[str, Any]:
+    unlogged = {"transform": "none"} if entry.get("scale") == "counts" else {}
+    ungrouped = {key: value for key, value in entry.items() if not key.startswith("group")}
+    return unlogged | ungrouped | {"protocol": "published"}

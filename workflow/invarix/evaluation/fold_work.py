@@ -1,0 +1,136 @@
+"""One model on the folds of one dataset: from their fits to the `HeldOut` that is kept."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from invarix.arrays import Floats, Indices
+from invarix.dataset import Dataset
+from invarix.evaluation.cross_validation import fit_folds, held_out_scores, task_of
+from invarix.evaluation.held_out import HeldOut
+from invarix.evaluation.robustness import CONDITIONS, StressTest
+from invarix.evaluation.splits import splits_of
+from invarix.models.learner import Learner
+from invarix.models.model_file import plain, to_arrays
+from invarix.models.portable import preprocessing_for
+from invarix.models.predictors import Predictor
+from invarix.models.reference_predictors import ForestPredictor
+from invarix.models.registry import ModelSpec, build_learner
+from invarix.progress import with_progress
+from invarix.store import read_store, write_store
+
+_USE_EVERY_FEATURE = ("knn-", "autoencoder-")
+
+
+class FoldWork:
+    """`folds` is repeats x samples. Thorough work adds the stress test and a fit on all samples."""
+
+    def __init__(
+        self, cohort: Dataset, model: ModelSpec, folds: Indices, seed: int, is_thorough: bool
+    ) -> None:
+        self._cohort, self._model, self._folds = cohort, model, folds
+        self._seed, self._is_thorough = seed, is_thorough
+        self._preprocessing = preprocessing_for(cohort, model)
+        self._task = task_of(cohort, self._preprocessing)
+        self._splits = splits_of(folds)
+        everything = [np.arange(len(cohort.matrix))] if is_thorough else []
+        self._trains = [train for train, _ in self._splits] + everything
+
+    @classmethod
+    def of_block(
+        cls,
+        dataset: Path,
+        splits: Path,
+        model: ModelSpec,
+        repeats: Sequence[int],
+        seed: int,
+        is_thorough: bool,
+    ) -> Self:
+        """`repeats` is the first and the last, from 1. Only the first block can be thorough."""
+        first, last = repeats
+        folds = read_store(splits)[1]["folds"][first - 1 : last]
+        return cls(Dataset.load(dataset), model, folds, seed, is_thorough and first == 1)
+
+    def cross_validate(self, trees: Sequence[Path] = ()) -> HeldOut:
+        """A forest is joined from `trees`, the files of `grow`, if there are any."""
+        if trees:
+            runs = zip(*map(_read_forests, trees), strict=True)
+            return self._record(map(ForestPredictor.joined, runs))
+        learner = build_learner(self._model, self._seed)
+        is_dense = self._model.id.startswith(_USE_EVERY_FEATURE) and not self._model.options
+        if self._is_thorough or not is_dense:
+            return self._record(fit_folds(learner, self._task, self._trains))
+        scores = held_out_scores(learner, self._task, self._splits)
+        fits, features = len(scores), self._task.X.shape[1]
+        return self._held_out(scores, [features] * fits, np.full(features, fits), [{}] * fits)
+
+    def grow(self, forest: Learner, path: Path) -> None:
+        forests = with_progress(
+            fit_folds(forest, self._task, self._trains), len(self._trains), "folds"
+        )
+        arrays = [to_arrays(forest)[1] for forest in forests]
+        lengths = {name: [len(fold[name]) for fold in arrays] for name in arrays[0]}
+        stacked = {name: np.concatenate([fold[name] for fold in arrays]) for name in lengths}
+        write_store(path, lengths, stacked)
+
+    def _record(self, predictors: Iterable[Predictor]) -> HeldOut:
+        """Take from each predictor what is kept, so that only one is in memory at a time."""
+        X, remaining = self._task.X, iter(predictors)
+        stress, stressed_folds = None, 0
+        if self._is_thorough:
+            stress = StressTest(self._cohort.matrix, self._preprocessing, self._seed)
+            stressed_folds = len(self._splits) // len(self._folds)
+        stressed = np.empty((len(CONDITIONS) if stress else 0, len(X)), np.int16)
+        scores, sizes, details = [], [], []
+        selected = np.zeros(X.shape[1], np.intp)
+        for fold, (_, test) in enumerate(with_progress(self._splits, len(self._splits), "folds")):
+            predictor = next(remaining)
+            scores.append(predictor.scores(X[test]))
+            sizes.append(len(predictor.columns))
+            details.append(plain(predictor.details))
+            selected[predictor.columns] += 1
+            if stress and fold < stressed_folds:
+                stressed[:, test] = stress.predict(predictor, test)
+        fitted: dict[str, Any] = {}
+        for predictor in remaining:
+            header, arrays = to_arrays(predictor)
+            fitted = header | arrays
+        return self._held_out(scores, sizes, selected, details, stressed, fitted)
+
+    def _held_out(
+        self,
+        scores: list[Floats],
+        sizes: list[int],
+        selected: Indices,
+        details: list[dict[str, Any]],
+        stressed: Any = None,
+        fitted: dict[str, Any] | None = None,
+    ) -> HeldOut:
+        cohort, folds = self._cohort, self._folds
+        per_repeat = len(scores) // len(folds)
+        by_sample = np.empty(folds.shape + scores[0].shape[1:])
+        for fold, ((_, test), own) in enumerate(zip(self._splits, scores, strict=True)):
+            by_sample[fold // per_repeat, test] = own
+        return HeldOut(
+            dataset=cohort.name,
+            model=self._model,
+            classes=cohort.classes,
+            samples=cohort.samples,
+            codes=cohort.codes,
+            folds=folds,
+            scores=by_sample,
+            sizes=np.reshape(sizes, (len(folds), per_repeat)),
+            selected=selected,
+            details=details,
+            stressed=np.empty((0, folds.shape[1]), np.int16) if stressed is None else stressed,
+            fitted=fitted or {},
+        )
+
+
+def _read_forests(path: Path) -> Iterator[ForestPredictor]:
+    lengths, stacked = read_store(path)
+    by_fold = (np.split(stacked[name], np.cumsum(sizes)[:-1]) for name, sizes in lengths.items())
+    for arrays in zip(*by_fold, strict=True):
+        yield ForestPredictor(**dict(zip(lengths, arrays, strict=True)), details={})

@@ -1,0 +1,110 @@
+"""The stages of rules/evaluate.smk: cross-validation, the final models and the summary."""
+
+from invarix.jobs import In, Out
+from invarix.models.registry import ModelSpec
+
+
+def cross_validate(
+    dataset: In,
+    splits: In,
+    blocks: list[In],
+    trees: list[In],
+    model: ModelSpec,
+    seed: int,
+    held_out: Out,
+    predictions: Out,
+    model_file: Out,
+    signature: Out,
+    misclassified: Out,
+    stress: Out,
+) -> None:
+    """Fit every fold, unless other jobs have done that in `blocks`, and write the results."""
+    import numpy as np
+
+    from invarix.dataset import Dataset
+    from invarix.evaluation import signature as genes
+    from invarix.evaluation.fold_work import FoldWork
+    from invarix.evaluation.held_out import HeldOut
+    from invarix.evaluation.robustness import STRESS_COLUMNS, stress_rows
+    from invarix.models.model_file import from_arrays, write_model
+    from invarix.store import read_store
+    from invarix.tsv import write_tsv
+
+    cohort = Dataset.load(dataset)
+    if blocks:
+        result = HeldOut.load(blocks)
+    else:
+        work = FoldWork(cohort, model, read_store(splits)[1]["folds"], seed, is_thorough=True)
+        result = work.cross_validate(trees)
+    predictor = from_arrays(result.fitted, {})
+    repeats, folds = result.sizes.shape
+    scores, rows = np.concatenate(result.scores), np.tile(np.arange(len(result.codes)), repeats)
+    provenance = {"seed": seed, "folds": folds, "repeats": repeats}
+    frequency = result.selected / result.sizes.size
+
+    result.save(held_out)
+    write_tsv(predictions, result.prediction_columns, result.prediction_rows())
+    write_model(model_file, cohort, model, predictor, scores, rows, provenance)
+    write_tsv(
+        signature, genes.SIGNATURE_COLUMNS, genes.signature_rows(cohort, predictor, frequency)
+    )
+    write_tsv(
+        misclassified, genes.MISCLASSIFIED_COLUMNS, genes.misclassified_rows(cohort, rows, scores)
+    )
+    write_tsv(stress, STRESS_COLUMNS, stress_rows(result.stressed, result.codes))
+
+
+def cross_validate_block(
+    dataset: In,
+    splits: In,
+    trees: list[In],
+    model: ModelSpec,
+    repeats: list[int],
+    seed: int,
+    thorough: bool,
+    held_out: Out,
+) -> None:
+    from invarix.evaluation.fold_work import FoldWork
+
+    work = FoldWork.of_block(dataset, splits, model, repeats, seed, thorough)
+    work.cross_validate(trees).save(held_out)
+
+
+def grow_trees(
+    dataset: In,
+    splits: In,
+    trees: list[int],
+    repeats: list[int],
+    seed: int,
+    thorough: bool,
+    grown: Out,
+) -> None:
+    """Forests share their trees: a job grows a run of them, and a forest joins those it needs."""
+    from invarix.classifiers.forest import RandomForest
+    from invarix.evaluation.fold_work import FoldWork
+
+    first, last = trees
+    model = ModelSpec.of(f"forest-{last}")
+    work = FoldWork.of_block(dataset, splits, model, repeats, seed, thorough)
+    work.grow(RandomForest(last, seed, first_tree=first - 1), grown)
+
+
+def summarise(held_out: list[In], summary: Out) -> None:
+    from invarix.evaluation.held_out import HeldOut
+    from invarix.tsv import write_tsv
+
+    rows = [HeldOut.load([path]).summary() for path in held_out]
+    write_tsv(summary, list(rows[0]), rows)
+
+
+def compile_kernels() -> None:
+    """Fill Numba's cache at install time, so that the jobs of a first run do not all compile."""
+    import numpy as np
+
+    from invarix.evaluation.cross_validation import cross_predict
+    from invarix.evaluation.splits import make_splits
+    from invarix.models.registry import SVMS, build_learner
+
+    X, y = np.random.default_rng(0).normal(size=(12, 40)), np.arange(12) % 2
+    for model in (*SVMS, "auto"):
+        cross_predict(build_learner(model), X, y, make_splits(y, None, 2, 1, 0))

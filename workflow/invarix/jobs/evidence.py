@@ -1,0 +1,54 @@
+"""The stages of rules/evidence.smk: the permutation test, and batches."""
+
+from invarix.jobs import In, Out
+from invarix.models.registry import ModelSpec
+
+
+def permute(
+    dataset: In, model: ModelSpec, folds: int, permutations: int, seed: int, table: Out
+) -> None:
+    import numpy as np
+
+    from invarix.dataset import Dataset
+    from invarix.evaluation.cross_validation import task_of
+    from invarix.evaluation.permutation import permutation_test
+    from invarix.models.portable import preprocessing_for
+    from invarix.models.registry import build_learner
+    from invarix.tsv import write_tsv
+
+    cohort = Dataset.load(dataset)
+    task = task_of(cohort, preprocessing_for(cohort, model))
+    result = permutation_test(build_learner(model, seed), task, folds, permutations, seed)
+    row = {
+        "model": model.id,
+        "options": ", ".join(f"{option}={value}" for option, value in model.options.items()),
+        "permutations": permutations,
+        "balanced_accuracy": result.observed,
+        "null_mean": float(result.null.mean()),
+        "null_95": float(np.quantile(result.null, 0.95)),
+        "p_value": result.p_value,
+        "shuffled": result.shuffled,
+    }
+    write_tsv(table, list(row), [row])
+
+
+def leave_batch_out(dataset: In, model: ModelSpec, seed: int, table: Out) -> None:
+    from invarix.dataset import Dataset
+    from invarix.evaluation.batches import BATCH_COLUMNS, batch_rows
+    from invarix.evaluation.cross_validation import task_of
+    from invarix.models.portable import preprocessing_for
+    from invarix.models.registry import build_learner
+    from invarix.tsv import write_tsv
+
+    cohort = Dataset.load(dataset)
+    task = task_of(cohort, preprocessing_for(cohort, model))
+    rows = batch_rows(build_learner(model, seed), task, cohort.sample_table["batch"])
+    write_tsv(table, BATCH_COLUMNS, rows)
+
+
+def confounding(dataset: In, seed: int, table: Out) -> None:
+    from invarix.dataset import Dataset
+    from invarix.evaluation.batches import CONFOUNDING_COLUMNS, confounding_row
+    from invarix.tsv import write_tsv
+
+    write_tsv(table, CONFOUNDING_COLUMNS, [confounding_row(Dataset.load(dataset), seed)])

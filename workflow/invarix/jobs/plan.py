@@ -1,0 +1,181 @@
+"""The config as typed values, and the files that come of them. Rules ask it what to wire."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from invarix.errors import InputError, nearest
+from invarix.jobs.effort import fold_seconds, repeats_per_job
+from invarix.models.registry import ModelEntry, ModelSpec, parse_id
+from invarix.sources import kinds
+from invarix.sources.catalogue import resolve
+from invarix.spec import AUTO, DatasetSpec
+
+Named = TypeVar("Named", DatasetSpec, ModelSpec)
+FOLDER = r"\w[\w.-]*"
+_LONGEST_FOLDER = 100  # bytes
+_TAKEN = re.compile(r"logs|\w+_study|.*\.(tsv|html)", re.IGNORECASE)  # by other results
+# These solve all folds as one quick batch, whose last digits would depend on its division.
+_ONE_BATCH = re.compile("svm-l2-(?!monotone).*")
+_TREES_PER_JOB = 100
+
+
+def as_json(settings: Any) -> str:
+    """A job's structured parameter. The order of keys causes no rerun."""
+    return json.dumps(settings, sort_keys=True, separators=(",", ":"))
+
+
+def folder_name(name: str) -> str:
+    """A name as it appears in paths, where it can neither lead elsewhere nor upset a shell."""
+    safe = re.sub(r"^[.-]+", "_", re.sub(r"[^\w.-]+", "_", name))
+    return safe.encode()[:_LONGEST_FOLDER].decode(errors="ignore")
+
+
+def by_folder(entries: Iterable[Named], kind: str) -> dict[str, Named]:
+    """Named entries under their folder names, which must differ by more than case."""
+    found: dict[str, Named] = {}
+    names: dict[str, str] = {}
+    for entry in entries:
+        name, folder = entry.name, folder_name(entry.name)
+        if (other := names.get(folder.casefold())) is not None:
+            raise InputError(
+                f"The {kind}s '{other}' and '{name}' would be written to the same place. "
+                "Remove one, or give it another `name`."
+            )
+        if kind == "dataset" and _TAKEN.fullmatch(folder):
+            raise InputError(f"A dataset cannot be called '{name}': other results use that name.")
+        names[folder.casefold()] = name
+        found[folder] = entry
+    return found
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What only the workflow knows about a path, as it may be a module of a larger one."""
+
+    prefixed: Callable[[str], str] = str
+    is_made: Callable[[str], bool] = lambda path: False  # by a rule
+
+    def holds(self, path: str | Path) -> bool:
+        return os.path.exists(path) or self.is_made(str(path))
+
+    def locate(self, path: Path) -> str:
+        """Under the module's prefix if it is there, and otherwise as the config gives it."""
+        prefixed = self.prefixed(str(path))
+        return prefixed if prefixed != str(path) and self.holds(prefixed) else str(path)
+
+
+class Analysis:
+    """Datasets to cross-validate with models, each under the folder name that a wildcard holds.
+
+    In a `survey` only the scores count: there is no stress test and no fit on all samples, and a
+    job that fails leaves a note of its cause, so that the run goes on.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        datasets: Iterable[str | dict[str, Any]],
+        models: Iterable[ModelEntry],
+        config: Mapping[str, Any],
+        surroundings: Surroundings,
+        survey: bool = False,
+    ) -> None:
+        self.folder, self.survey, self._surroundings = folder, survey, surroundings
+        self.datasets = by_folder(map(resolve, datasets), "dataset")
+        self.models = by_folder(map(ModelSpec.of, models), "model")
+        self.seed: int = config["seed"]
+        self.folds: int = config["cross_validation"]["folds"]
+        self.repeats: int = config["cross_validation"]["repeats"]
+        self._repeats_per_job = config["cross_validation"].get("repeats_per_job")
+        for spec in self.datasets.values():
+            self._require_others(spec, "validate_on", spec.validate_on)
+
+    def _require_others(self, spec: DatasetSpec, key: str, names: Iterable[str]) -> None:
+        others = [other.name for other in self.datasets.values() if other is not spec]
+        for name in names:
+            if name not in others:
+                mend = nearest(name, others) if others else "Add it to `datasets`."
+                raise InputError(
+                    f"Dataset '{spec.name}' has '{name}' under `{key}`, "
+                    f"which is none of the other datasets. {mend}"
+                )
+
+    @cached_property
+    def located(self) -> dict[str, DatasetSpec]:
+        """The datasets with their files' true paths. Ask only once every rule is defined."""
+
+        def locate(spec: DatasetSpec) -> DatasetSpec:
+            files: dict[str, Any] = kinds.local_files(spec)
+            return replace(spec, **{k: self._surroundings.locate(p) for k, p in files.items()})
+
+        return {dataset: locate(spec) for dataset, spec in self.datasets.items()}
+
+    def user_files(self, dataset: str) -> list[Path]:
+        """Relative to the working folder if they lie in it, so that moving it reruns nothing."""
+        spec, here = self.located[dataset], Path.cwd()
+        own = kinds.local_files(spec).values()
+        return [
+            path.relative_to(here) if path not in own and path.is_relative_to(here) else path
+            for path in kinds.local_inputs(spec)
+        ]
+
+    @cached_property
+    def shapes(self) -> dict[str, kinds.Shape]:
+        """A file that a rule makes is not measured, since its size would change during a run."""
+        return {
+            dataset: kinds.Shape(200, kinds.USUAL_FEATURES)
+            if any(self._surroundings.is_made(str(path)) for path in self.user_files(dataset))
+            else kinds.estimated_shape(spec)
+            for dataset, spec in self.located.items()
+        }
+
+    def seconds(self, dataset: str, model: ModelSpec, fits: int) -> float:
+        return fits * fold_seconds(self.shapes[dataset], model.id)
+
+    def blocks(self, dataset: str, model: str) -> list[str]:
+        """The repeats of each job, as `first-last` counted from 1."""
+        model_id = self.models[model].id
+        if _ONE_BATCH.fullmatch(model_id):
+            return _runs(self.repeats, self.repeats)
+        size = self._repeats_per_job or repeats_per_job(self.shapes[dataset], model_id, self.folds)
+        return _runs(self.repeats, size)
+
+    def manifests(self, dataset: str) -> list[str]:
+        """The list of a dataset's downloads, if it has any."""
+        fetched = kinds.needs_download(self.datasets[dataset])
+        return [f"{self.folder}/{dataset}/manifest.json"] if fetched else []
+
+    def block_files(self, dataset: str, model: str) -> list[str]:
+        stem = f"{self.folder}/{dataset}/blocks/{model}"
+        return [f"{stem}/{block}.npz" for block in self.blocks(dataset, model)]
+
+    def tree_files(self, dataset: str, model: str, block: str) -> list[str]:
+        """A forest's runs of trees. None for other models, or for a forest on selected genes."""
+        spec = self.models[model]
+        trees = 0 if "pairs" in spec.options else parse_id(spec.id)[1].get("n_trees", 0)
+        stem = f"{self.folder}/{dataset}/trees"
+        return [f"{stem}/{run}/{block}.npz" for run in _runs(trees, _TREES_PER_JOB)]
+
+    def each(self, *names: str) -> list[str]:
+        """These intermediate files of every dataset."""
+        return [f"{self.folder}/{dataset}/{name}" for dataset in self.datasets for name in names]
+
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(dataset, model) for dataset in self.datasets for model in self.models]
+
+    def has_batches(self, dataset: str) -> bool:
+        return self.datasets[dataset].batch not in (None, AUTO)
+
+    def others(self, dataset: str) -> list[str]:
+        """The datasets that this one is validated on."""
+        return list(dict.fromkeys(map(folder_name, self.datasets[dataset].validate_on)))
+
+
+def _runs(count: int, size: int) -> list[str]:
+    return [f"{start + 1}-{min(start + size, count)}" for start in range(0, count, size)]

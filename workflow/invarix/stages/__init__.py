@@ -1,1 +1,0 @@
-"""Entry points for the workflow's rules: read, call the library, write."""
