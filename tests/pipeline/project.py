@@ -15,6 +15,8 @@ import yaml
 REPOSITORY = Path(__file__).resolve().parents[2]
 SNAKEMAKE = Path(sys.executable).with_name("snakemake")
 TABLES = ("evaluate", "summarise")  # the targets short of the report
+INVARIX = SNAKEMAKE.with_name("invarix")
+TARGETS = ("all", "download", "prepare", "normalise", "rank_genes", *TABLES)
 
 
 def write_cohort(folder, name, seed=0, labels=("ill", "well"), samples=24, genes=40):
@@ -74,6 +76,10 @@ class Project:
     def run(self, *arguments, fails=False, **variables):
         return run(self.command(*arguments), self.folder, fails, **variables)
 
+    def invarix(self, *arguments, fails=False):
+        self.save_config()
+        return run([INVARIX, "run", *arguments], self.folder, fails)
+
     def jobs(self, *arguments):
         """How many jobs of each rule would run."""
         return jobs_in(self.run("--dry-run", *arguments))
@@ -99,7 +105,7 @@ def run(command, folder, fails=False, **variables):
 
 def jobs_in(output):
     rules = re.findall(r"^ *(?:local)?rule (\w+):$", output, re.MULTILINE)
-    return Counter(rule for rule in rules if rule not in ("all", "download", "prepare", *TABLES))
+    return Counter(rule for rule in rules if rule not in TARGETS)
 
 
 def result_files(results):
@@ -108,5 +114,5 @@ def result_files(results):
     return {
         path.as_posix(): (results / path).read_bytes()
         for path in paths
-        if path.parts[0] not in ("logs", ".work", ".locks")
+        if path.parts[0] not in ("logs", ".work", ".locks", ".seals")
     }

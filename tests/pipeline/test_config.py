@@ -5,25 +5,24 @@ from pathlib import Path
 import pytest
 import yaml
 
-from invarix.commands.run import completed
 from invarix.errors import InputError
-from invarix.jobs.analysis import FOLDER, Analysis, folder_name
-from invarix.jobs.config import complete_config
+from invarix.jobs.config import check_readable, complete_config
 from invarix.jobs.effort import Shape, needs
+from invarix.jobs.plan import FOLDER, Analysis, Surroundings, folder_name
+from invarix.jobs.terminal import completed
 from invarix.models.registry import SVMS
 
 
 def analysis(text):
     config = complete_config(yaml.safe_load(text))
-    settings = {key: config[key] for key in ("cross_validation", "seed")}
-    return Analysis.of(Path("work"), config["datasets"], config["models"], **settings)
+    return Analysis(Path("work"), config["datasets"], config["models"], config, Surroundings())
 
 
 def test_datasets_alone_are_a_config():
     result = analysis("datasets: [golub]")
     assert list(result.datasets) == ["golub"]
     assert set(SVMS) <= set(result.models)
-    assert result.cross_validation == {"folds": 10, "repeats": 10}
+    assert (result.folds, result.repeats) == (10, 10)
 
 
 def test_the_config_folder_may_be_cut_down_and_added_to(repository, tmp_path, monkeypatch):
@@ -37,8 +36,8 @@ def test_the_config_folder_may_be_cut_down_and_added_to(repository, tmp_path, mo
 
 def test_numbers_that_arrive_as_text():
     result = analysis("{models: [{model: svm-l2-none, C: 1e-3}], cross_validation: {folds: '5'}}")
-    assert result.models["svm-l2-none-C-0.001"]["C"] == 0.001
-    assert result.cross_validation == {"folds": 5, "repeats": 10}
+    assert result.models["svm-l2-none-C-0.001"].options["C"] == 0.001
+    assert (result.folds, result.repeats) == (5, 10)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +70,20 @@ def test_numbers_that_arrive_as_text():
 def test_faults_are_named_with_their_mend(text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         analysis(text)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("seed: 1\n# café".encode("cp1252"), "line 2: the file's encoding is not UTF-8"),
+        ("a: 1\nseed:\u00a01".encode(), "line 2: there is a no-break space after 'seed:'"),
+        (b"a: 1\n\tseed: 1", "line 2: this is not YAML"),
+    ],
+)
+def test_a_config_that_cannot_be_read_is_named_with_its_line(tmp_path, content, message):
+    (tmp_path / "config.yaml").write_bytes(content)
+    with pytest.raises(InputError, match=f"config.yaml, {message}"):
+        check_readable(tmp_path / "config.yaml")
 
 
 @pytest.mark.parametrize("name", ["..", "../x", "/etc", "-rf", "a b", "{x}", "é" * 300, "a\nb"])

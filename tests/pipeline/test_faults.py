@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from invarix.tsv import read_tsv
-from pipeline.project import TABLES, Project, result_files, run, write_cohort
+from pipeline.project import INVARIX, TABLES, Project, result_files, run, write_cohort
 
 pytestmark = pytest.mark.workflow
 
@@ -87,7 +87,8 @@ def test_a_run_waits_for_the_jobs_of_a_killed_one(tmp_path):
 @pytest.mark.parametrize("kilobytes", [48, 100, 150])
 def test_full_disk(undisturbed, tmp_path, namespaces, kilobytes):
     project = Project.create(tmp_path / "project")
-    command = shlex.join(map(str, project.command(*TABLES)))
+    project.save_config()
+    command = shlex.join([str(INVARIX), "run", *TABLES])
     (tmp_path / "disk").mkdir()
     script = f"""
         mount -t tmpfs -o size={kilobytes}k small disk && cp project/* disk && cd disk || exit 1
@@ -95,8 +96,45 @@ def test_full_disk(undisturbed, tmp_path, namespaces, kilobytes):
         mount -o remount,size=20m "$PWD" && {command} && cp -r results ..
     """
     run([*namespaces, "sh", "-c", script], tmp_path)
-    assert "No space left on device" in (tmp_path / "full.txt").read_text()
+    said = (tmp_path / "full.txt").read_text()
+    assert said.count("The disk is full.") == 1 and "Traceback" not in said
+    assert len([line for line in said.splitlines() if "jobs done" not in line]) == 1
     assert result_files(tmp_path / "results") == undisturbed[0]
+
+
+@pytest.mark.parametrize("folder", [".", "results"])
+def test_read_only_folder(tmp_path, namespaces, folder):
+    project = Project.create(tmp_path)
+    project.results.mkdir()
+    project.save_config()
+    path = shlex.quote(str(tmp_path / folder))
+    script = f'mount --bind -o ro {path} {path} && cd "$PWD" && {INVARIX} run'
+    (message,) = run([*namespaces, "sh", "-c", script], tmp_path, fails=True).splitlines()
+    assert "read-only" in message and "Errno" not in message
+
+
+@pytest.mark.parametrize("name", ["validation.tsv", "a/ranking.tsv"])
+def test_an_input_is_never_written_over(tmp_path, name):
+    project = Project.create(tmp_path, results=".")
+    (tmp_path / "a").mkdir()
+    cohort = (tmp_path / "a.csv").rename(tmp_path / name)
+    before = cohort.read_bytes()
+    project.config["datasets"][0]["expression"] = name
+    output = project.run(fails=True)
+    assert f"{name} is an input" in output.splitlines()[-1]
+    assert cohort.read_bytes() == before and not (tmp_path / "logs").exists()
+
+
+def test_a_users_own_file_is_never_written_over(tmp_path):
+    project = Project.create(tmp_path, results=".")
+    (tmp_path / "data").mkdir()
+    (tmp_path / "a.csv").rename(tmp_path / "data" / "validation.tsv")  # no result has this name
+    project.config["datasets"][0]["expression"] = "data/validation.tsv"
+    (tmp_path / "summary.tsv").write_text("mine")
+    assert "summary.tsv was not written by invarix" in project.run(fails=True).splitlines()[-1]
+    assert (tmp_path / "summary.tsv").read_text() == "mine" and not (tmp_path / "logs").exists()
+    (tmp_path / "summary.tsv").unlink()
+    project.run(*TABLES)
 
 
 def test_a_failing_job_ends_with_its_cause(tmp_path):
@@ -105,7 +143,7 @@ def test_a_failing_job_ends_with_its_cause(tmp_path):
     table.write_text(table.read_text().replace("g3,", "g3,many", 1))
     output = project.run(fails=True)
     assert "Traceback" not in output
-    assert any("a.csv" in line and "many" in line for line in output.splitlines()[-6:])
+    assert any("a.csv" in line and "many" in line for line in output.splitlines()[-8:])
 
 
 def test_a_fault_in_the_config_is_one_message(tmp_path):

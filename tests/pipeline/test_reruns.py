@@ -12,14 +12,14 @@ from pipeline.project import REPOSITORY, TABLES, Project, jobs_in, write_cohort
 pytestmark = pytest.mark.workflow
 
 ONE_DATASET = {
+    "measure_dataset": 1,
     "prepare_dataset": 1,
     "split_dataset": 1,
     "cross_validate": 2,
-    "collect": 2,
     "summary_table": 1,
 }
-ONE_MODEL = {"cross_validate": 2, "collect": 2, "summary_table": 1}
-ALL_MODELS = {"cross_validate": 4, "collect": 4, "summary_table": 1}
+ONE_MODEL = {"cross_validate": 2, "summary_table": 1}
+ALL_MODELS = {"cross_validate": 4, "summary_table": 1}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def project(finished, tmp_path):
 
 def edit(project, module):
     with open(project.folder / "workflow" / "invarix" / module, "a") as stream:
-        stream.write("# edited\n")
+        stream.write("\n")
 
 
 def test_second_run_does_nothing(finished):
@@ -57,7 +57,7 @@ def test_moving_the_folder_reruns_nothing(project):
 
 
 def test_touching_every_file_reruns_nothing(project):
-    paths = sorted(project.folder.rglob("*"), key=lambda path: "dataset.bin" in path.name)
+    paths = sorted(project.folder.rglob("*"), key=lambda path: "dataset.npz" in path.name)
     for step, path in enumerate(paths):
         os.utime(path, (time.time() - 1000 + step / 100,) * 2)
     assert project.jobs() == {}
@@ -105,6 +105,13 @@ def test_changing_a_dataset(project):
     assert project.jobs(*TABLES) == ONE_DATASET
 
 
+def test_declaring_a_batch_reads_and_normalises_nothing_again(project):
+    project.config["datasets"][0]["batch"] = "class"
+    jobs = project.jobs()
+    assert jobs["prepare_dataset"] == 1
+    assert not jobs.keys() & {"measure_dataset", "normalise_dataset", "rank_dataset"}
+
+
 def test_validating_elsewhere_refits_no_fold(project):
     project.config["datasets"][0]["validate_on"] = ["golub_train"]
     assert project.jobs(*TABLES) == {}
@@ -130,8 +137,8 @@ def test_new_content_with_the_old_size_and_time(project):
     [
         ("classifiers/neighbours.py", ONE_MODEL),
         ("models/classifier.py", ALL_MODELS),
-        ("stages/collect.py", {"collect": 4}),
-        ("stages/summarise.py", {"summary_table": 1}),
+        ("evaluation/fold_work.py", ALL_MODELS),
+        ("evaluation/permutation.py", {}),
         ("models/svm/estimator.py", {}),
         ("preprocess/rma/fit.py", {}),
         ("report/page.py", {}),
@@ -143,7 +150,7 @@ def test_changing_a_library_module(project, module, expected):
 
 
 def test_changing_the_style_sheet_redraws_the_report(project):
-    edit(project, "report/stylesheet.py")
+    edit(project, "report/report.css")
     jobs = project.jobs()
     assert jobs["report_page"] == 1
     assert not jobs.keys() & ONE_DATASET.keys()
@@ -167,6 +174,33 @@ def test_an_edited_table_is_kept_and_stays_out_of_the_report(project):
     assert project.files() == before
 
 
+def test_an_edited_result_is_never_written_over(project):
+    summary = project.results / "summary.tsv"
+    summary.write_text("my notes")
+    assert "Nothing to be done" in project.run()
+    project.config["seed"] = 1
+    output = project.run(fails=True)
+    assert "summary.tsv has been edited" in output and not jobs_in(output)
+    assert summary.read_text() == "my notes"
+
+
+def test_the_cache_may_be_deleted(project):
+    before = project.files()
+    shutil.rmtree(project.results / ".work")
+    project.run(*TABLES)
+    assert project.files() == before
+
+
+def test_results_of_the_first_release_are_taken_as_ours(project):
+    """It sealed only tables, and kept the seals in its cache."""
+    seals = (project.results / ".seals").rename(project.results / ".work" / ".seals")
+    for seal in [path for path in seals.rglob("*.*") if path.suffix != ".tsv"]:
+        seal.unlink()
+    for later in project.results.glob("*/normalised.tsv.gz"):
+        later.unlink()
+    assert jobs_in(project.run("--forcerun", "cross_validate"))["report_page"] == 1
+
+
 def test_only_our_own_partial_files_are_cleared(project):
     ours, theirs = (project.results / f".partial-{name}" for name in ("0123456789ab-x", "notes"))
     ours.touch()
@@ -188,4 +222,4 @@ def test_download_fetches_once_and_prepare_needs_no_more(tmp_path, shared_data):
     project = Project.create(tmp_path, mirror=str(shared_data / "mirror"))
     project.config["datasets"].append("yeast")
     assert jobs_in(project.run("download")) == {"download_dataset": 1}
-    assert jobs_in(project.run("prepare")) == {"prepare_dataset": 2}
+    assert jobs_in(project.run("prepare")) == {"measure_dataset": 2, "prepare_dataset": 2}

@@ -1,5 +1,6 @@
 """The tables of a run against fitting each of its folds alone."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
@@ -63,6 +64,27 @@ def test_summary_agrees_with_the_predictions(project):
         assert row.balanced_accuracy == pytest.approx(rates.mean())
         assert row.balanced_accuracy_sd == pytest.approx(rates.std())
         assert row.majority_accuracy == pytest.approx(1 / 3)
+
+
+def test_normalised_values_and_their_ranking(tmp_path):
+    project = Project.create(tmp_path)
+    counts = (2 ** pd.read_csv(tmp_path / "a.csv", index_col=0)).round().rename({"g0": '=a\t"b"'})
+    counts.iloc[1, 1] = None
+    counts.to_csv(tmp_path / "a.csv")
+    project.config["datasets"][0] |= {"scale": "counts", "normalise": "cpm"}
+    project.run("normalise", "rank_genes")
+
+    expected = np.log2(counts / counts.sum() * 1e6 + 1)
+    table = pd.read_csv(project.results / "a" / "normalised.tsv.gz", sep="\t", index_col=0)
+    assert list(table.columns) == list(counts.columns)
+    assert table.to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-12, nan_ok=True)
+    assert table.index[0].startswith("'=a") and list(table.index[1:]) == list(counts.index[1:])
+    ranking = pd.read_csv(project.results / "a" / "ranking.tsv", sep="\t", index_col="feature")
+    ill, well = expected.loc["g2"].iloc[::2], expected.loc["g2"].iloc[1::2]
+    snr = abs(ill.mean() - well.mean()) / (ill.std() + well.std())
+    assert abs(ranking.loc["g2", "snr"]) == pytest.approx(snr)
+    with np.load(project.results / ".work" / "main" / "a" / "measured.npz") as stored:
+        assert stored["matrix"].shape == counts.shape[::-1]
 
 
 def test_dividing_the_repeats_changes_no_byte(project, tmp_path):

@@ -46,7 +46,7 @@ class HeldOut:
         blocks: list[dict[str, Any]] = [
             header | arrays for header, arrays in map(read_store, paths)
         ]
-        joined = blocks[0] | {"model": ModelSpec.of(blocks[0]["model"])}
+        joined: dict[str, Any] = blocks[0] | {"model": ModelSpec.of(blocks[0]["model"])}
         for key in ("folds", "scores", "sizes"):
             joined[key] = np.concatenate([block[key] for block in blocks])
         joined["selected"] = sum(block["selected"] for block in blocks)

@@ -3,9 +3,7 @@
 Make a test cohort comparable with a training cohort, fitting nothing to it.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from invarix.evaluation.independence import check_independent
 from invarix.evaluation.intervals import intervals
 from invarix.evaluation.metrics import rates
 from invarix.models.portable import preprocessing_for
-from invarix.models.registry import build_learner
+from invarix.models.registry import ModelEntry, build_learner
 from invarix.preprocess.fields import fold
 from invarix.preprocess.genes import on_shared_features
 from invarix.preprocess.impute import gene_means
@@ -88,7 +86,7 @@ class Validation:
         return row
 
 
-def validate(train: Dataset, test: Dataset, model: Mapping[str, Any], seed: int) -> Validation:
+def validate(train: Dataset, test: Dataset, model: ModelEntry, seed: int) -> Validation:
     """Fit on all of `train` and score each sample of `test` alone. Both come from `align`."""
     task = task_of(train, preprocessing_for(train, model))
     (predictor,) = fit_folds(build_learner(model, seed), task, [np.arange(len(task.X))])

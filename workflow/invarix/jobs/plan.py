@@ -111,8 +111,9 @@ class Analysis:
         """The datasets with their files' true paths. Ask only once every rule is defined."""
 
         def locate(spec: DatasetSpec) -> DatasetSpec:
-            files: dict[str, Any] = kinds.local_files(spec)
-            return replace(spec, **{k: self._surroundings.locate(p) for k, p in files.items()})
+            files = kinds.local_files(spec).items()
+            paths: dict[str, Any] = {key: self._surroundings.locate(path) for key, path in files}
+            return replace(spec, **paths)
 
         return {dataset: locate(spec) for dataset, spec in self.datasets.items()}
 

@@ -23,9 +23,7 @@ _SIZING = ("--cores", "-c", "--jobs", "-j", "--executor", "-e")
 _STEPS = re.compile(r"(\d+) of (\d+) steps \(\S+\) done|total +(\d+)")
 _OF_A_JOB = re.compile(r"\[(\w+/[^\]]+)\] (.*)")
 _FAILED_LOGS = re.compile(r"^ *log: (.+) \(check log file", re.MULTILINE)
-_PREAMBLE = re.compile(
-    r"Using (workflow specific )?profile|Assuming unrestricted|host: |Building DAG"
-)
+_PREAMBLE = re.compile(r"Using .*profile|Assuming unrestricted|host: |Building DAG")
 _ERROR = re.compile(r"\] (Error: .*?)(?:\nTraceback|\Z)", re.DOTALL)
 _SILENT = "A job was stopped from outside, perhaps for lack of memory or time."
 _PLAIN_STEPS = 10  # lines of progress where there is no terminal

@@ -10,7 +10,7 @@ from invarix.compiled import in_threads
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files
-from invarix.io.affymetrix.chip_match import same_chip
+from invarix.io.affymetrix.chips import same_chip
 from invarix.preprocess.genes import merge_probes
 from invarix.preprocess.rma.frozen import (
     Frozen,
