@@ -67,7 +67,8 @@ def rows() -> Iterator[Row]:
 
 def _first_compilation() -> Row:
     with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, "-m", "invarix.stages.compile_kernels"]
+        call = "from invarix.jobs.evaluate import compile_kernels; compile_kernels()"
+        command = [sys.executable, "-c", call]
         seconds, peak = time_process(command, env=os.environ | {"NUMBA_CACHE_DIR": cache})
     return Row("Compile the SVMs, once per install", "", seconds, peak_mb=peak)
 

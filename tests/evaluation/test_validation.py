@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from invarix.stages import align as align_stage
 
 from affy_files import intensities, text_cdf, text_cel
 from generated_cohorts import cohort
@@ -11,6 +10,7 @@ from invarix import InvariantSVC, rma
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.transfer import align, validate
+from invarix.jobs import validate as stages
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
 
@@ -148,7 +148,7 @@ def test_test_arrays_are_summarised_alone(tmp_path, monkeypatch, trained_on):
 
     def aligned(folder):
         outputs = folder / "train.bin", folder / "test.bin"
-        align_stage.run(train / "dataset.bin", folder / "dataset.bin", [], *outputs, str(folder))
+        stages.align(train / "dataset.bin", folder / "dataset.bin", [folder], [], *outputs)
         return Dataset.load(outputs[1]).matrix
 
     train = prepared("a", range(6))

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from invarix.jobs.transcriptome import runnable, unavailable
 from sklearn.ensemble import RandomForestClassifier
 
 from invarix.jobs.config import complete_config
+from invarix.jobs.study_plans import runnable, unavailable
 from invarix.sources.catalogue import resolve
 from invarix.sources.kinds import local_inputs
 from invarix.studies.transcriptome_contests import contests, signature_ranges, vc_dimensions

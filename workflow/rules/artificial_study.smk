@@ -29,10 +29,11 @@ rule artificial_cells:
     resources:
         **needs(),
     params:
+        job=JOB,
         code=code_of("papers.artificial_cells", svm_modules),
         grid=lambda w: as_json(ARTIFICIAL_JOBS[w.part]),
     shell:
-        "{JOB} papers.artificial_cells --log {log:q} --grid {params.grid:q}"
+        "{params.job} papers.artificial_cells --log {log:q} --grid {params.grid:q}"
         " --accuracy {output.accuracy:q}"
 
 
@@ -54,11 +55,12 @@ rule artificial_report:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("papers.artificial_report"),
         grid=lambda w: as_json(ARTIFICIAL_GRID),
         folder=subpath(output.page, parent=True),
     shell:
-        "{JOB} papers.artificial_report --log {log:q} --parts {input.parts:q}"
+        "{params.job} papers.artificial_report --log {log:q} --parts {input.parts:q}"
         " --grid {params.grid:q} --folder {params.folder:q}"
 
 
@@ -75,10 +77,11 @@ rule artificial_readings:
     resources:
         **needs(seconds=lambda w: ARTIFICIAL_SETTINGS["reading_repeats"]),
     params:
+        job=JOB,
         code=code_of("papers.artificial_readings", svm_modules),
         grid=lambda w: as_json(
             study_plans.readings_grid(ARTIFICIAL_SETTINGS, MAIN.seed)
         ),
     shell:
-        "{JOB} papers.artificial_readings --log {log:q} --grid {params.grid:q}"
+        "{params.job} papers.artificial_readings --log {log:q} --grid {params.grid:q}"
         " --readings {output.readings:q}"

@@ -92,6 +92,11 @@ def code_of(stage, modules=lambda wildcards: ()):
     return lambda wildcards: FINGERPRINTS.of_stage(stage, modules(wildcards))
 
 
+def untracked(*words):
+    """Words of a command whose change reruns nothing, as with any param that asks for `output`."""
+    return lambda wildcards, output: shlex.join(map(str, words))
+
+
 def user_input(path):
     """A file of the user's as an input. Its content is compared as a param, and its time is not."""
     return local(path if SURROUNDINGS.is_made(path) else ancient(path))
@@ -177,13 +182,12 @@ FINGERPRINTS = fingerprints(STATE / "fingerprints.json")
 FIRST = 10**6  # the priority of the jobs that all others wait for
 ENVIRONMENT = str(ROOT / "envs" / "invarix.yaml")
 PYTHON = "python" if IN_CONDA else sys.executable
-# "{JOB} prepare.split --folds 5" calls split(folds=5) in invarix/jobs/prepare.py.
-JOB = shlex.join(
-    ["env", *VARIABLES, PYTHON, "-P", "-m", "invarix.jobs", str(WORKSPACE.results)]
+# "{params.job} prepare.split --folds 5" calls split(folds=5) in invarix/jobs/prepare.py.
+JOB = untracked(
+    "env", *VARIABLES, PYTHON, "-P", "-m", "invarix.jobs", WORKSPACE.results
 )
-# Not a param, so that another mirror or folder reruns nothing.
-DOWNLOADS = shlex.join(
-    ["--downloads", SETTINGS["downloads"], "--mirror", SETTINGS["mirror"] or ""]
+DOWNLOADS = untracked(
+    "--downloads", SETTINGS["downloads"], "--mirror", SETTINGS["mirror"] or ""
 )
 
 

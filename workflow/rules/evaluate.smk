@@ -97,11 +97,12 @@ rule cross_validate:
     resources:
         **needs(shape_of, fitting_seconds),
     params:
+        job=JOB,
         code=code_of("evaluate.cross_validate", model_modules),
         model=model_settings,
         seed=MAIN.seed,
     shell:
-        "{JOB} evaluate.cross_validate --log {log:q} --threads {threads}"
+        "{params.job} evaluate.cross_validate --log {log:q} --threads {threads}"
         " --dataset {input.dataset:q} --splits {input.splits:q}"
         " --blocks {input.blocks:q} --trees {input.trees:q} --model {params.model:q}"
         " --seed {params.seed:q} --held-out {output.held_out:q}"
@@ -130,6 +131,7 @@ rule cross_validate_block:
     resources:
         **needs(shape_of, fitting_seconds),
     params:
+        job=JOB,
         code=code_of("evaluate.cross_validate_block", model_modules),
         model=model_settings,
         repeats=lambda w: w.block.split("-"),
@@ -137,7 +139,7 @@ rule cross_validate_block:
         thorough=lambda w: not analysis_of(w).survey,
         tolerant=is_tolerant,
     shell:
-        "{JOB} evaluate.cross_validate_block --log {log:q} --threads {threads}"
+        "{params.job} evaluate.cross_validate_block --log {log:q} --threads {threads}"
         " --dataset {input.dataset:q} --splits {input.splits:q} --trees {input.trees:q}"
         " --model {params.model:q} --repeats {params.repeats:q} --seed {params.seed:q}"
         " --thorough {params.thorough:q} --held-out {output.held_out:q}"
@@ -159,6 +161,7 @@ rule grow_trees:
     resources:
         **needs(shape_of, seconds_for(100, lambda w: ModelSpec.of("forest-100"))),
     params:
+        job=JOB,
         code=code_of("evaluate.grow_trees"),
         trees=lambda w: w.trees.split("-"),
         repeats=lambda w: w.block.split("-"),
@@ -166,7 +169,7 @@ rule grow_trees:
         thorough=lambda w: not analysis_of(w).survey,
         tolerant=is_tolerant,
     shell:
-        "{JOB} evaluate.grow_trees --log {log:q} --dataset {input.dataset:q}"
+        "{params.job} evaluate.grow_trees --log {log:q} --dataset {input.dataset:q}"
         " --splits {input.splits:q} --trees {params.trees:q}"
         " --repeats {params.repeats:q} --seed {params.seed:q}"
         " --thorough {params.thorough:q} --grown {output.grown:q}"
@@ -186,9 +189,10 @@ rule summary_table:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("evaluate.summarise"),
         # Snakemake ignores the order of inputs, which here is the order of rows.
         order=MAIN.pairs(),
     shell:
-        "{JOB} evaluate.summarise --log {log:q} --held-out {input.held_out:q}"
+        "{params.job} evaluate.summarise --log {log:q} --held-out {input.held_out:q}"
         " --summary {output.summary:q}"

@@ -46,13 +46,14 @@ rule permutation_test:
     resources:
         **needs(shape_of, seconds_for(PERMUTATIONS * MAIN.folds, permuted_model)),
     params:
+        job=JOB,
         code=code_of("evidence.permute", lambda w: permuted_model(w).modules),
         model=lambda w: as_json(permuted_model(w).settings()),
         folds=MAIN.folds,
         permutations=PERMUTATIONS,
         seed=MAIN.seed,
     shell:
-        "{JOB} evidence.permute --log {log:q} --dataset {input.dataset:q}"
+        "{params.job} evidence.permute --log {log:q} --dataset {input.dataset:q}"
         " --model {params.model:q} --folds {params.folds:q}"
         " --permutations {params.permutations:q} --seed {params.seed:q}"
         " --table {output.table:q}"
@@ -72,11 +73,12 @@ rule leave_batch_out:
     resources:
         **needs(shape_of, seconds_for(50)),
     params:
+        job=JOB,
         code=code_of("evidence.leave_batch_out", model_modules),
         model=model_settings,
         seed=MAIN.seed,
     shell:
-        "{JOB} evidence.leave_batch_out --log {log:q} --dataset {input.dataset:q}"
+        "{params.job} evidence.leave_batch_out --log {log:q} --dataset {input.dataset:q}"
         " --model {params.model:q} --seed {params.seed:q} --table {output.table:q}"
 
 
@@ -94,8 +96,9 @@ rule confounding:
     resources:
         **needs(shape_of, copies=1),
     params:
+        job=JOB,
         code=code_of("evidence.confounding"),
         seed=MAIN.seed,
     shell:
-        "{JOB} evidence.confounding --log {log:q} --dataset {input.dataset:q}"
+        "{params.job} evidence.confounding --log {log:q} --dataset {input.dataset:q}"
         " --seed {params.seed:q} --table {output.table:q}"

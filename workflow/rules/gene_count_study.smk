@@ -37,13 +37,14 @@ rule gene_count_experiments:
             shape_of, lambda w: shape_of(w).samples * GENE_COUNT_SETTINGS["draws"] / 10
         ),
     params:
+        job=JOB,
         code=code_of("papers.gene_count_experiments"),
         pairs=sorted(set(GENE_COUNT_SETTINGS["pairs"])),
         costs=sorted(set(GENE_COUNT_SETTINGS["C"])),
         draws=GENE_COUNT_SETTINGS["draws"],
         seed=MAIN.seed,
     shell:
-        "{JOB} papers.gene_count_experiments --log {log:q} --dataset {input.dataset:q}"
+        "{params.job} papers.gene_count_experiments --log {log:q} --dataset {input.dataset:q}"
         " --pairs {params.pairs:q} --costs {params.costs:q} --draws {params.draws:q}"
         " --seed {params.seed:q} --findings {output.findings:q}"
 
@@ -63,9 +64,10 @@ rule gene_count_report:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("papers.gene_count_report"),
         datasets=list(GENE_COUNT.datasets),
         folder=subpath(output.page, parent=True),
     shell:
-        "{JOB} papers.gene_count_report --log {log:q} --datasets {params.datasets:q}"
+        "{params.job} papers.gene_count_report --log {log:q} --datasets {params.datasets:q}"
         " --findings {input.findings:q} --folder {params.folder:q}"

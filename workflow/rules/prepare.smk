@@ -64,13 +64,15 @@ rule download_dataset:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("prepare.download", source_modules),
         content=lambda w: FINGERPRINTS.of_inputs(files_of(w)),
         spec=lambda w: as_json(spec_of(w).measuring()),
+        downloads=DOWNLOADS,
         tolerant=is_tolerant,
     shell:
-        "{JOB} prepare.download --log {log:q} --spec {params.spec:q}"
-        " --manifest {output.manifest:q} {DOWNLOADS} --tolerant {params.tolerant:q}"
+        "{params.job} prepare.download --log {log:q} --spec {params.spec:q}"
+        " --manifest {output.manifest:q} {params.downloads} --tolerant {params.tolerant:q}"
 
 
 rule measure_dataset:
@@ -91,14 +93,16 @@ rule measure_dataset:
     resources:
         **needs(shape_of, lambda w: shape_of(w).samples, copies=32),
     params:
+        job=JOB,
         code=code_of("prepare.measure", source_modules),
         content=lambda w: FINGERPRINTS.of_inputs(files_of(w)),
         spec=lambda w: as_json(spec_of(w).measuring()),
+        downloads=DOWNLOADS,
         tolerant=is_tolerant,
     shell:
-        "{JOB} prepare.measure --log {log:q} --threads {threads}"
+        "{params.job} prepare.measure --log {log:q} --threads {threads}"
         " --spec {params.spec:q} --manifests {input.manifests:q}"
-        " --measured {output.measured:q} {DOWNLOADS} --tolerant {params.tolerant:q}"
+        " --measured {output.measured:q} {params.downloads} --tolerant {params.tolerant:q}"
 
 
 rule prepare_dataset:
@@ -117,11 +121,12 @@ rule prepare_dataset:
     resources:
         **needs(shape_of, copies=4),
     params:
+        job=JOB,
         code=code_of("prepare.design"),
         spec=lambda w: as_json(spec_of(w).describing()),
         tolerant=is_tolerant,
     shell:
-        "{JOB} prepare.design --log {log:q} --spec {params.spec:q}"
+        "{params.job} prepare.design --log {log:q} --spec {params.spec:q}"
         " --measured {input.measured:q} --dataset {output.dataset:q}"
         " --tolerant {params.tolerant:q}"
 
@@ -140,9 +145,10 @@ rule normalise_dataset:
     resources:
         **needs(shape_of, copies=4),
     params:
+        job=JOB,
         code=code_of("prepare.normalise"),
     shell:
-        "{JOB} prepare.normalise --log {log:q} --measured {input.measured:q}"
+        "{params.job} prepare.normalise --log {log:q} --measured {input.measured:q}"
         " --table {output.table:q}"
 
 
@@ -160,9 +166,10 @@ rule rank_dataset:
     resources:
         **needs(shape_of, copies=6),
     params:
+        job=JOB,
         code=code_of("prepare.rank_genes"),
     shell:
-        "{JOB} prepare.rank_genes --log {log:q} --measured {input.measured:q}"
+        "{params.job} prepare.rank_genes --log {log:q} --measured {input.measured:q}"
         " --table {output.table:q}"
 
 
@@ -181,12 +188,13 @@ rule split_dataset:
     resources:
         **needs(shape_of, copies=1),
     params:
+        job=JOB,
         code=code_of("prepare.split"),
         folds=MAIN.folds,
         repeats=MAIN.repeats,
         seed=MAIN.seed,
         tolerant=is_tolerant,
     shell:
-        "{JOB} prepare.split --log {log:q} --dataset {input.dataset:q}"
+        "{params.job} prepare.split --log {log:q} --dataset {input.dataset:q}"
         " --folds {params.folds:q} --repeats {params.repeats:q} --seed {params.seed:q}"
         " --splits {output.splits:q} --tolerant {params.tolerant:q}"

@@ -52,12 +52,13 @@ rule report_chapter:
     resources:
         **needs(shape_of, copies=6),
     params:
+        job=JOB,
         code=code_of("pages.chapter"),
         models=list(MAIN.models),
         seed=MAIN.seed,
         figures=subpath(output.models, parent=True),
     shell:
-        "{JOB} pages.chapter --log {log:q} --folder {wildcards.dataset:q}"
+        "{params.job} pages.chapter --log {log:q} --folder {wildcards.dataset:q}"
         " --dataset {input.dataset:q} --models {params.models:q}"
         " --held-out {input.held_out:q} --signatures {input.signatures:q}"
         " --misclassified {input.misclassified:q} --stress {input.stress:q}"
@@ -85,8 +86,9 @@ rule report_page:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("pages.report"),
         order=list(MAIN.datasets),
     shell:
-        "{JOB} pages.report --log {log:q} --parts {input.parts:q}"
+        "{params.job} pages.report --log {log:q} --parts {input.parts:q}"
         " --page {output.page:q} --answers {output.answers:q}"

@@ -37,6 +37,7 @@ rule transcriptome_report:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("papers.transcriptome_report"),
         specs=lambda w: [
             as_json(spec.describing()) for spec in TRANSCRIPTOME.datasets.values()
@@ -51,7 +52,7 @@ rule transcriptome_report:
         protocol=TRANSCRIPTOME_SETTINGS["protocol"],
         folder=subpath(output.page, parent=True),
     shell:
-        "{JOB} papers.transcriptome_report --log {log:q} --specs {params.specs:q}"
+        "{params.job} papers.transcriptome_report --log {log:q} --specs {params.specs:q}"
         " --datasets {input.datasets:q} --models {params.models:q}"
         " --held-out {input.held_out:q} --blocks {params.blocks:q}"
         " --unavailable {params.unavailable:q} --protocol {params.protocol:q}"

@@ -47,9 +47,10 @@ rule align_cohorts:
     resources:
         **needs(larger_shape, lambda w: MAIN.shapes[w.other].samples, copies=16),
     params:
+        job=JOB,
         code=code_of("validate.align"),
     shell:
-        "{JOB} validate.align --log {log:q} --train {input.train:q}"
+        "{params.job} validate.align --log {log:q} --train {input.train:q}"
         " --test {input.test:q} --cel {input.cel:q} --manifests {input.manifests:q}"
         " --aligned-train {output.train:q} --aligned-test {output.test:q}"
 
@@ -70,11 +71,12 @@ rule validate_model:
     resources:
         **needs(larger_shape, seconds_for(10)),
     params:
+        job=JOB,
         code=code_of("validate.validate", model_modules),
         model=model_settings,
         seed=MAIN.seed,
     shell:
-        "{JOB} validate.validate --log {log:q} --train {input.train:q}"
+        "{params.job} validate.validate --log {log:q} --train {input.train:q}"
         " --test {input.test:q} --model {params.model:q} --seed {params.seed:q}"
         " --predictions {output.predictions:q} --row {output.row:q}"
 
@@ -92,10 +94,11 @@ rule dataset_validation_table:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("validate.join"),
         order=lambda w: validation_order(w.dataset),
     shell:
-        "{JOB} validate.join --log {log:q} --rows {input.rows:q}"
+        "{params.job} validate.join --log {log:q} --rows {input.rows:q}"
         " --table {output.table:q}"
 
 
@@ -112,8 +115,9 @@ rule validation_table:
     conda:
         ENVIRONMENT
     params:
+        job=JOB,
         code=code_of("validate.join"),
         order=validation_order(*MAIN.datasets),
     shell:
-        "{JOB} validate.join --log {log:q} --rows {input.rows:q}"
+        "{params.job} validate.join --log {log:q} --rows {input.rows:q}"
         " --table {output.table:q}"

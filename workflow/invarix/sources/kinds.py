@@ -74,9 +74,7 @@ def local_files(spec: DatasetSpec) -> dict[str, Path]:
 
 def local_inputs(spec: DatasetSpec) -> list[Path]:
     """The files and folders that a dataset reads and that no download provides."""
-    if spec.bundled:
-        return list(bundled_files(spec.bundled))
-    return list(local_files(spec).values())
+    return list(bundled_files(spec.bundled) if spec.bundled else local_files(spec).values())
 
 
 def source_downloads(spec: DatasetSpec) -> bool:
