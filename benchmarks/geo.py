@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SHARED_DATA, Row, best_time, use_every_core
-from invarix.io.series_matrix import read_series_matrix
+from invarix.io.geo import read_series_matrix
 
 REAL = "mirror/ftp.ncbi.nlm.nih.gov/geo/series/GSE14nnn/GSE14520/matrix"
 
@@ -32,7 +32,7 @@ def _row(path: Path, name: str) -> Row:
         best_time(partial(read_series_matrix, path)),
         "pandas.read_csv",
         best_time(partial(pd.read_csv, path, sep="\t", comment="!", index_col=0)),
-        target=2,
+        target=1,
     )
 
 

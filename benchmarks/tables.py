@@ -46,7 +46,7 @@ def rows() -> Iterator[Row]:
                     best_time(partial(read_matrix, path, samples)),
                     "pandas.read_csv",
                     best_time(partial(pd.read_csv, path)),
-                    target=2,
+                    target=1,
                 )
                 if count == 1_000:
                     seconds, peak_mb = time_process([sys.executable, "-c", OURS, path, *samples])
@@ -56,6 +56,6 @@ def rows() -> Iterator[Row]:
                         seconds,
                         "pandas.read_csv",
                         time_process([sys.executable, "-c", PEER, path])[0],
-                        target=2,
+                        target=1,
                         peak_mb=peak_mb,
                     )

@@ -152,8 +152,7 @@ def test_cel_files_singly_or_in_a_folder_or_tar(model, tmp_path, predict, refusa
 
 
 def test_geo_files_give_the_values_that_training_reads(model, shared_data, predict):
-    from invarix.io.series_matrix import read_series_matrix
-    from invarix.io.soft import read_gds
+    from invarix.io.geo import read_gds, read_series_matrix
 
     geo = shared_data / "mirror/ftp.ncbi.nlm.nih.gov/geo"
     for path, read, scale in (

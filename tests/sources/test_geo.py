@@ -10,7 +10,7 @@ import pytest
 
 from invarix.cli import main
 from invarix.errors import InputError
-from invarix.io.series_matrix import read_series_matrix
+from invarix.io.geo import read_series_matrix
 from invarix.preprocess.genes import merge_probes
 from invarix.sources.fetch import fetch, geo_folder
 from invarix.sources.load import load_dataset

@@ -3,10 +3,9 @@
 import bz2
 import io
 import lzma
-import unicodedata
+import tarfile
 import zipfile
 import zlib
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +24,7 @@ _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xf
 # RuntimeError is zipfile's way to say encrypted or unsupported.
 _DAMAGE: Any = (
     *(OSError, EOFError, RuntimeError),
-    *(zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile),
+    *(zlib.error, isal_zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError),
 )
 
 
@@ -108,15 +107,11 @@ def _only_member(path: str | Path, file: IO[bytes]) -> IO[bytes]:
     return archive.open(members[0])
 
 
-def as_utf8(path: str | Path, content: bytes) -> bytes:
-    """Text in UTF-8, from any of the encodings that spreadsheets save."""
-    content = content.removeprefix(BOM_UTF8)
-    if not content.isascii():
-        from bs4 import UnicodeDammit
-
-        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-        # One spelling for each accented letter, so that ids from two programs match.
-        content = unicodedata.normalize("NFC", text).encode() if text else b"\0"
-    if b"\0" in content:
-        raise InputError(f"{path}: is not a table. Save it as CSV (UTF-8), TSV, xlsx or Parquet.")
-    return content
+def read_firehose(archive: str | Path) -> bytes:
+    """The table inside a Firehose archive."""
+    with open_unpacked(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as members:
+        for member in members:
+            check_size(archive, member.offset_data + member.size, Path(archive).stat().st_size)
+            if member.isfile() and member.name.endswith("__data.data.txt"):
+                return (members.extractfile(member) or stream).read()
+    raise InputError(f"{archive} is not a Firehose archive. Delete it and download it again.")

@@ -9,16 +9,11 @@ import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
-from invarix.io.features import tidy_features, without_sample_fields
-from invarix.io.header import find_layout
-from invarix.io.layout import LENGTH_COLUMNS, SYMBOL_COLUMNS, Layout, plain
+from invarix.io.ids import locate_samples, plain, tidy_features, without_sample_fields
+from invarix.io.layout import LENGTH_COLUMNS, SYMBOL_COLUMNS, Layout, find_layout
 from invarix.io.numbers import is_number, read_numbers
 from invarix.io.rnaseq import is_quantification, read_folder, read_quantification, sample_name
-from invarix.io.sample_ids import locate_samples
-from invarix.io.table import Table
-from invarix.io.table_file import read_table
-
-__all__ = ["matrix_of", "names_in", "read_expression_table", "read_matrix"]
+from invarix.io.table import Table, read_table
 
 
 def read_matrix(
@@ -57,7 +52,7 @@ def read_expression_table(path: str | Path, worksheet: str | None = None) -> Tab
 def names_in(table: Table, hints: Collection[str] = ()) -> list[str]:
     """Every name in the header or in a column of ids: the samples are among them."""
     layout = find_layout(table, hints)
-    down = (name for column in layout.id_candidates() for name in layout.ids(column))
+    down = (name for column in layout.id_candidates() for name in layout.body.column(column))
     return [name for name in (*layout.header, *map(_without_bam, layout.header), *down) if name]
 
 
@@ -79,8 +74,9 @@ def matrix_of(
         layout = layout if header == layout.header else replace(layout, header=header)
     across = len(known.intersection(layout.header))
     id_column, down = layout.default_id_column, 0
-    if known and (across < len(known) or not known.isdisjoint(layout.ids(id_column))):
-        id_column, down = layout.best_id_column(known)
+    if known and (across < len(known) or not known.isdisjoint(layout.body.column(id_column))):
+        found = {i: len(known.intersection(layout.body.column(i))) for i in layout.id_candidates()}
+        id_column, down = max(found.items(), key=lambda item: item[1])
     if across == down > 1 and layout.value_columns is None:
         id_column, across, down = _break_tie(layout, id_column, len(known), bool(sample_ids))
     samples_in_rows = down > across if sample_ids else across > down
@@ -104,7 +100,7 @@ def matrix_of(
             matrix = _per_length(matrix, layout, decimal)
     if layout.skipped:
         note = f"{Path(table.file).name}: left out the rows of text {listed(layout.skipped)}."
-        matrix = replace(matrix, notes=[*matrix.notes, note])
+        matrix = matrix.noting(note)
     matrix = tidy_features(without_sample_fields(matrix, sheet or {}, table.file), table.file)
     if empty := [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.matrix).all(axis=1))]:
         raise InputError(
@@ -138,9 +134,9 @@ def _samples_in_columns(
     found, notes = locate_samples(sample_ids, [header[i] for i in columns], body.name)
     columns = [columns[i] for i in found]
     features = layout.require_ids(id_column)
-    values = read_numbers(body, header, columns, features, decimal, transposed=True)
+    values = read_numbers(body, header, columns, features, decimal)
     symbol_column = layout.column_named(SYMBOL_COLUMNS)
-    symbols = None if symbol_column is None else layout.ids(symbol_column)
+    symbols = None if symbol_column is None else layout.body.column(symbol_column)
     samples = [header[i] for i in columns]
     reading = {"measure": layout.measure} if layout.measure else {}
     return Dataset.of(values, features, samples, symbols=symbols, notes=notes, reading=reading)
@@ -164,7 +160,7 @@ def _samples_in_rows(
     if skipped := [header[i] for i in sorted(others - {id_column}) if header[i]]:
         notes.append(f"{Path(layout.body.name).name}: left out {listed(skipped)}: no features.")
     samples = [names[i] for i in rows]
-    values = read_numbers(layout.body.take(rows), header, columns, samples, decimal)
+    values = read_numbers(layout.body.take(rows), header, columns, samples, decimal).T.copy()
     return Dataset.of(values, [header[i] for i in columns], samples, notes=notes)
 
 
@@ -178,7 +174,7 @@ def _per_length(matrix: Dataset, layout: Layout, decimal: str | None) -> Dataset
             f"{layout.body.name}: TPM needs each feature's length. Add a column named Length, "
             "or give TPM values, which total a million in each sample."
         )
-    lengths = read_numbers(layout.body, layout.header, [column], matrix.features, decimal)[:, 0]
+    lengths = read_numbers(layout.body, layout.header, [column], matrix.features, decimal)[0]
     if not (lengths > 0).all():
         row = int(np.argmin(lengths > 0))
         raise InputError(f"{layout.body.place(row)}: the length is not above zero. Correct it.")

@@ -1,7 +1,4 @@
-"""Find each sample's quantification in a folder: side by side, or one subfolder a sample.
-
-One sample's file from RSEM, salmon, kallisto, STAR, HTSeq or featureCounts.
-"""
+"""Per-sample files of RSEM, salmon, kallisto, STAR, HTSeq or featureCounts, and folders of them."""
 
 import os
 import re
@@ -13,12 +10,9 @@ import numpy as np
 
 from invarix.dataset import Dataset, Scale
 from invarix.errors import InputError, listed
-from invarix.io.features import tidy_features
+from invarix.io.ids import locate_samples, respelled, tidy_features
 from invarix.io.numbers import is_number, read_numbers
-from invarix.io.sample_ids import locate_samples
-from invarix.io.spelling import respelled
-from invarix.io.table import Table
-from invarix.io.table_file import read_table
+from invarix.io.table import Table, read_table
 
 NORMALISED_MEASURES = ("normalized_count",)
 
@@ -69,7 +63,7 @@ def read_quantification(table: Table, sample: str, measure: str | None = None) -
     if not body.rows:
         raise InputError(f"{table.name}: has no values below its header. Check that it is whole.")
     features = body.column(0)
-    values = read_numbers(body, header, [header.index(column)], features, ".", transposed=True)
+    values = read_numbers(body, header, [header.index(column)], features, ".")
     if column == "scaled_estimate":
         values *= 1e6  # a share of the transcripts, where the others give TPM
     symbols = None
@@ -121,11 +115,11 @@ def _order(
 
 def _recognise(table: Table) -> tuple[Program, list[str], Table] | None:
     row = _first_row(table)
-    header, body = table.cells(row, 30), table.below(row)
+    header, body = table.cells(row), table.below(row)
     # STAR and HTSeq write no header, but their summary rows give them away.
     if header[0] == "N_unmapped" and len(header) == 4:
         header, body = ["gene_id", "unstranded", "stranded_first", "stranded_second"], table
-    elif len(header) == 2 and is_number(header[1]) and table.rows[-1].startswith(b"__"):
+    elif len(header) == 2 and is_number(header[1]) and table.cells(-1)[0].startswith("__"):
         header, body = ["feature", "htseq_count"], table
     for program in _PROGRAMS:
         if header[0] == program.columns[0] and header.count(program.columns[1]) == 1:
@@ -135,13 +129,13 @@ def _recognise(table: Table) -> tuple[Program, list[str], Table] | None:
 
 def _feature_counts(table: Table) -> tuple[Program, list[str], Table] | None:
     row = _first_row(table)
-    if table.cells(row, 8)[:-1] != _FEATURE_COUNTS:
+    if table.cells(row)[:-1] != _FEATURE_COUNTS:
         return None
     return Program("featureCounts", (), "count"), [*_FEATURE_COUNTS, "count"], table.below(row)
 
 
 def _first_row(table: Table) -> int:
-    return next((i for i, row in enumerate(table.rows) if not row.startswith(b"#")), 0)
+    return next((i for i in range(len(table.rows)) if not table.cells(i)[0].startswith("#")), 0)
 
 
 # How the programs end their file names. Of one sample's files, the earliest here is read.

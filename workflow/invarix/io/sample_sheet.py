@@ -6,10 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from invarix.errors import InputError, listed
-from invarix.io.compressed import as_utf8, read_bytes
-from invarix.io.layout import plain
-from invarix.io.table import PREAMBLE_ROWS, Table
-from invarix.io.table_file import read_table
+from invarix.io.compressed import read_bytes
+from invarix.io.ids import plain
+from invarix.io.table import PREAMBLE_ROWS, Table, as_utf8, read_table
 
 ROW_NAMES = "row names"  # the name given to a first column that has none
 
@@ -38,25 +37,22 @@ def is_cls(path: str | Path) -> bool:
 
 def sheet_of(table: Table, expected: Collection[str] = ()) -> dict[str, list[str]]:
     start = _header_row(table, {plain(name) for name in expected})
-    header, body = table.cells(start), table.below(start)
-    rows = {i: cells for i in range(len(body.rows)) if not _is_comment(cells := body.cells(i))}
-    named = _width(header)
-    while named > 1 and rows and _is_footnote(rows[last := next(reversed(rows))]):
-        del rows[last]
-    if not rows:
+    header, named = table.cells(start), table.filled(start)
+    body = table.below(start).without_remarks()
+    if not (rows := [body.cells(row) for row in range(len(body.rows))]):
         raise InputError(f"{table.name}: has no samples below its header. Add a row for each.")
-    longer = [row for row, cells in rows.items() if _width(cells) > named]
-    if header[0] and longer and all(len(cells) == len(header) + 1 for cells in rows.values()):
+    longer = [row for row in range(len(rows)) if body.filled(row) > named]
+    if header[0] and longer and all(len(cells) == len(header) + 1 for cells in rows):
         header.insert(0, "")  # R writes no name above the row names
-    elif ragged := [row for row in longer if _width(rows[row]) > len(header)]:
+    elif ragged := [row for row in longer if body.filled(row) > len(header)]:
         raise InputError(
-            f"{body.place(ragged[0])}: has {_width(rows[ragged[0]])} cells, but the header has "
+            f"{body.place(ragged[0])}: has {body.filled(ragged[0])} cells, but the header has "
             f"{named}. Name every column, and quote cells that contain the separator."
         )
     header[0] = header[0].removeprefix("#").strip() or ROW_NAMES
     sheet: dict[str, list[str]] = {}
     for column, name in enumerate(header):
-        cells = [cells[column] if column < len(cells) else "" for cells in rows.values()]
+        cells = [cells[column] if column < len(cells) else "" for cells in rows]
         if name and (name != ROW_NAMES or any(cells)) and sheet.setdefault(name, cells) != cells:
             raise InputError(f"{table.place(start)}: two columns are named '{name}'. Rename one.")
     return sheet
@@ -82,18 +78,6 @@ def _names_row_names(top: list[list[str]], expected: set[str]) -> bool:
     """Whether a lone first cell is R's header of one column, and no title."""
     above_second_column = len(top[0]) == 2 and not top[0][0]
     return above_second_column or plain(top[0][0]) in {*expected, "label"}
-
-
-def _width(cells: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
-
-
-def _is_comment(cells: list[str]) -> bool:
-    return not any(cells) or (cells[0].startswith("#") and not any(cells[1:]))
-
-
-def _is_footnote(cells: list[str]) -> bool:
-    return not any(cells[1:]) and len(cells[0].split()) > 2
 
 
 def _cls_labels(path: str | Path) -> list[str]:

@@ -1,55 +1,67 @@
-"""Rows of cells: the one shape that text, workbooks and Parquet are all brought to."""
+"""Rows of cells, from text, a workbook or Parquet. The content tells the format, not the name."""
 
+import csv
+import io
 import re
+import unicodedata
+import zipfile
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
 
+import pyarrow as pa
+
+from invarix.arrays import Floats
 from invarix.errors import InputError
+from invarix.io.compressed import ZIP_MAGIC, check_size, read_bytes, read_firehose
 
 MAX_ROWS = MAX_COLUMNS = 2_000_000
 MAX_CELLS = 500_000_000
 PREAMBLE_ROWS = 200  # how far down the header may be
-MASK = b"\x1f"  # stands for a separator that is part of a cell
-_SEPARATORS = (b"\t", b";", b",", b"|")  # in order of preference
+TAB = b"\t"
+_SEPARATORS = (TAB, b";", b",", b"|")  # in order of preference
+_COMMENT = ord("#")
 _LINES_IN_A_CELL = 50
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+_BREAKS = str.maketrans("\t\r\n", "   ")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows stay as unquoted UTF-8, so that millions of numbers never become Python objects."""
+    """Each row is UTF-8 with tabs, so that millions of numbers never become Python objects."""
 
     file: str
-    rows: list[bytes]  # without the empty ones
+    rows: list[Any]  # without the empty ones
     lines: Sequence[int]  # where the user finds each row
-    separator: bytes
-    typed: bool = False  # numbers were stored as numbers, and are written here with a point
+    point_is_decimal: bool = False  # as it is between commas, and in stored numbers
     worksheet: str | None = None
+    _columns: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     @property
     def name(self) -> str:
         return self.file if self.worksheet is None else f"{self.file}, worksheet {self.worksheet}"
 
-    def cells(self, row: int, limit: int = -1) -> list[str]:
-        """A row's cells without surrounding space; with `limit`, only the first so many."""
-        separator = self.separator.decode()
-        cells = self.rows[row].decode().split(separator, limit)[: None if limit < 0 else limit]
-        if MASK in self.rows[row]:
-            cells = [cell.replace(MASK.decode(), separator) for cell in cells]
-        return list(map(str.strip, cells))
+    def place(self, row: int) -> str:
+        return f"{self.name}, {'row' if self.worksheet else 'line'} {self.lines[row]}"
+
+    def cells(self, row: int) -> list[str]:
+        return list(map(str.strip, self.rows[row].decode().split("\t")))
+
+    def filled(self, row: int) -> int:
+        """The number of cells up to the last that is not empty."""
+        return int(self.rows[row].rstrip().count(TAB)) + 1
 
     def column(self, column: int) -> list[str]:
-        cells = (row.split(self.separator, column + 1)[column : column + 1] for row in self.rows)
-        joined = b"\n".join(cell[0] if cell else b"" for cell in cells)
-        decoded = joined.replace(MASK, self.separator).decode().split("\n") if self.rows else []
-        return list(map(str.strip, decoded))
-
-    def text(self, cell: bytes) -> str:
-        return cell.replace(MASK, self.separator).decode().strip()
-
-    def place(self, row: int) -> str:
-        return f"{self.name}, {'row' if self.typed else 'line'} {self.lines[row]}"
+        if column not in self._columns:
+            split = (row.split(TAB, column + 1) for row in self.rows)
+            self._columns[column] = [
+                cells[column].decode().strip() if column < len(cells) else "" for cells in split
+            ]
+        return self._columns[column]
 
     def take(self, rows: Sequence[int]) -> Self:
         return replace(self, rows=[self.rows[i] for i in rows], lines=[self.lines[i] for i in rows])
@@ -57,49 +69,110 @@ class Table:
     def below(self, row: int) -> Self:
         return replace(self, rows=self.rows[row + 1 :], lines=self.lines[row + 1 :])
 
+    def without_remarks(self) -> Self:
+        """Drop comment lines, and the notes that people write below a table."""
+        end = len(self.rows)
+        while end and re.fullmatch(rb"\s*(![^\t]*|[^\t]*\w \w[^\t]*)\s*", self.rows[end - 1]):
+            end -= 1
+        rows = enumerate(self.rows[:end])
+        kept = [i for i, row in rows if row[0] != _COMMENT or self.filled(i) > 1]
+        return self if len(kept) == len(self.rows) else self.take(kept)
 
-def check_shape(name: str, rows: int, columns: int) -> None:
+
+@dataclass(frozen=True)
+class StoredTable(Table):
+    """Parquet's columns, with numbers kept as numbers. `rows` index them, and -1 is the header."""
+
+    names: Sequence[str] = ()
+    stored: Sequence[Any] = ()
+
+    def cells(self, row: int) -> list[str]:
+        at = self.rows[row]
+        return [_as_shown(c[at]) for c in self.stored] if at >= 0 else list(self.names)
+
+    def filled(self, row: int) -> int:
+        return len(self.names)
+
+    def column(self, column: int) -> list[str]:
+        if column not in self._columns:
+            self._columns[column] = [_as_shown(self.stored[column][at]) for at in self.rows]
+        return self._columns[column]
+
+    def without_remarks(self) -> Self:
+        return self
+
+
+def read_table(
+    path: str | Path,
+    worksheet: str | None = None,
+    suits: Callable[[Table], bool] = lambda table: True,
+    key: str = "worksheet",
+) -> Table:
+    """The file's table. Of a workbook: `worksheet` (config key `key`), or the one that `suits`."""
+    content = read_firehose(path) if is_firehose(path) else read_bytes(path)
+    if content.startswith((ZIP_MAGIC, _XLS_MAGIC)):
+        tables = _worksheets(path, content, worksheet, key)
+    elif content.startswith(b"PAR1"):
+        tables = [_parquet(path, content)]
+    else:
+        tables = [split_text(str(path), as_utf8(path, content))]
+    if not (tables := [table for table in tables if table.rows]):
+        raise InputError(f"{path}: is empty. Check that it was saved or copied in full.")
+    suitable = tables if len(tables) == 1 else list(filter(suits, tables))
+    if len(suitable) != 1:
+        names = ", ".join(str(table.worksheet) for table in tables)
+        raise InputError(
+            f"{path}: it is not clear which worksheet to read ({names}). Name one with `{key}`."
+        )
+    return suitable[0]
+
+
+def is_firehose(path: str | Path) -> bool:
+    return Path(path).match("gdac.broadinstitute.org_*.tar.gz")
+
+
+def check_shape(path: str | Path, rows: int, columns: int) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
-            f"{name}: is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or "
+            f"{path}: is over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or "
             f"{MAX_CELLS:,} cells. Keep only the samples and features that you need."
         )
 
 
+def as_utf8(path: str | Path, content: bytes) -> bytes:
+    """Text in UTF-8, from any of the encodings that spreadsheets save."""
+    content = content.removeprefix(BOM_UTF8)
+    if not content.isascii():
+        from bs4 import UnicodeDammit
+
+        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        # One spelling for each accented letter, so that ids from two programs match.
+        content = unicodedata.normalize("NFC", text).encode() if text else b"\0"
+    if b"\0" in content:
+        raise InputError(f"{path}: is not a table. Save it as CSV (UTF-8), TSV, xlsx or Parquet.")
+    return content
+
+
 def split_text(name: str, text: bytes, separator: bytes | None = None) -> Table:
-    if b"\n" not in text:
-        text = text.replace(b"\r", b"\n")
-    lines = _lines_of(text)
-    check_shape(name, len(lines), 1)
-    separator = separator or _separator_of(lines)
+    stream = io.BytesIO(text if b"\n" in text else text.replace(b"\r", b"\n"))
+    rows = [line.rstrip(b"\r\n") for line in islice(stream, MAX_ROWS + 1)]
+    check_shape(name, len(rows), 1)
+    separator = separator or _separator_of(rows)
+    to_tabs = bytes.maketrans(TAB + separator, b" \t")
     if separator == b" ":
-        lines, separator = [_spaces_to_tabs(line) for line in lines], b"\t"
-    if b'"' in text:
-        _unquote(lines, separator)
-    blank = separator + b" \t"
-    kept = [i for i, line in enumerate(lines) if line.lstrip(blank)]
-    table = Table(name, [lines[i] for i in kept], [i + 1 for i in kept], separator)
-    widths = (row.count(separator) for row in table.rows[:: max(1, len(kept) // 5)])
+        rows = [b" ".join(row.split()) for row in rows]
+    quotes = text.count(b'"') if b'"' in text else 0
+    needless = rb'"(?<![^\n%s]")[^"\n%s]*"(?![^\r\n%s])' % ((separator,) * 3)  # around a plain cell
+    if quotes and quotes != 2 * len(re.findall(needless, text)):
+        rows = [_unquoted(_whole_row(rows, i, separator), separator) for i in range(len(rows))]
+    elif quotes:
+        rows = [row.replace(b'"', b"").translate(to_tabs) for row in rows]
+    elif separator != TAB:
+        rows = [row.translate(to_tabs) for row in rows]
+    kept = [i for i, row in enumerate(rows) if row and not row.isspace()]
+    widths = (rows[i].count(TAB) for i in kept[:: max(1, len(kept) // 5)])
     check_shape(name, len(kept), max(widths, default=0))
-    return table
-
-
-def _lines_of(text: bytes) -> list[bytes]:
-    if len(text) < 500 * 1000 or text.count(b"\n", 0, 500_000) > 1000:
-        lines = text.split(b"\n", MAX_ROWS)
-    else:  # `find` is several times as fast as `split` over long lines
-        lines, start = [], 0
-        while (end := text.find(b"\n", start)) >= 0 and len(lines) < MAX_ROWS:
-            lines.append(text[start:end])
-            start = end + 1
-        lines.append(text[start:])
-    return [line.rstrip(b"\r") for line in lines] if b"\r" in text else lines
-
-
-def _spaces_to_tabs(line: bytes) -> bytes:
-    end = line.rfind(b'"') + 1
-    quoted = re.findall(rb'(?:"[^"]*")+|\S+', line[:end])
-    return b"\t".join(quoted + line[end:].split())
+    return Table(name, [rows[i] for i in kept], [i + 1 for i in kept], separator == b",")
 
 
 def _separator_of(lines: list[bytes]) -> bytes:
@@ -107,59 +180,118 @@ def _separator_of(lines: list[bytes]) -> bytes:
     top = [line for line in lines[: 2 * PREAMBLE_ROWS] if line.strip()]
     top = [line for line in top if not line.startswith((b"#", b"!"))] or top
     sample = top[:8] if sum(map(len, top[:8])) > 100_000 else top[:40]
-    sample = [re.sub(rb'"[^"\t]*"', b"x", line) for line in sample]
-    if 2 * sum(b"\t" in line for line in sample) >= len(sample):
-        return b"\t"
+    sample = [re.sub(rb'"[^"\t]*"', b"x", line).strip(b" ") for line in sample]
 
     def agreeing_lines(separator: bytes) -> int:
         counts = Counter(line.count(separator) for line in sample)
-        usual = max(counts, key=lambda count: (counts[count] if count else 0, count))
+        usual = max(counts, key=lambda count: (counts[count] if count else 0, count), default=0)
         return counts[usual] + (counts[usual - 1] == 1) if usual else 0  # R's header is one short
 
     best = max(_SEPARATORS, key=agreeing_lines)
-    if 2 * sum(best in line for line in sample) >= len(sample):
-        return best
-    spaced = 2 * sum(b" " in line.strip() for line in sample) > len(sample)
-    return b" " if spaced else best
+    usual = (s for s in (TAB, best, b" ") if 2 * sum(s in line for line in sample) >= len(sample))
+    return next(usual, best)
 
 
-def _unquote(lines: list[bytes], separator: bytes) -> None:
-    """Remove CSV quoting in place. A quote that does not enclose a whole cell is plain text."""
-    edge = re.escape(separator)
-    opening = rb'(?<![^%s]) *"((?:[^"]|"")*+)' % edge
-    quoted = re.compile(opening + rb'" *(?![^%s])' % edge)
-    unclosed = re.compile(opening + rb"\Z")
-
-    def content(found: re.Match[bytes]) -> bytes:
-        return found[1].replace(b'""', b'"').replace(separator, MASK)
-
-    for i, line in enumerate(lines):
-        if (last := line.rfind(b'"')) < 0:
-            continue
-        joint = b'"' + separator + b'"'
-        if last == len(line) - 1 and line.startswith(b'"'):
-            plain = line[1:-1].replace(joint, separator)
-            if b'"' not in plain and plain.count(separator) == line.count(joint):
-                lines[i] = plain
-                continue
-        if line.count(b'"', 0, last + 1) % 2 and unclosed.search(line):
-            line = _join_broken_cell(lines, i, separator)
-            last = line.rfind(b'"')
-        # R quotes only the ids, so the long run of numbers after them is left alone.
-        end = line.find(separator, last)
-        end = len(line) if end < 0 else end
-        lines[i] = quoted.sub(content, line[:end]) + line[end:]
+def _unquoted(row: bytes, separator: bytes) -> bytes:
+    # Quotes are mostly among the first cells, so the long run of numbers after them is left alone.
+    end = (row + separator).index(separator, row.rfind(b'"') + 1)
+    text, mark = row[:end].decode().replace("\r", " ").rstrip(" "), separator.decode()
+    try:
+        tight = text.replace(f'" {mark}', f'"{mark}')
+        cells = next(csv.reader([tight], delimiter=mark, skipinitialspace=True, strict=True))
+    except csv.Error:  # a stray quote is plain text
+        cells = [re.sub(r'^"(.*)"$', r"\1", cell) for cell in text.split(mark)]
+    start = "\t".join([cell.replace("\t", " ") for cell in cells]).encode()
+    return start + row[end:].replace(TAB, b" " if mark != "\t" else TAB).replace(separator, TAB)
 
 
-def _join_broken_cell(lines: list[bytes], first: int, separator: bytes) -> bytes:
+def _whole_row(lines: list[bytes], first: int, separator: bytes) -> bytes:
     """Join the lines of a cell with line breaks, unless they are whole rows with stray quotes."""
-    width = lines[first].count(separator)
-    for last in range(first + 1, min(first + _LINES_IN_A_CELL, len(lines))):
-        if lines[last].count(b'"') % 2:
-            parts = lines[first : last + 1]
-            neighbour = lines[first - 1] if first else b""
-            if all(line.count(separator) == width for line in (neighbour, *parts)):
-                break
-            lines[first + 1 : last + 1] = [b""] * (last - first)
-            return b" ".join(parts)
-    return lines[first]
+    line = lines[first]
+    if line.count(b'"') % 2 and re.search(rb'(^|[%s]) *"([^"]|"")*$' % separator, line):
+        near = range(first + 1, min(first + _LINES_IN_A_CELL, len(lines)))
+        last = next((i for i in near if lines[i].count(b'"') % 2), first)
+        if len({part.count(separator) for part in lines[max(0, first - 1) : last + 1]}) > 1:
+            line = b" ".join(lines[first : last + 1])
+            lines[first : last + 1] = [line] + [b""] * (last - first)
+    return line
+
+
+def _worksheets(path: str | Path, content: bytes, wanted: str | None, key: str) -> list[Table]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if content.startswith(ZIP_MAGIC):
+            _check_extents(path, zipfile.ZipFile(io.BytesIO(content)))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if wanted is not None and wanted not in workbook.sheet_names:
+            raise InputError(
+                f"{path}: has no worksheet '{wanted}'. "
+                f"Set `{key}` to one of {', '.join(workbook.sheet_names)}."
+            )
+        tables = []
+        for name in workbook.sheet_names if wanted is None else [wanted]:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            grid = sheet.to_python(skip_empty_area=False)
+            rows = ["\t".join(map(_as_shown, row)).encode() for row in grid]
+            table = Table(str(path), rows, range(1, len(rows) + 1), True, name)
+            tables.append(table.take([i for i, row in enumerate(rows) if row.strip()]))
+        return tables
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: is no readable workbook ({error}). Save it again.") from None
+
+
+def _check_extents(path: str | Path, archive: zipfile.ZipFile) -> None:
+    """A stray cell in the far corner would make the reader allocate all that lies between."""
+    for member in archive.namelist():
+        start = archive.open(member).read(4096) if member.startswith("xl/worksheets/") else b""
+        if corner := re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', start):
+            columns = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
+            check_shape(path, int(corner[2]), columns)
+
+
+def _as_shown(cell: object) -> str:
+    if isinstance(cell, str):
+        return (cell if cell.isprintable() else cell.translate(_BREAKS)).strip()
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0").replace("nan", "")
+    return "" if cell is None else str(cell).upper().removesuffix(" 00:00:00")
+
+
+def as_array(numbers: pa.Table) -> Floats:
+    """By way of a tensor, since Arrow's `to_numpy` imports pandas."""
+    (batch,) = numbers.combine_chunks().to_batches()
+    values: Floats = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    return values.astype(float, copy=False)
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def _parquet(path: str | Path, content: bytes) -> Table:
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(content))
+        about = file.metadata
+        check_shape(path, about.num_rows, about.num_columns)
+        sizes = (about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        check_size(path, sum(sizes), len(content))
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: is no readable Parquet ({error}). Save it again.") from None
+    names, kinds = table.column_names, table.schema.types
+    numeric = [i for i, t in enumerate(kinds) if len(table) and _is_numeric(t)]
+    numbers = dict(zip(numeric, as_array(table.select(numeric)).T, strict=True)) if numeric else {}
+    # pandas stores its index, which holds the ids, after the other columns.
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    order = sorted(range(len(names)), key=lambda i: names[i] not in index)
+    return StoredTable(
+        str(path),
+        list(range(-1, len(table))),
+        range(1, len(table) + 2),
+        point_is_decimal=True,
+        names=[re.sub(r"^__index_level_\d+__$", "", names[i]).strip() for i in order],
+        stored=[numbers[i] if i in numbers else table.column(i).to_pylist() for i in order],
+    )

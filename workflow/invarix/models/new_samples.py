@@ -8,8 +8,9 @@ from typing import Any
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.io.affymetrix.cel_files import holds_cel_files
-from invarix.io.firehose import is_firehose, unpacked_table
+from invarix.io.geo import read_family, read_gds
 from invarix.io.matrix import read_matrix
+from invarix.io.table import is_firehose
 from invarix.models.portable import PortableModel, probes_of
 from invarix.preprocess.genes import positions_of
 
@@ -22,10 +23,7 @@ def read_samples(
     """`options` are those of `read_matrix`, and go before the ones that training used."""
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
-    if is_firehose(path):
-        with unpacked_table(path) as table:
-            return read_samples(table, model, options)
-    if holds_cel_files(path):
+    if not is_firehose(path) and holds_cel_files(path):
         return _read_arrays(path, model)
     if _SOFT.search(path.name):
         return _read_soft(path, model)
@@ -63,8 +61,6 @@ def _read_arrays(path: Path, model: PortableModel) -> Dataset:
 
 def _read_soft(path: Path, model: PortableModel) -> Dataset:
     """Of a series on several platforms, the one that has most of the model's features."""
-    from invarix.io.soft import read_family, read_gds
-
     tables = [read_gds(path)] if path.name.upper().startswith("GDS") else read_family(path)
     known = set(_known_ids(model))
     table = max(tables, key=lambda table: len(known.intersection(table.features)))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from invarix.dataset import Columns
 from invarix.errors import InputError, nearest
-from invarix.io.layout import plain
+from invarix.io.ids import plain
 
 _BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "?", "."}
 _DOUBTFUL = {"-", "--", "null", "none", "unknown"}  # a genotype, a treatment, or no value

@@ -13,8 +13,8 @@ from isal import igzip
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.io.download import NotFound, list_folder
-from invarix.io.features import merge_rows
-from invarix.io.series_matrix import as_columns, read_series_matrix
+from invarix.io.geo import as_columns, read_family, read_gds, read_series_matrix
+from invarix.io.ids import merge_rows
 from invarix.preprocess.labels import label_fields, label_samples
 from invarix.sources.fetch import Fetcher, Manifest, geo_folder, paths
 from invarix.spec import DatasetSpec
@@ -132,11 +132,9 @@ def _fetch_arrays(
 def read_tables(manifest: Manifest) -> list[Dataset]:
     if matrices := paths(manifest, "matrix"):
         return [read_series_matrix(path) for path in matrices]
-    from invarix.io import soft
-
     if curated := paths(manifest, "gds"):
-        return [soft.read_gds(curated[0])]
-    return soft.read_family(paths(manifest, "family")[0])
+        return [read_gds(curated[0])]
+    return read_family(paths(manifest, "family")[0])
 
 
 def choose_platforms(tables: list[Dataset], wanted: list[str], accession: str) -> list[Dataset]:

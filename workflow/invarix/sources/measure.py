@@ -8,6 +8,7 @@ import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
+from invarix.io.geo import read_annotation
 from invarix.preprocess.genes import merge_probes, probes_by_gene
 from invarix.preprocess.normalise import Preprocessing, default_transform
 from invarix.preprocess.scale import check_scale
@@ -65,8 +66,6 @@ def _check_values(cohort: Dataset, spec: DatasetSpec, place: str) -> None:
 def _annotate(cohort: Dataset, annotations: list[Path]) -> Dataset:
     if not annotations:
         return cohort
-    from invarix.io.soft import read_annotation
-
     known = {probe: gene for path in annotations for probe, gene in read_annotation(path).items()}
     own = cohort.symbols or [""] * len(cohort.features)
     symbols = [known.get(f, symbol) for f, symbol in zip(cohort.features, own, strict=True)]

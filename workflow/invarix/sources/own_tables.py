@@ -9,13 +9,11 @@ from typing import Any
 from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
-from invarix.io.header import find_layout
-from invarix.io.layout import plain
+from invarix.io.ids import is_total, plain, respelled
+from invarix.io.layout import find_layout
 from invarix.io.matrix import matrix_of, names_in, read_expression_table
 from invarix.io.rnaseq import NORMALISED_MEASURES, find_quantifications, read_folder
-from invarix.io.sample_ids import is_total
 from invarix.io.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
-from invarix.io.spelling import respelled
 from invarix.io.table import Table
 from invarix.preprocess.labels import label_samples
 from invarix.sources.fetch import Manifest
@@ -131,7 +129,7 @@ def _fields_within(table: Table, spec: DatasetSpec) -> Columns:
             f"{table.name}: has no column {listed(_fields_named(spec))}. "
             "Give a sample sheet as `samples`, or name a column of this table as `label`."
         )
-    sheet = {layout.header[i]: layout.ids(i) for i in columns}
+    sheet = {layout.header[i]: layout.body.column(i) for i in columns}
     ids = layout.default_id_column
     if spec.sample_id:
         return _with_ids(sheet, table.name, (), spec.sample_id)

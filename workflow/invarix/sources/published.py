@@ -16,7 +16,7 @@ import rdata
 
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
-from invarix.io.series_matrix import as_columns
+from invarix.io.geo import as_columns
 from invarix.preprocess.labels import label_samples
 from invarix.sources.fetch import Fetcher, Manifest, paths
 from invarix.spec import DatasetSpec

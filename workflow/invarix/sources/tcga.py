@@ -15,7 +15,6 @@ from tqdm import tqdm
 from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError
 from invarix.io.download import BadContent, NotFound, download
-from invarix.io.firehose import unpacked_table
 from invarix.io.matrix import read_matrix
 from invarix.io.rnaseq import read_quantifications
 from invarix.preprocess.fields import tally
@@ -186,8 +185,7 @@ def _load_firehose(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
     measure = _measure(spec) or ("raw_count" if raw else "normalized_count")
     tables = []
     for file in files:
-        with unpacked_table(Path(file["path"])) as path:
-            tables.append(read_matrix(path, measure=measure))
+        tables.append(read_matrix(file["path"], measure=measure))
         if tables[-1].features != tables[0].features:
             raise InputError(
                 f"{file['path']} lists other genes than {files[0]['path']}. "

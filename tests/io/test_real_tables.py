@@ -11,7 +11,7 @@ LEGACY = "tcga_legacy/unc.edu.0cbec58e-f95e-4c60-a85d-210dc56bdf3c.1545124.rsem.
 
 
 def by_pandas(path, **options):
-    return pd.read_csv(path, sep="\t", **{"index_col": 0} | options)
+    return pd.read_csv(path, sep="\t", float_precision="round_trip", **{"index_col": 0} | options)
 
 
 def assert_same(matrix, frame):

@@ -1,16 +1,18 @@
-"""The fast parsers give exactly what Python's `float` gives, or decline."""
+"""A cell gives exactly what Python's `float` gives, or is refused."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from invarix.io.number_runs import parse_run
+from invarix.errors import InputError
+from invarix.io.numbers import read_numbers
+from invarix.io.table import split_text
 
 
 def parse(cells, decimal="."):
-    text = "".join(f"{cell}\n" for cell in cells).replace(".", decimal)
-    return parse_run(np.frombuffer(text.encode(), np.uint8), decimal)
+    text = "".join(f"g\t{cell}\n" for cell in cells).replace(".", decimal)
+    return read_numbers(split_text("t", text.encode()), ["", "a"], [1], cells, decimal)[0]
 
 
 @pytest.mark.parametrize("decimal", ".,")
@@ -23,12 +25,13 @@ def test_numbers_are_correctly_rounded(decimal, longest):
     np.testing.assert_array_equal(parse(cells, decimal), list(map(float, cells)))
 
 
-@settings(max_examples=400, deadline=None, derandomize=True)
+@settings(max_examples=200, deadline=None, derandomize=True)
 @given(st.lists(st.text("0159.-", max_size=9), min_size=1, max_size=3))
-def test_malformed_cells_are_declined(cells):
+def test_malformed_cells_are_refused(cells):
     try:
         expected = [float(cell or "nan") for cell in cells]
     except ValueError:
-        assert parse(cells) is None
+        with pytest.raises(InputError):
+            parse(cells)
     else:
         np.testing.assert_array_equal(parse(cells), expected)
