@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from invarix.models.voting import WeightedVoting
     from invarix.preprocess.rma.fit import rma
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "FisherDiscriminant",
     "InvariantSVC",
