@@ -6,7 +6,6 @@ dependencies:
   - beautifulsoup4
   - filelock
   - platformdirs
-  - highspy=1.15
   - jinja2=3.1
   - matplotlib-base=3.11
   - numba=0.68

@@ -119,6 +119,8 @@ $defs:
         additionalProperties:
           type: number
           exclusiveMinimum: 0
+      solver:
+        enum: [auto, osqp]
       max_genes:
         type: [integer, "null"]
         minimum: 2

@@ -20,8 +20,8 @@ from invarix.models.learner import Task
 from invarix.models.predictors import Predictor, RankPredictor, predicted_codes
 from invarix.models.prominence import prominence, sturdy_genes
 from invarix.models.registry import INVARIANCES, NORMS
-from invarix.models.svm.linear import linear_solver
 from invarix.models.svm.problem import balanced_costs
+from invarix.models.svm.svm_learner import linear_solver
 from invarix.preprocess.normalise import relative_ranks
 
 

@@ -1,7 +1,4 @@
-"""Choosing genes by their signed signal-to-noise ratio (SNR).
-
-Each gene's mean and spread in the two classes of a training set.
-"""
+"""Choosing genes by their signed signal-to-noise ratio (SNR), from their moments in each class."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

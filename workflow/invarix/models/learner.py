@@ -1,7 +1,4 @@
-"""What cross-validation asks of a method. It needs no scikit-learn, which is slow to load.
-
-Labelled samples in the form that classifiers take.
-"""
+"""What cross-validation asks of a method. It needs no scikit-learn, which is slow to load."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence

@@ -1,7 +1,4 @@
-"""The decision rule of a small neural network.
-
-Decision rules that count votes: of the nearest training samples, or of trees.
-"""
+"""The decision rules of the reference models: nearest neighbours, forests and small networks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -11,6 +11,8 @@ from invarix.errors import InputError, nearest
 NORMS = ("l2", "l1")
 INVARIANCES = ("none", "scale", "shift", "affine", "monotone")
 SVMS = tuple(f"svm-{norm}-{invariance}" for norm in NORMS for invariance in INVARIANCES)
+SOLVERS = ("auto", "osqp")
+OSQP_SVMS = tuple(f"svm-l2-{invariance}" for invariance in INVARIANCES if invariance != "monotone")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ FAMILIES = (
         SVMS,
         "models.svm.estimator",
         "InvariantSVC",
-        ("C", "class_weight"),
+        ("C", "class_weight", "solver"),
         learner=("models.svm.svm_learner", "SVMLearner"),
     ),
     Family(
@@ -107,6 +109,13 @@ def needs_order_kept(model_id: str) -> bool:
     return invariance_of(model_id) in ("monotone", "chosen")
 
 
+def require_solver_fits(model_id: str, solver: str | None) -> None:
+    if solver == "osqp" and model_id not in OSQP_SVMS:
+        raise InputError(
+            f"`solver: osqp` fits only {', '.join(OSQP_SVMS)}. Leave it out for {model_id}."
+        )
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     """An entry under `models`, checked."""
@@ -129,6 +138,7 @@ class ModelSpec:
                 raise InputError(
                     f"The model {model_id} has no option '{option}'. {nearest(option, known)}"
                 )
+        require_solver_fits(model_id, options.get("solver"))
         spelled = f"{model_id}-{_word(options)}" if options else model_id
         return cls(model_id, given.get("name", spelled), options)
 

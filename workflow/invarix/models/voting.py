@@ -1,7 +1,4 @@
-"""Innovation, the part of a gene that other genes do not explain, and voting on such genes.
-
-Golub's weighted voting.
-"""
+"""Weighted voting (Golub et al. 1999), on all genes or on those that others do not explain."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -15,6 +12,8 @@ from invarix.models.classifier import LinearCoefficients, TwoClassClassifier
 from invarix.models.filters import Moments, moments_of_folds, require_count
 from invarix.models.learner import Task
 from invarix.models.predictors import LinearPredictor
+
+_ROUNDING = 1e-10  # squared innovations closer than this are equal
 
 
 def midpoint_rule(weights: Floats, midpoint: Floats) -> LinearPredictor:
@@ -84,9 +83,6 @@ class WeightedVoting(LinearCoefficients, TwoClassClassifier):
         elif isinstance(no_call, str) != isinstance(self.classes_[0], str):
             labels = labels.astype(object)  # or NumPy would turn the numbers into text
         return np.where(self.prediction_strength(X) >= self.threshold, labels, no_call)
-
-
-_ROUNDING = 1e-10  # squared innovations closer than this are equal
 
 
 class _Span:

@@ -16,7 +16,7 @@ from invarix.files import LIBRARY, atomic_path
 from invarix.report import wording
 
 _PIXELS_PER_POINT = 4 / 3
-_PACKAGES = ("snakemake", "numpy", "scipy", "scikit-learn", "numba", "osqp", "highspy")
+_PACKAGES = ("snakemake", "numpy", "scipy", "scikit-learn", "numba", "osqp")
 
 
 def _image(svg: str) -> dict[str, object]:

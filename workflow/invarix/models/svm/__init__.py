@@ -1,1 +1,1 @@
-"""The invariant SVMs: one estimator, and one solver per file."""
+"""The invariant SVMs: the problem, its certificate, and the l2, l1 and pair solvers."""

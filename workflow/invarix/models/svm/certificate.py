@@ -27,16 +27,14 @@ def relative_gap(objective: Floats, lower_bound: Floats) -> Floats:
     return np.abs(objective - lower_bound) / objective
 
 
-def is_certified(gap: float) -> bool:
-    return bool(gap <= TOLERANCE)  # false for NaN too
-
-
-def certified_details(objective: float, gap: float) -> dict[str, float]:
-    """The facts that a predictor keeps about its fit; an error if the fit is not proven."""
-    if not is_certified(gap):
+def require(gap: float, advice: str = "Lower C, or take the logarithm of the values.") -> None:
+    if not gap <= TOLERANCE:  # true for NaN too
         raise CertificateError(
             f"The SVM could not be proven optimal: its relative duality gap is {gap:.1e}, above "
-            f"{TOLERANCE:.0e}. The values may span too many orders of magnitude; take their "
-            "logarithm, or lower C."
+            f"{TOLERANCE:.0e}. {advice}"
         )
+
+
+def details(objective: Floats | float, gap: Floats | float) -> dict[str, float]:
+    """The facts that a predictor keeps about its fit."""
     return {"objective": float(objective), "duality_gap": float(gap)}

@@ -21,6 +21,8 @@ class InvariantSVC(LinearCoefficients, SVMLearner, TwoClassClassifier):
         or "monotone" (any strictly increasing function, by comparing two genes).
     C : the cost of a unit of hinge loss.
     class_weight : None, "balanced", or a mapping from labels to weights.
+    solver : "auto" for invarix's own, or "osqp" for OSQP, which fits the l2 SVMs other than
+        the monotone one. Both are held to the same certificate.
 
     Attributes
     ----------

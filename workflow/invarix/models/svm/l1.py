@@ -1,23 +1,85 @@
-"""The l1 SVM on many training sets: solve all samples once, then pivot to each fold's optimum."""
+"""The l1 SVM, `R(w) = |w|_1`, on many training sets.
 
-from typing import NamedTuple
+It is a linear programme (Bradley and Mangasarian 1998) whose optimum uses few genes, so it is
+solved by column generation. A round has three steps:
+
+1. Choose as candidates the genes that pull hardest: those whose weight would save most loss.
+2. Pivot to the optimum among the candidates.
+3. From its multipliers, find every gene's pull. If none exceeds the gene's cost, stop.
+
+The pooled problem, of all samples, is solved from zero, and each training set from that optimum.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack
 
 from invarix.arrays import Floats, Indices, Mask
-from invarix.compiled import in_threads
+from invarix.compiled import in_threads, kernel, simd_kernel
 from invarix.models.predictors import LinearPredictor
 from invarix.models.svm import certificate
-from invarix.models.svm.l1_highs import highs_vertex
 from invarix.models.svm.l1_pivots import pivot_to_optimum
-from invarix.models.svm.l1_programme import Programme, Vertex
 from invarix.models.svm.problem import Design, pooled_costs
 
-_MAX_ROUNDS = 500
 # Gene costs lie just under 1, all different, so that the optimum is unique and no start can
 # influence it. Targets differ too, so that no two kinks coincide.
 _COST_JITTER, _TARGET_JITTER = 1e-7, 1e-9
+_ROUNDING = 1e-12  # relative sizes below this count as zero
+_SAMPLED_GENES = 100  # enough to judge the scale of the values
+_NEW_CANDIDATES = 70  # per round, and one more for every three genes in use
+_STRONG_PULL = 0.88  # a candidate that pulls less is dropped
+_DROPPING_ROUNDS = 30  # later the candidates only grow, so the rounds must end
+_MAX_ROUNDS, _PIVOTS_PER_ROW = 500, 8
+
+
+class Vertex(NamedTuple):
+    """A basis: the variables in use, and as many rows whose residual is zero. Both are sorted."""
+
+    variables: Indices
+    rows: Indices
+
+    @classmethod
+    def origin(cls) -> Self:
+        return cls(np.empty(0, np.intp), np.empty(0, np.intp))
+
+
+class Programme:
+    """Variables are the genes' weights and then the intercept. Rows are the samples and then, for
+    weights that sum to zero, that sum. Each row has a residual, `target - entries . variables`.
+    """
+
+    def __init__(self, design: Design, signs: Floats) -> None:
+        self.design, self.signs = design, signs
+        samples, self.intercept = design.X.shape
+        self.targets = np.append(np.ones(samples), 0.0)
+        sampled = design.X[:, :: self.intercept // _SAMPLED_GENES + 1]
+        # Medians, since taking a mean from raw counts would make all faint genes look alike.
+        self.offsets = np.median(sampled, axis=1) if design.zero_sum else design.offsets
+        # Weights are counted per `unit` of expression. A power of two adds no rounding.
+        self.unit = float(2.0 ** np.frexp(np.abs(sampled - self.offsets[:, None]).mean())[1])
+        self._skews = np.abs(design.offsets - self.offsets)
+
+    def rising_costs(self, costs: Floats) -> Floats:
+        """What a unit of positive residual costs in each row."""
+        # No multiplier of the sum can reach this, so the penalty enforces it exactly.
+        penalty = (2 + costs @ self._skews) / self.unit if self.design.zero_sum else 0.0
+        return np.append(costs, penalty)
+
+    def balanced(self, costs: Floats) -> Floats:
+        """Multipliers whose pull is the difference between the classes' means."""
+        positive = self.signs > 0
+        totals = np.where(positive, costs[positive].sum(), costs[~positive].sum())
+        return np.append(costs / totals, 0.0)
+
+    def entries(self, rows: Indices, variables: Indices) -> Floats:
+        return _entries(self.design.X, self.offsets, self.signs, self.unit, rows, variables)
+
+    def gene_pull(self, multipliers: Floats) -> Floats:
+        """What a unit of each gene's weight would save in the rows; it costs 1."""
+        signed = multipliers[:-1] * self.signs
+        level = multipliers[-1] * self.unit - signed @ self.offsets
+        return _combine_samples(self.design.X, np.flatnonzero(signed), signed, level)
 
 
 class _Optimum(NamedTuple):
@@ -31,41 +93,26 @@ class L1Solver:
         self.design = design
         samples, genes = design.X.shape
         self._gene_costs = 1 - _COST_JITTER * np.random.default_rng(0).random(genes)
-        self._gene_limits = self._gene_costs + 1e-11
+        self._gene_limits = self._gene_costs + 10 * _ROUNDING
         self._target_jitter = _TARGET_JITTER * np.random.default_rng(1).random(samples + 1)
 
     def solve(self, signs: Floats, costs: Floats) -> list[LinearPredictor]:
         programme = Programme(self.design, signs)
         pooled = pooled_costs(costs)
-        first = highs_vertex(programme, pooled) if self.design.starts_with_library else None
-        start = self._optimise(programme, pooled, first or Vertex.origin())
-        if len(costs) == 1:
-            return [self._first_proven(programme, pooled, start)]
+        start = self._optimise(programme, pooled, Vertex.origin())
 
         def solve_fold(fold: Floats) -> LinearPredictor:
-            optimum = self._optimise(programme, fold, start.vertex, start.pull)
-            return self._first_proven(programme, fold, optimum)
+            found = start
+            if len(costs) > 1:
+                found = self._optimise(programme, fold, start.vertex, start.pull)
+            predictor = self._predictor(programme, fold, found)
+            if not predictor.details["duality_gap"] <= certificate.TOLERANCE:
+                found = self._optimise(programme, fold, Vertex.origin())
+                predictor = self._predictor(programme, fold, found)
+            certificate.require(predictor.details["duality_gap"])
+            return predictor
 
         return in_threads(solve_fold, costs)
-
-    def _first_proven(
-        self, programme: Programme, costs: Floats, found: _Optimum
-    ) -> LinearPredictor:
-        gap = objective = np.nan
-        for optimise in (
-            lambda: found,
-            lambda: self._optimise(programme, costs, Vertex.origin()),
-            lambda: self._optimise(programme, costs, highs_vertex(programme, costs)),
-        ):
-            optimum = optimise()
-            # A held-out sample may not hold up the solution, even at no cost.
-            if programme.rising_costs(costs)[optimum.vertex.rows].all():
-                genes, weights, intercept = self._model(programme, costs, optimum.vertex)
-                objective, gap = self._gap(programme, costs, optimum, genes, weights, intercept)
-                if certificate.is_certified(gap):
-                    break
-        details = certificate.certified_details(objective, gap)
-        return LinearPredictor(genes, weights[None, :], intercept, details=details)
 
     def _optimise(
         self, programme: Programme, costs: Floats, vertex: Vertex, pull: Floats | None = None
@@ -93,7 +140,7 @@ class L1Solver:
             basic = np.concatenate([vertex.variables, slack + genes + 1])
             nonbasic = np.concatenate([candidates, vertex.rows + genes + 1])
             pivots = pivot_to_optimum(
-                *table, basic, nonbasic, rising, falling, 4 * len(basic) + 100
+                *table, basic, nonbasic, rising, falling, _PIVOTS_PER_ROW * len(basic)
             )
             working[vertex.variables] = True
             slopes = np.where(table[1] > 0, rising[basic], -falling[basic])
@@ -103,7 +150,7 @@ class L1Solver:
             )
             feasible = multipliers.clip(-falling[genes + 1 :], row_costs)
             pull = np.abs(programme.gene_pull(feasible))
-            in_bounds = np.abs(feasible - multipliers).max() <= 1e-12 * feasible.max()
+            in_bounds = np.abs(feasible - multipliers).max() <= _ROUNDING * feasible.max()
             if (in_bounds and (pull <= self._gene_limits).all()) or (round_number and not pivots):
                 break
         return _Optimum(vertex, feasible, pull)
@@ -111,10 +158,10 @@ class L1Solver:
     def _renew(self, working: Mask, pull: Floats, in_use: Indices, round_number: int) -> None:
         """Add the genes that pull hardest to those that a round may bring into the basis."""
         genes = working[:-1]
-        if round_number < 30:  # later the set only grows, so the rounds must end
-            genes &= pull > 0.88
+        if round_number < _DROPPING_ROUNDS:
+            genes &= pull > _STRONG_PULL
         working[in_use] = True
-        count = (70 + len(in_use) // 3) * (1 if round_number else 2)
+        count = (_NEW_CANDIDATES + len(in_use) // 3) * (1 if round_number else 2)
         if 2 * count >= len(genes):
             genes[:] = True
         else:
@@ -145,41 +192,33 @@ class L1Solver:
             tableau[size:] -= used[size:] @ tableau[:size]
         return tableau, values
 
-    def _model(
-        self, programme: Programme, costs: Floats, vertex: Vertex
-    ) -> tuple[Indices, Floats, Floats]:
-        """The genes, weights and intercept at a vertex, with the targets as they really are."""
+    def _predictor(self, programme: Programme, costs: Floats, optimum: _Optimum) -> LinearPredictor:
+        """The model at a vertex, with the targets as they really are, and its duality gap."""
+        vertex, signs, design = optimum.vertex, programme.signs, self.design
         entries = programme.entries(vertex.rows, vertex.variables)
         values = np.linalg.solve(entries, programme.targets[vertex.rows])
         values *= 1 + certificate.STRETCH
         is_intercept = vertex.variables == programme.intercept
-        matters = ~is_intercept & (np.abs(entries * values).max(axis=0, initial=0) > 1e-12)
+        matters = ~is_intercept & (np.abs(entries * values).max(axis=0, initial=0) > _ROUNDING)
+        genes, weights = vertex.variables[matters], values[matters] / programme.unit
         intercept = values[is_intercept].sum(keepdims=True)
-        if self.design.has_intercept and not matters.any():
+        if design.has_intercept and not len(genes):
             # With classes of equal weight, every intercept from -1 to 1 is then optimal.
-            intercept = np.sign([round(costs @ programme.signs / costs.sum(), 12)])
-        return vertex.variables[matters], values[matters] / programme.unit, intercept
+            lead = costs @ signs / costs.sum()
+            intercept = np.array([np.sign(lead) if abs(lead) > _ROUNDING else 0.0])
 
-    def _gap(
-        self,
-        programme: Programme,
-        costs: Floats,
-        optimum: _Optimum,
-        genes: Indices,
-        weights: Floats,
-        intercept: Floats,
-    ) -> tuple[float, float]:
-        signs, norm = programme.signs, np.abs(weights).sum()
-        scores = self.design.X[:, genes] @ weights + intercept
+        norm, scores = np.abs(weights).sum(), design.X[:, genes] @ weights + intercept
         objective = norm + certificate.hinge_loss(scores, signs, costs)
-        off_sum = self.design.zero_sum and abs(weights.sum()) > 1e-9 * norm
-        if off_sum or (intercept[0] and not self.design.has_intercept):
-            return float(objective), np.inf
         total = certificate.multiplier_sum(
-            optimum.multipliers[:-1], signs, intercept[0] if self.design.has_intercept else None
+            optimum.multipliers[:-1], signs, intercept[0] if design.has_intercept else None
         )
-        lower_bound = total / max(1.0, optimum.pull.max())
-        return float(objective), float(certificate.relative_gap(objective, lower_bound))
+        gap = float(certificate.relative_gap(objective, total / max(1.0, optimum.pull.max())))
+        off_sum = design.zero_sum and abs(weights.sum()) > certificate.STRETCH * norm
+        # A held-out sample may not hold up the solution, even at no cost.
+        if off_sum or not programme.rising_costs(costs)[vertex.rows].all():
+            gap = np.inf
+        details = certificate.details(objective, gap)
+        return LinearPredictor(genes, weights[None, :], intercept, details=details)
 
 
 def _vertex_and_multipliers(
@@ -197,3 +236,38 @@ def _vertex_and_multipliers(
         tight = programme.entries(vertex.rows, vertex.variables)
         multipliers[vertex.rows] = lapack.dgesv(tight.T, unmet)[2]
     return vertex, multipliers
+
+
+@kernel
+def _entries(
+    X: Floats, offsets: Floats, signs: Floats, unit: float, rows: Indices, variables: Indices
+) -> Floats:
+    samples, intercept = X.shape
+    entries = np.empty((len(rows), len(variables)))
+    for i, row in enumerate(rows):
+        if row == samples:
+            for j, variable in enumerate(variables):
+                entries[i, j] = variable != intercept
+            continue
+        sign, offset, factor = signs[row], offsets[row], signs[row] / unit
+        for j, variable in enumerate(variables):
+            entries[i, j] = sign if variable == intercept else factor * (X[row, variable] - offset)
+    return entries
+
+
+@simd_kernel
+def _combine_samples(X: Floats, rows: Indices, weights: Floats, level: float) -> Floats:
+    total = np.empty(X.shape[1])
+    for j in range(len(total)):
+        total[j] = level
+    whole = len(rows) // 4 * 4
+    for k in range(0, whole, 4):  # four at a time, to pass over `total` less often
+        a, b, c, d = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
+        for j in range(len(total)):
+            total[j] += wa * X[a, j] + wb * X[b, j] + wc * X[c, j] + wd * X[d, j]
+    for row in rows[whole:]:
+        weight = weights[row]
+        for j in range(len(total)):
+            total[j] += weight * X[row, j]
+    return total

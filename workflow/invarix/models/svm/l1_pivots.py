@@ -1,20 +1,21 @@
 """Simplex pivots for a sum of costs that are each linear on either side of zero.
 
 Every basis of such a problem is feasible, so any vertex is a start: leaving samples out or
-changing C only changes costs. Each pivot takes the steepest edge, and follows it across kinks for
-as long as the objective falls.
+changing C only changes costs. This is the piecewise-linear simplex method (Fourer 1985). A pivot:
+
+1. takes the edge along which the objective falls most steeply (Goldfarb and Reid 1977);
+2. follows it across kinks for as long as the objective falls (Barrodale and Roberts 1973);
+3. exchanges the variable that moved for the one whose kink stopped it.
 """
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.compiled import kernel, simd_kernel
+from invarix.models.svm.problem import add_scaled
 
-
-@simd_kernel
-def _add_row(total: Floats, times: float, row: Floats) -> None:
-    for q in range(len(total)):
-        total[q] += times * row[q]
+_SLOPE_ROUNDING = 1e-14  # of an edge's slope, per length of the edge and of the costs
+_LEAST_PIVOT = 1e-11  # per length of the edge
 
 
 @simd_kernel
@@ -52,14 +53,14 @@ def pivot_to_optimum(
     for i in range(height):
         slopes[i] = rising[basic[i]] if values[i] > 0 else -falling[basic[i]]
         if slopes[i]:
-            _add_row(reduced, slopes[i], tableau[i])
+            add_scaled(reduced, slopes[i], tableau[i])
     _eliminate(tableau, column, pivot_row, lengths)
 
     for pivots in range(limit):
         squares = 0.0
         for i in range(height):
             squares += slopes[i] ** 2
-        noise = 1e-28 * squares  # squared rounding in a slope, per squared length of its edge
+        noise = _SLOPE_ROUNDING**2 * squares
         for q in range(width):
             descent = min(rising[nonbasic[q]] + reduced[q], falling[nonbasic[q]] - reduced[q], 0.0)
             scores[q] = descent * descent / lengths[q]
@@ -74,7 +75,7 @@ def pivot_to_optimum(
         way = 1.0 if rising[variable] + reduced[entering] < 0 else -1.0
         own_slope = rising[variable] if way > 0 else -falling[variable]
         descent = way * (own_slope + reduced[entering])
-        negligible = 1e-11 * np.sqrt(lengths[entering])
+        negligible = _LEAST_PIVOT * np.sqrt(lengths[entering])
         for i in range(height):
             column[i] = tableau[i, entering]
             rate, kink = way * column[i], rising[basic[i]] + falling[basic[i]]
@@ -93,7 +94,7 @@ def pivot_to_optimum(
             if leaving >= 0:  # the kink before this one is passed
                 passed = basic[leaving]
                 slope = -falling[passed] if slopes[leaving] > 0 else rising[passed]
-                _add_row(reduced, slope - slopes[leaving], tableau[leaving])
+                add_scaled(reduced, slope - slopes[leaving], tableau[leaving])
                 slopes[leaving] = slope
             leaving, step, distances[nearest] = nearest, distance, np.inf
             descent += abs(column[leaving]) * (rising[basic[leaving]] + falling[basic[leaving]])
@@ -101,14 +102,14 @@ def pivot_to_optimum(
             return pivots
 
         pivot = column[leaving]
-        _add_row(values, way * step, column)
+        add_scaled(values, way * step, column)
         for q in range(width):
             pivot_row[q], tableau[leaving, q] = tableau[leaving, q] / pivot, 0.0
         for i in range(height):
             tableau[i, entering] = 0.0
         pivot_row[entering], column[leaving] = -1 / pivot, 1.0
         edge_slope, reduced[entering] = reduced[entering] + own_slope, -slopes[leaving]
-        _add_row(reduced, -edge_slope, pivot_row)
+        add_scaled(reduced, -edge_slope, pivot_row)
         _eliminate(tableau, column, pivot_row, lengths)
         values[leaving], slopes[leaving] = way * step, own_slope
         basic[leaving], nonbasic[entering] = variable, basic[leaving]

@@ -1,7 +1,17 @@
-"""The l2 SVM on many training sets, from one Gram matrix."""
+"""The l2 SVM, `R(w) = |w|^2 / 2`, on many training sets.
+
+Its dual is to maximise `sum(a) - |sum(a y x)|^2 / 2` over multipliers 0 <= a <= cost, with
+sum(a y) = 0 if there is an intercept (Cortes and Vapnik 1995). For weights that sum to zero, each
+sample is centred first. The steps:
+
+1. Solve the pooled problem, of all samples, on one Gram matrix.
+2. From that solution, settle each training set by block steps.
+3. Solve whatever is not yet certified by single steps. With few genes, that is every set.
+
+With `by_osqp`, OSQP (Stellato et al. 2020) solves each training set's dual instead.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,35 +20,52 @@ from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads
 from invarix.models.predictors import LinearPredictor
 from invarix.models.svm import certificate
-from invarix.models.svm.l2_block_steps import AT_COST, AT_ZERO, FREE, block_steps
-from invarix.models.svm.l2_osqp import osqp_states
+from invarix.models.svm.certificate import hinge_loss, multiplier_sum, relative_gap
+from invarix.models.svm.l2_block_steps import AT_COST, AT_ZERO, FREE, Tableau, block_steps
 from invarix.models.svm.l2_single_steps import single_steps
 from invarix.models.svm.problem import Design, pooled_costs
 
-_NO_INVERSE = np.empty((0, 0))
-_LARGE = 250  # samples from which a fold repays a thread, and the Gram matrix its inverse
+_MANY_SAMPLES = 250  # from here a fold repays a thread, and a cold start a trial on half of them
+_MANY_GENES, _MANY_SETS = 100, 5  # from here block steps pay, even with more samples than genes
+_GRAM_ROUNDING = 2e-15  # of an inner product, per product of the two lengths
+_AT_BOUND = 1e-9  # a multiplier this near to a bound, as a share of the largest, is at it
+_OSQP_TOLERANCES = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)  # tried in turn, until the fit is certified
+_OSQP_ITERATIONS = 10_000
 
 
-@dataclass
 class _Fits:
     """One row per training set. A fit has either `signed` multipliers or explicit `weights`."""
 
-    signs: Floats
-    costs: Floats
-    signed: Floats
-    scores: Floats  # of every sample, held out or not
-    intercepts: Floats
-    objectives: Floats
-    gaps: Floats
-    weights: dict[int, Floats] = field(default_factory=dict)
+    def __init__(self, signs: Floats, costs: Floats, has_intercept: bool) -> None:
+        self.signs, self.costs, self.has_intercept = signs, costs, has_intercept
+        self.signed, self.scores = np.zeros((2, *costs.shape))  # of every sample, held out or not
+        self.intercepts, self.objectives, self.gaps = np.full((3, len(costs)), np.nan)
+        self.weights: dict[int, Floats] = {}
 
-    def unproven(self) -> Indices:
-        return np.flatnonzero(~(self.gaps <= certificate.TOLERANCE))
+    def record(
+        self,
+        folds: Indices,
+        multipliers: Floats,
+        products: Floats,
+        intercepts: Floats,
+        half_norms: Floats,
+        dual_half_norms: Floats,
+        stretch: Floats,
+    ) -> None:
+        """Keep the fits whose weights have these `products` with the samples, and their gaps."""
+        signs, costs = self.signs, self.costs[folds]
+        if self.has_intercept:
+            intercepts = _centred_intercepts(intercepts, products, multipliers, signs, costs)
+        scores = self.scores[folds] = (products + intercepts[:, None]) * stretch[:, None]
+        self.intercepts[folds] = intercepts * stretch
+        self.objectives[folds] = half_norms * stretch**2 + hinge_loss(scores, signs, costs)
+        linear = multiplier_sum(multipliers, signs, intercepts if self.has_intercept else None)
+        self.gaps[folds] = relative_gap(self.objectives[folds], linear - dual_half_norms)
 
 
 class L2Solver:
-    def __init__(self, design: Design) -> None:
-        self.design = design
+    def __init__(self, design: Design, by_osqp: bool = False) -> None:
+        self.design, self.by_osqp = design, by_osqp
 
     def solve(self, signs: Floats, costs: Floats) -> Iterator[LinearPredictor]:
         fits = self._fit(signs, costs)
@@ -48,7 +75,7 @@ class L2Solver:
             weights = fits.weights.get(fold, weights)
             if self.design.zero_sum:
                 weights = weights - weights.mean()
-            details = certificate.certified_details(fits.objectives[fold], fits.gaps[fold])
+            details = certificate.details(fits.objectives[fold], fits.gaps[fold])
             yield LinearPredictor(
                 columns, weights[None, :], fits.intercepts[fold : fold + 1], details=details
             )
@@ -58,119 +85,126 @@ class L2Solver:
         return self._fit(signs, costs).scores
 
     def _fit(self, signs: Floats, costs: Floats) -> _Fits:
-        signed, scores = np.zeros((2, *costs.shape))
-        intercepts, objectives, gaps = np.full((3, len(costs)), np.nan)
-        fits = _Fits(signs, costs, signed, scores, intercepts, objectives, gaps)
+        fits = _Fits(signs, costs, self.design.has_intercept)
         samples, genes = self.design.X.shape
-        if genes > samples:
-            attempts = (self._from_pooled_solution, self._from_osqp, self._by_single_steps)
-        elif genes >= 100 and len(costs) > 4:
-            attempts = (self._from_pooled_solution, self._by_single_steps, self._from_osqp)
-        else:  # the dual is singular, and few samples fit on the margin
-            attempts = (self._by_single_steps, self._from_pooled_solution, self._from_osqp)
-        for attempt in attempts:
-            if not len(folds := fits.unproven()):
-                break
-            attempt(fits, folds)
-        for fold in fits.unproven():
-            certificate.certified_details(objectives[fold], gaps[fold])
+        if self.by_osqp:
+            for fold in range(len(costs)):
+                self._by_osqp(fits, fold)
+        elif genes > samples or (genes >= _MANY_GENES and len(costs) >= _MANY_SETS):
+            self._by_block_steps(fits)
+        if len(folds := np.flatnonzero(~(fits.gaps <= certificate.TOLERANCE))):
+            self._by_single_steps(fits, folds)
+        certificate.require(fits.gaps.max())
         return fits
 
     @cached_property
     def _gram(self) -> Floats:
+        """With a constant border, as large as its other entries, that stands for the intercept."""
         X, offsets = self.design.X, self.design.offsets
-        return X @ X.T - X.shape[1] * np.outer(offsets, offsets)
-
-    @cached_property
-    def _inverse(self) -> Floats:
-        from scipy.linalg import lapack
-
-        factor, failed = lapack.dpotrf(self._gram, lower=True)
-        if failed or (factor.diagonal() ** 2 < 1e-7 * self._gram.diagonal()).any():
-            return _NO_INVERSE
-        lower, _ = lapack.dpotri(factor, lower=True)
-        return np.ascontiguousarray(lower + np.tril(lower, -1).T)
+        gram = np.zeros((len(X) + 1, len(X) + 1))
+        products = np.matmul(X, X.T, out=gram[:-1, :-1])
+        if self.design.zero_sum:
+            products -= np.outer(offsets, X.shape[1] * offsets)
+        gram[-1, :-1] = gram[:-1, -1] = products.diagonal().mean() or 1.0
+        return gram
 
     def _settle(
-        self, signs: Floats, costs: Floats, states: Indices, signed: Floats, inverse: Floats
-    ) -> float:
+        self, tableau: Tableau, signs: Floats, costs: Floats, states: Indices
+    ) -> Floats | None:
+        signed = np.empty(len(states))
         try:
-            return block_steps(
-                self._gram, inverse, signs, costs, self.design.has_intercept, states, signed
-            )
+            settled = block_steps(self._gram, tableau, signs, costs, states, signed)
         except np.linalg.LinAlgError:
-            return np.nan
+            return None
+        return signed if settled else None
 
-    def _from_pooled_solution(self, fits: _Fits, folds: Indices) -> None:
-        signs, pooled = fits.signs, pooled_costs(fits.costs)
-        if self.design.starts_with_library:
-            start = osqp_states(self._gram, signs, pooled, self.design.has_intercept)
-        elif self.design.X.shape[1] > len(signs):
-            start = np.full(len(signs), FREE)
-        else:
+    def _cold_states(self, signs: Floats, costs: Floats) -> Indices:
+        """A guess at the optimal states: all free or, for many samples, those of every other."""
+        states = np.append(np.where(costs > 0, FREE, AT_ZERO), FREE * self.design.has_intercept)
+        if len(rows := np.flatnonzero(costs)) > _MANY_SAMPLES:
+            half = costs.copy()
+            half[rows[np.argsort(signs[rows], kind="stable")[1::2]]] = 0
+            states = self._cold_states(signs, half)
+            self._settle(Tableau.plain(self._gram), signs, half, states)
+        return states
+
+    def _by_block_steps(self, fits: _Fits) -> None:
+        signs, pooled, tableau = fits.signs, pooled_costs(fits.costs), Tableau.plain(self._gram)
+        samples, genes = self.design.X.shape
+        start, first = np.full(samples + 1, FREE * self.design.has_intercept), None
+        if genes > samples:
+            start = self._cold_states(signs, pooled)
+            first = self._settle(tableau, signs, pooled, start)
+        if first is None:
             multipliers, _, _ = self._single_steps(signs, pooled)
-            start = np.select([multipliers == 0, multipliers == pooled], [AT_ZERO, AT_COST], FREE)
-        large = len(signs) > _LARGE
-        inverse = self._inverse if large and len(folds) > 4 else _NO_INVERSE
-        if len(folds) > 1:
-            self._settle(signs, pooled, start, np.empty(len(signs)), inverse)
-
-        def finish(fold: int) -> float:
-            return self._settle(signs, fits.costs[fold], start.copy(), fits.signed[fold], inverse)
-
-        fits.intercepts[folds] = in_threads(finish, folds) if large else [*map(finish, folds)]
-        self._certify_multipliers(fits, folds)
-
-    def _from_osqp(self, fits: _Fits, folds: Indices) -> None:
-        for fold in folds:
-            costs = fits.costs[fold]
-            states = osqp_states(self._gram, fits.signs, costs, self.design.has_intercept)
-            fits.intercepts[fold] = self._settle(
-                fits.signs, costs, states, fits.signed[fold], _NO_INVERSE
+            start[:-1] = np.select(
+                [multipliers == 0, multipliers == pooled], [AT_ZERO, AT_COST], FREE
             )
-        self._certify_multipliers(fits, folds)
+        # Sweeping takes free x samples^2 operations, and spares each fold about free^3.
+        free = start == FREE
+        if len(fits.costs) >= _MANY_SETS and len(fits.costs) * free[:-1].sum() ** 2 > samples**2:
+            tableau = Tableau.around(self._gram, free)
 
-    def _certify_multipliers(self, fits: _Fits, folds: Indices) -> None:
-        signs, costs, intercepts = fits.signs, fits.costs[folds], fits.intercepts[folds]
-        multipliers = np.clip(fits.signed[folds] * signs, 0, costs)
-        signed = multipliers * signs
-        products = signed @ self._gram
+        def finish(costs: Floats) -> Floats:
+            is_done = first is not None and len(fits.costs) == 1
+            signed = first if is_done else self._settle(tableau, signs, costs, start.copy())
+            return np.full(len(start), np.nan) if signed is None else signed
+
+        in_turn = in_threads if samples > _MANY_SAMPLES else map
+        signed = np.array(list(in_turn(finish, fits.costs)))
+        intercepts = signed[:, -1] * self._gram[-1, 0]
+        self._certify(fits, np.arange(len(signed)), signed[:, :-1] * signs, intercepts)
+
+    def _by_osqp(self, fits: _Fits, fold: int) -> None:
+        import osqp
+        from scipy import sparse
+
+        rows, has_intercept = np.flatnonzero(fits.costs[fold]), self.design.has_intercept
+        y, kernel = fits.signs[rows], self._gram[np.ix_(rows, rows)]
+        # With an intercept, centring changes no multiplier and saves most of the iterations.
+        means = kernel.mean(axis=0) * has_intercept
+        kernel = kernel - means - means[:, None] + means.mean()
+        unit = max(kernel.diagonal().mean(), 1 / fits.costs[fold].max())
+        solver = osqp.OSQP(algebra="builtin")
+        solver.setup(
+            sparse.csc_matrix(np.triu(kernel * np.outer(y, y / unit))),
+            -np.ones(len(rows)),
+            sparse.csc_matrix(sparse.vstack([sparse.eye(len(rows)), y[None, :] * has_intercept])),
+            np.zeros(len(rows) + 1),
+            np.append(fits.costs[fold, rows] * unit, 0),
+            max_iter=_OSQP_ITERATIONS,
+            eps_dual_inf=_OSQP_TOLERANCES[-1],  # or a high C passes for an unbounded problem
+            polishing=True,
+            verbose=False,
+        )
+        multipliers = np.zeros((1, len(fits.signs)))
+        for tolerance in _OSQP_TOLERANCES:
+            solver.update_settings(eps_abs=tolerance, eps_rel=tolerance)
+            solution = solver.solve(raise_error=False)
+            multipliers[0, rows] = solution.x / unit
+            intercept = solution.y[-1:] * has_intercept - means @ (y * multipliers[0, rows])
+            self._certify(fits, np.array([fold]), multipliers, intercept)
+            if fits.gaps[fold] <= certificate.TOLERANCE:
+                return
+        certificate.require(fits.gaps[fold], "OSQP stops short of it here; leave out `solver`.")
+
+    def _certify(
+        self, fits: _Fits, folds: Indices, multipliers: Floats, intercepts: Floats
+    ) -> None:
+        """Record the fits whose weights are those that the multipliers imply."""
+        costs, gram = fits.costs[folds], self._gram[:-1, :-1]
+        multipliers = multipliers.clip(0, costs)
+        signed = multipliers * fits.signs
+        products = signed @ gram
         half_norms = 0.5 * (signed * products).sum(axis=1)
         # The Gram matrix hides its own rounding from the margins, so that is allowed for too.
         genes = self.design.X.shape[1]
-        lengths = np.sqrt(np.abs(self._gram.diagonal() + genes * self.design.offsets**2))
-        rounding = 2e-15 * (multipliers @ lengths) * (lengths * (costs > 0)).max(axis=1)
+        lengths = np.sqrt(np.abs(gram.diagonal() + genes * self.design.offsets**2))
+        rounding = _GRAM_ROUNDING * (multipliers @ lengths) * (lengths * (costs > 0)).max(axis=1)
         stretch = 1 + certificate.STRETCH + rounding
         fits.signed[folds] = signed * stretch[:, None]
-        self._record(
-            fits, folds, multipliers, products, intercepts, half_norms, half_norms, stretch
-        )
+        fits.record(folds, multipliers, products, intercepts, half_norms, half_norms, stretch)
         fits.gaps[folds] += rounding
-        for fold in folds:
-            fits.weights.pop(fold, None)
-
-    def _record(
-        self,
-        fits: _Fits,
-        folds: Indices,
-        multipliers: Floats,
-        products: Floats,
-        intercepts: Floats,
-        half_norms: Floats,
-        dual_half_norms: Floats,
-        stretch: Floats,
-    ) -> None:
-        signs, costs = fits.signs, fits.costs[folds]
-        if self.design.has_intercept:
-            intercepts = _centred_intercepts(intercepts, products, multipliers, signs, costs)
-        scores = fits.scores[folds] = (products + intercepts[:, None]) * stretch[:, None]
-        fits.intercepts[folds] = intercepts * stretch
-        objectives = half_norms * stretch**2 + certificate.hinge_loss(scores, signs, costs)
-        linear = certificate.multiplier_sum(
-            multipliers, signs, intercepts if self.design.has_intercept else None
-        )
-        fits.objectives[folds] = objectives
-        fits.gaps[folds] = certificate.relative_gap(objectives, linear - dual_half_norms)
 
     @cached_property
     def _coordinates(self) -> tuple[Floats, Floats | None]:
@@ -207,9 +241,7 @@ class L2Solver:
         half_norms, dual_half_norms = (0.5 * (w * w).sum(axis=1) for w in (weights, implied))
         stretch = np.full(len(folds), 1 + certificate.STRETCH)
         products = weights @ coordinates.T
-        self._record(
-            fits, folds, multipliers, products, intercepts, half_norms, dual_half_norms, stretch
-        )
+        fits.record(folds, multipliers, products, intercepts, half_norms, dual_half_norms, stretch)
         weights *= stretch[:, None]
         fits.weights.update(
             zip(folds, weights if basis is None else weights @ basis.T, strict=True)
@@ -220,7 +252,7 @@ def _centred_intercepts(
     intercepts: Floats, products: Floats, multipliers: Floats, signs: Floats, costs: Floats
 ) -> Floats:
     """Where no sample pins the intercept to the margin, the middle of its optimal range."""
-    hair = 1e-9 * multipliers.max(axis=1, keepdims=True)
+    hair = _AT_BOUND * multipliers.max(axis=1, keepdims=True)
     can_rise, can_fall = multipliers < costs - hair, multipliers > hair
     loose = ~(can_rise & can_fall).any(axis=1)
     if not loose.any():

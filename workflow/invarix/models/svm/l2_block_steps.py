@@ -1,147 +1,120 @@
-"""Active-set steps on the l2 dual that move every wrongly placed sample at once.
+"""The l2 SVM's dual by block principal pivoting (Júdice and Pires 1994), for many folds.
 
-From a nearby support set they finish in a few Cholesky solves. They need a regular Gram matrix,
-and may fail to settle; the certificate decides.
+At the optimum, a sample's multiplier is zero, or at its cost, or free with the sample on the
+margin. Given those states, the multipliers solve one linear system. A step solves it, and moves
+every sample whose state proves wrong. A few steps suffice, but they need a Gram matrix of full
+rank on the free samples, and may fail to settle; the certificate decides.
+
+`scores = gram @ signed`, where `signed` holds each multiplier times its sign. The Gram matrix has
+a constant border, so the last of `signed` gives the intercept and the last score its equality.
 """
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from invarix.arrays import Floats, Indices
-from invarix.compiled import kernel, simd_kernel
+from invarix.arrays import Floats, Indices, Mask
+from invarix.compiled import kernel
+from invarix.models.svm.problem import MARGIN_SLACK, add_scaled
 
 AT_ZERO, FREE, AT_COST = 0, 1, 2
 _MAX_STEPS = 40
 _RIDGE = 1e-13  # lets duplicate samples through; refinement removes its effect
-_MARGIN_SLACK = 1e-10
+_MAX_INFLATION = 1e9  # of the inverse's diagonal, beyond which samples count as duplicates
 
 
-@simd_kernel
-def _add_rows(total: Floats, matrix: Floats, rows: Indices, weights: Floats) -> None:
-    for row in rows:
-        weight = weights[row]
-        for column in range(len(total)):
-            total[column] += weight * matrix[row, column]
+class Tableau(NamedTuple):
+    """`scores = gram @ signed`, solved for the multipliers of the `swept` samples.
 
+    A swept sample's input is its score and its output its multiplier; the others have it the other
+    way round. A step then solves only for the samples that are free or swept, but not both.
+    """
 
-@kernel
-def _factor(matrix: Floats, rows: Indices) -> Floats:
-    block = np.zeros((len(rows), len(rows)))
-    for i, row in enumerate(rows):
-        for j, column in enumerate(rows):
-            block[i, j] = matrix[row, column]
-        block[i, i] *= 1 + _RIDGE
-    return np.asarray(np.linalg.cholesky(block), np.float64) if len(rows) else block
+    rows: Floats  # the change in every output, per unit of each input
+    swept: Mask
 
+    @classmethod
+    def plain(cls, gram: Floats) -> Self:
+        return cls(gram, np.zeros(len(gram), bool))
 
-@simd_kernel
-def _substitute(factor: Floats, rows: Indices, right: Floats) -> Floats:
-    """Solve `factor factor' x = right[rows]`, and return x spread over zeros."""
-    x = np.zeros(len(rows))
-    for i in range(len(rows)):
-        rest = right[rows[i]]
-        for j in range(i):
-            rest -= factor[i, j] * x[j]
-        x[i] = rest / factor[i, i]
-    spread = np.zeros(len(right))
-    for i in range(len(rows) - 1, -1, -1):
-        value = spread[rows[i]] = x[i] / factor[i, i]
-        for j in range(i):
-            x[j] -= factor[i, j] * value
-    return spread
+    @classmethod
+    def around(cls, gram: Floats, swept: Mask) -> Self:
+        block = gram[np.ix_(swept, swept)]
+        block[np.diag_indices_from(block)] *= 1 + _RIDGE
+        right = gram[swept]
+        right[:, swept] = np.eye(len(block))
+        solved = np.linalg.solve(block, right)
+        if not (np.abs(solved[:, swept].diagonal()) * block.diagonal()).max() < _MAX_INFLATION:
+            return cls.plain(gram)
+        rows = gram * ~swept
+        rows[swept] = solved
+        rows[~swept] -= gram[np.ix_(~swept, swept)] @ solved
+        return cls(rows, swept)
 
 
 @kernel
-def _solve_free(
-    factor: Floats, inverse: Floats, free: Indices, others: Indices, right: Floats
-) -> Floats:
-    """Solve the Gram matrix's block of `free` rows, through the inverse's other block if given."""
-    if not len(inverse):
-        return _substitute(factor, free, right)
-    solution = np.zeros(len(right))
-    _add_rows(solution, inverse, free, right)
-    correction = _substitute(factor, others, solution)
-    for row in others:
-        correction[row] *= -1
-    _add_rows(solution, inverse, others, correction)
-    for row in others:
-        solution[row] = 0
-    return solution
+def _meet(tableau: Tableau, free: Mask, wanted: Floats, inputs: Floats, outputs: Floats) -> None:
+    """Bring the free samples' scores, and the others' multipliers, to `wanted`."""
+    rows, unknown, count = tableau.rows, np.empty(len(free), np.intp), 0
+    for i in range(len(free)):
+        if free[i] != tableau.swept[i]:
+            unknown[count] = i
+            count += 1
+        elif wanted[i] != inputs[i]:
+            add_scaled(outputs, wanted[i] - inputs[i], rows[i])
+            inputs[i] = wanted[i]
+    block, unmet = np.empty((count, count)), np.empty(count)
+    for k in range(count):
+        row = rows[unknown[k]]
+        for j in range(count):
+            block[k, j] = row[unknown[j]]
+        block[k, k] *= 1 + _RIDGE
+        unmet[k] = wanted[unknown[k]] - outputs[unknown[k]]
+    for k, change in enumerate(np.linalg.solve(block.T, unmet)):
+        inputs[unknown[k]] += change
+        add_scaled(outputs, change, rows[unknown[k]])
 
 
 @kernel
-def _move_misplaced(
-    states: Indices, signed: Floats, scores: Floats, signs: Floats, costs: Floats
-) -> int:
-    moved = 0
-    for i in range(len(states)):
-        state, multiplier, margin = states[i], signs[i] * signed[i], signs[i] * scores[i]
-        if state == FREE:
-            states[i] = AT_ZERO if multiplier < 0 else AT_COST if multiplier > costs[i] else FREE
-        elif costs[i] > 0 and (1 - margin if state == AT_ZERO else margin - 1) > _MARGIN_SLACK:
-            states[i] = FREE
-        moved += states[i] != state
-    return moved
+def _moved(state: int, multiplier: float, margin: float, cost: float) -> int:
+    if state == FREE:
+        return AT_ZERO if multiplier < 0 else AT_COST if multiplier > cost else FREE
+    violation = 1 - margin if state == AT_ZERO else margin - 1
+    return FREE if cost > 0 and violation > MARGIN_SLACK else state
 
 
 @kernel
 def block_steps(
-    gram: Floats,
-    inverse: Floats,
-    signs: Floats,
-    costs: Floats,
-    has_intercept: bool,
-    states: Indices,
-    signed: Floats,
-) -> float:
-    """Settle `states`, write each multiplier times its sign to `signed`, and return the intercept.
-
-    The result is NaN if they do not settle. `inverse` is the Gram matrix's, or empty.
-    """
-    size = len(signs)
-    ones, residuals, order = np.zeros(size), np.zeros(size), np.empty(size, np.intp)
-    for i in range(size):
-        ones[i] = 1
-        if costs[i] == 0:
-            states[i] = AT_ZERO
+    gram: Floats, tableau: Tableau, signs: Floats, costs: Floats, states: Indices, signed: Floats
+) -> bool:
+    """Settle `states` in place and fill `signed`, or return False. The last state stays."""
+    size, swept = len(gram), tableau.swept
+    inputs, outputs, wanted = np.zeros(size), np.zeros(size), np.zeros(size)
+    free, is_refined = np.empty(size, np.bool_), False
+    free[-1] = states[-1] == FREE
     for _ in range(_MAX_STEPS):
-        scores, count, last = np.zeros(size), 0, size
+        for i in range(size - 1):
+            states[i] = states[i] if costs[i] else AT_ZERO
+            free[i] = states[i] == FREE
+            wanted[i] = signs[i] * (1.0 if free[i] else costs[i] if states[i] == AT_COST else 0.0)
+        _meet(tableau, free, wanted, inputs, outputs)
+        moves = 0
         for i in range(size):
-            signed[i] = signs[i] * costs[i] if states[i] == AT_COST else 0.0
-            if states[i] == FREE:
-                order[count] = i
-                count += 1
-            else:
-                last -= 1
-                order[last] = i
-                if states[i] == AT_COST:
-                    _add_rows(scores, gram, order[last : last + 1], signed)
-        free, others = order[:count], order[count:]
-        if has_intercept and not count:
-            break
-        # Factor whichever is smaller, the free block or the rest.
-        shortcut = inverse if count > 0.55 * size else inverse[:0]
-        factor = _factor(inverse, others) if len(shortcut) else _factor(gram, free)
-        per_intercept = _solve_free(factor, shortcut, free, others, ones) if has_intercept else ones
-        intercept, moved = 0.0, 0
-        for _refinement in range(2):
-            for i in free:
-                residuals[i] = signs[i] - scores[i]
-            step = _solve_free(factor, shortcut, free, others, residuals)
-            imbalance = response = 0.0
-            for i in range(size):
-                imbalance += signed[i] + step[i]
-                response += per_intercept[i]
-            shift = imbalance / response if has_intercept else 0.0
-            for i in free:
-                step[i] -= shift * per_intercept[i]
-                signed[i] += step[i]
-            for i in range(size):
-                scores[i] += shift
-            intercept += shift
-            _add_rows(scores, gram, free, step)
-            moved = _move_misplaced(states, signed, scores, signs, costs)
-            if moved:
-                break
-        if not moved:
-            return intercept
-    return np.nan
+            signed[i] = wanted[i] if not free[i] else outputs[i] if swept[i] else inputs[i]
+        for i in range(size - 1):
+            score = inputs[i] if swept[i] else outputs[i]
+            state = _moved(states[i], signs[i] * signed[i], signs[i] * score, costs[i])
+            moves += state != states[i]
+            states[i] = state
+        if moves:
+            continue
+        if is_refined:
+            return True
+        # One more step, from scores that hold none of the tableau's rounding.
+        scores, is_refined = np.zeros(size), True
+        for i in range(size):
+            if signed[i]:
+                add_scaled(scores, signed[i], gram[i])
+        for i in range(size):
+            inputs[i], outputs[i] = (scores[i], signed[i]) if swept[i] else (signed[i], scores[i])
+    return False

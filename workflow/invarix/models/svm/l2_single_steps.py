@@ -1,15 +1,21 @@
-"""Active-set steps on the l2 SVM that move one sample at a time.
+"""The l2 SVM by an active-set method that moves one sample at a time.
 
-They keep the weights themselves and a QR factorisation of the samples on the margin, and never
-form a Gram matrix. So they stay exact with more samples than genes, duplicates and raw counts.
+As in incremental learning (Cauwenberghs and Poggio 2000), the most misplaced sample's multiplier
+is changed while the samples on the margin are kept there. The step ends when the sample reaches
+the margin or its bound, or when another's multiplier reaches a bound and it leaves the margin.
+
+It keeps the weights themselves and a QR factorisation of the samples on the margin, and never
+forms a Gram matrix. So it stays exact with more samples than genes, duplicates and raw counts.
 """
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.compiled import kernel, simd_kernel
+from invarix.models.svm.problem import MARGIN_SLACK, add_scaled
 
-_MARGIN_SLACK = 1e-10
+_STEPS_PER_SAMPLE = 250  # far more than any problem has needed
+_LEAST_RATE = 1e-13  # a multiplier that moves more slowly than this stands still
 _DEPENDENT = 1e-24  # the squared share of a sample left outside the margin samples' span
 
 
@@ -21,19 +27,13 @@ def _dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@simd_kernel
-def _add(total: Floats, times: float, vector: Floats) -> None:
-    for j in range(len(total)):
-        total[j] += times * vector[j]
-
-
 @kernel
 def _project_out(basis: Floats, vector: Floats, coordinates: Floats) -> None:
     """Remove the span of the orthonormal `basis`, adding what is removed to `coordinates`."""
     for k in range(len(basis)):
         along = _dot(basis[k], vector)
         coordinates[k] += along
-        _add(vector, -along, basis[k])
+        add_scaled(vector, -along, basis[k])
 
 
 @kernel
@@ -58,7 +58,7 @@ def _drop(position: int, count: int, free: Indices, basis: Floats, triangle: Flo
 def _most_misplaced(
     samples: Floats, signs: Floats, costs: Floats, model: Floats, alpha: Floats
 ) -> int:
-    worst, largest = -1, _MARGIN_SLACK
+    worst, largest = -1, MARGIN_SLACK
     for i in range(len(samples)):
         if not 0 < alpha[i] < costs[i]:
             shortfall = 1 - signs[i] * _dot(samples[i], model)
@@ -73,7 +73,7 @@ def _return_to_margin(
     samples: Floats, signs: Floats, model: Floats, free: Indices, basis: Floats, triangle: Floats
 ) -> None:
     for k, i in enumerate(free):
-        _add(model, (signs[i] - _dot(samples[i], model)) / triangle[k, k], basis[k])
+        add_scaled(model, (signs[i] - _dot(samples[i], model)) / triangle[k, k], basis[k])
 
 
 @kernel
@@ -86,7 +86,7 @@ def single_steps(
     model, alpha = np.zeros(width), np.zeros(size)
     basis, triangle = np.zeros((room, width)), np.zeros((room, room))
     free, count, moving = np.empty(room, np.intp), 0, -1
-    for _ in range(200 * size + 1000):
+    for _ in range(_STEPS_PER_SAMPLE * size):
         if moving < 0:
             _return_to_margin(samples, signs, model, free[:count], basis, triangle)
             moving = _most_misplaced(samples, signs, costs, model, alpha)
@@ -95,7 +95,7 @@ def single_steps(
         sample = samples[moving]
         error = signs[moving] - _dot(sample, model)
         outside, inside = np.zeros(width), np.zeros(count)
-        _add(outside, 1.0, sample)
+        add_scaled(outside, 1.0, sample)
         _project_out(basis[:count], outside, inside)
         _project_out(basis[:count], outside, inside)  # twice keeps the basis orthogonal
         remainder = _dot(outside, outside)
@@ -106,8 +106,8 @@ def single_steps(
         else:
             # Per unit of this sample's signed multiplier, keeping the margin samples in place:
             direction, response = np.zeros(width), np.zeros(count)
-            _add(direction, 1.0 if independent else 0.0, outside)
-            _add(response, 1.0, inside)
+            add_scaled(direction, 1.0 if independent else 0.0, outside)
+            add_scaled(response, 1.0, inside)
             if has_intercept and independent:
                 reach = 0.0
                 for k in range(count):
@@ -116,7 +116,7 @@ def single_steps(
                 _project_out(basis[:count], direction, response)
             for k in range(count - 1, -1, -1):
                 response[k] /= triangle[k, k]
-                _add(response[:k], -response[k], triangle[k])
+                add_scaled(response[:k], -response[k], triangle[k])
             weights = direction[: width - has_intercept]
 
             way = 1.0 if error > 0 else -1.0
@@ -128,9 +128,9 @@ def single_steps(
                 i = free[k]
                 rate = -way * response[k] * signs[i]
                 limit = costs[i] if rate > 0 else 0.0
-                if abs(rate) > 1e-13 and (limit - alpha[i]) / rate < step:
+                if abs(rate) > _LEAST_RATE and (limit - alpha[i]) / rate < step:
                     step, blocker, bound = max((limit - alpha[i]) / rate, 0.0), k, limit
-            _add(model, way * step, direction)
+            add_scaled(model, way * step, direction)
             alpha[moving] += way * step * signs[moving]
             for k in range(count):
                 alpha[free[k]] -= way * step * response[k] * signs[free[k]]

@@ -1,10 +1,14 @@
-"""Float32 screens that rule out nearly every gene pair before any is solved.
+"""The search of gene pairs: float32 screens rule out nearly all, and the rest are solved.
 
-A pair's gain is how far it lowers the objective of the empty model. With M the weight of the
-samples that it orders rightly, P their summed differences and N those of the others, the gain is
-at most the best of `min(a (P - N), M - a N) - penalty(a)`. The first screen bounds M, P and N for
-all folds at once. The second takes them fold by fold, and tightens the bound by treating the
-differences above their mean apart. What is left is solved in float64.
+With z the signed differences of its two genes, a pair's objective is the least of
+`penalty(a) + sum(cost * max(0, 1 - a z))` over slopes a >= 0. Its gain is how far that lies below
+the objective of the empty model. With M the weight of the samples that it orders rightly, P their
+summed differences and N those of the others, the gain is at most the best of
+`min(a (P - N), M - a N) - penalty(a)`. The steps:
+
+1. Bound M, P and N for all folds at once.
+2. Take them fold by fold, and tighten the bound by treating the large differences apart.
+3. Solve what is left in float64, by cutting planes (Kelley 1960).
 """
 
 from typing import NamedTuple, TypeAlias
@@ -14,9 +18,12 @@ from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 from invarix.compiled import kernel, simd_kernel
-from invarix.models.svm.pair_objective import OBJECTIVE, TIE, keep_better, minimise_pair
 
 Singles: TypeAlias = NDArray[np.float32]
+TIE = 1e-10  # objectives this close, relatively, are equal, and the lower indices win
+# The fields of a fold's best pair, held in one row of floats.
+OBJECTIVE, LOWER_BOUND, SLOPE, FIRST, SECOND = range(5)
+_STEEPEST = 1e150  # a slope at which only the wrongly ordered samples have a loss
 TILE = 128  # genes per tile, and pairs per batch of the second screen
 UNROLL = 4  # lists of samples are padded to a multiple of this, with a sample of no weight
 STRIDE = TILE + 16  # between a batch's rows; a power of two would crowd them into few cache sets
@@ -48,6 +55,63 @@ class Screen(NamedTuple):
     held_out: Indices  # all rows, then the rows that each fold leaves out
     held_out_starts: Indices
     fold_weights: Floats  # of each fold's training rows
+
+
+@simd_kernel
+def _tangent(high: Floats, low: Floats, costs: Floats, a: float) -> tuple[float, float, float]:
+    """The hinge loss at `a`, and the line `height - a * descent` that touches it there."""
+    loss = height = descent = 0.0
+    for i in range(len(costs)):
+        z = high[i] - low[i]
+        shortfall = 1 - a * z
+        cost = costs[i] if shortfall > 0 else 0.0
+        loss += cost * shortfall
+        height += cost
+        descent += cost * z
+    return loss, height, descent
+
+
+@kernel
+def minimise_pair(
+    high: Floats, low: Floats, costs: Floats, squared: bool, cutoff: float
+) -> tuple[float, float, float]:
+    """The least objective for z = high - low, a lower bound on it, and its slope a.
+
+    The loss is convex, so two tangents bound it from below; each round replaces one by the tangent
+    where they are lowest. Once that bound passes `cutoff`, the objective is given as infinite.
+    """
+    _, left_height, left_descent = _tangent(high, low, costs, 0.0)
+    _, right_height, right_descent = _tangent(high, low, costs, _STEEPEST)
+    if left_descent <= (0.0 if squared else 2.0):
+        return left_height, left_height, 0.0
+    objective = lower = a = np.inf
+    for _ in range(len(costs) + 50):
+        crossing = (left_height - right_height) / (left_descent - right_descent)
+        a = min(max(crossing, right_descent / 2), left_descent / 2) if squared else crossing
+        loss = left_height - a * left_descent if a < crossing else right_height - a * right_descent
+        lower = (a * a if squared else 2 * a) + loss
+        if lower > cutoff:
+            return np.inf, lower, a
+        a *= 1 + TIE / 100  # past the kink, where rounding leaves no loss
+        loss, height, descent = _tangent(high, low, costs, a)
+        objective = (a * a if squared else 2 * a) + loss
+        if objective <= lower * (1 + TIE / 10):
+            break
+        if descent > (2 * a if squared else 2.0):
+            left_height, left_descent = height, descent
+        else:
+            right_height, right_descent = height, descent
+    return objective, lower, a
+
+
+@kernel
+def keep_better(
+    best: Floats, objective: float, lower: float, a: float, first: float, second: float
+) -> None:
+    earlier = first < best[FIRST] or (first == best[FIRST] and second < best[SECOND])
+    if a > 0 and objective < best[OBJECTIVE] * (1 + TIE if earlier else 1 - TIE):
+        best[OBJECTIVE], best[LOWER_BOUND], best[SLOPE] = objective, lower, a
+        best[FIRST], best[SECOND] = first, second
 
 
 @simd_kernel
@@ -166,12 +230,6 @@ def _bound_fold(
     return passed
 
 
-@simd_kernel
-def _negate(source: Singles, target: Singles) -> None:
-    for j in range(len(source)):
-        target[j] = -source[j]
-
-
 @kernel
 def _needed_gain(weight: float, objective: float) -> np.float32:
     return np.float32(weight - objective * (1 + TIE))
@@ -204,7 +262,8 @@ def _finish_batch(screen: Screen, pairs: Indices, differences: Singles, best: Fl
         errors[j] += 2 * screen.terms.rounding * (sums[2 * TILE + j] - 2 * sums[TILE + j])
     _take_rows(differences, weights, everyone, cuts, totals)
     for fold in range(len(best)):
-        _negate(totals, sums)
+        for j in range(len(sums)):
+            sums[j] = -totals[j]
         rows = screen.held_out[screen.held_out_starts[fold] : screen.held_out_starts[fold + 1]]
         _take_rows(differences, weights, rows, cuts, sums)
         needed = _needed_gain(screen.fold_weights[fold], best[fold, OBJECTIVE])

@@ -1,4 +1,9 @@
-"""The monotone-invariant SVM: the exact best of all ordered gene pairs, for every fold at once."""
+"""The monotone-invariant SVM: the exact best of all ordered gene pairs, for every fold at once.
+
+Its weights are `a (e_i - e_j)` with a > 0, and it has no intercept (Lausser et al. 2020). Each fold
+starts from the pair with the widest summed difference. `pair_screen` then searches all pairs,
+and rules out those whose bound shows that they cannot beat the best so far.
+"""
 
 from threading import Lock
 
@@ -8,8 +13,20 @@ from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads
 from invarix.models.predictors import PairPredictor
 from invarix.models.svm import certificate
-from invarix.models.svm.pair_objective import SLOPE, keep_better, minimise_pair
-from invarix.models.svm.pair_screen import TILE, UNROLL, Screen, Terms, search_tile
+from invarix.models.svm.pair_screen import (
+    SLOPE,
+    TILE,
+    UNROLL,
+    Screen,
+    Terms,
+    keep_better,
+    minimise_pair,
+    search_tile,
+)
+
+_ROUNDING = 1e-13  # of a float64 sum over the samples, relative to the largest
+_SINGLE = float(np.finfo(np.float32).eps)
+_TINY, _HUGE = 1e-30, 1e30  # well within the range of float32
 
 
 class PairSolver:
@@ -26,7 +43,7 @@ class PairSolver:
     def _widest_pair(self, signs: Floats, costs: Floats) -> tuple[float, ...]:
         sums = (signs * costs) @ self.X
         # Equal genes must tie, however the product happened to round them.
-        hair = 1e-13 * np.abs(sums).max()
+        hair = _ROUNDING * np.abs(sums).max()
         first = int(np.argmax(sums >= sums.max() - hair))
         sums[first] = np.inf
         second = int(np.argmax(sums <= sums.min() + hair))
@@ -52,9 +69,14 @@ class PairSolver:
         objective, lower_bound, slope, first, second = pair
         columns = np.array([first, second], np.intp)
         if slope == 0:  # the least slope that still orders the two genes
-            slope = 1e-12 / max(np.abs(self.X[np.ix_(costs > 0, columns)]).max(), 1 / costs.max())
+            slope = (
+                10
+                * _ROUNDING
+                / max(np.abs(self.X[np.ix_(costs > 0, columns)]).max(), 1 / costs.max())
+            )
         gap = float(certificate.relative_gap(objective, lower_bound))
-        details = certificate.certified_details(objective, gap)
+        certificate.require(gap)
+        details = certificate.details(objective, gap)
         merit = float(1 - objective / costs.sum())
         return PairPredictor(columns, float(slope), merit, details=details)
 
@@ -63,7 +85,7 @@ def _search_order(X: Floats, signs: Floats, weights: Floats) -> Indices:
     """Telling genes first, so that good pairs raise the bar early. No result depends on it."""
     contrast = weights * (signs - weights @ signs / weights.sum())
     variances = np.einsum("ij,ij->j", X, X) / len(X) - X.mean(axis=0) ** 2
-    return np.argsort(-((contrast @ X) ** 2) / np.maximum(variances, 1e-300), kind="stable")
+    return np.argsort(-((contrast @ X) ** 2) / np.maximum(variances, _TINY**2), kind="stable")
 
 
 def _build_screen(X: Floats, signs: Floats, costs: Floats, squared: bool) -> Screen:
@@ -82,7 +104,7 @@ def _build_screen(X: Floats, signs: Floats, costs: Floats, squared: bool) -> Scr
     weights, sums = np.zeros(padded_samples, np.float32), np.zeros(len(by_gene), np.float32)
     weights[:samples] = least
     sums[:gene_count] = exact @ least / unit
-    errors = np.abs(by_gene) @ weights * np.float32(5e-7) + np.float32(1e-30)
+    errors = np.abs(by_gene) @ weights * np.float32(4 * _SINGLE) + np.float32(_TINY)
 
     left_out = (costs == 0) & (least > 0)
     row_lists = [np.arange(padded_samples)] + [
@@ -91,10 +113,12 @@ def _build_screen(X: Floats, signs: Floats, costs: Floats, squared: bool) -> Scr
     ]
     terms = Terms(
         squared=squared,
-        price=np.float32(min(unit**-2 if squared else 2 / unit, 1e30) * (1 - 1e-6) + 1e-37),
+        price=np.float32(
+            min(unit**-2 if squared else 2 / unit, _HUGE) * (1 - 8 * _SINGLE) + _TINY * _SINGLE
+        ),
         weight=np.float32(least.sum()),
-        most_held_out=np.float32((left_out @ least).max() * (1 + 1e-6)),
-        rounding=np.float32((samples + 50) * 1.2e-7),
+        most_held_out=np.float32((left_out @ least).max() * (1 + 8 * _SINGLE)),
+        rounding=np.float32((samples + 50) * _SINGLE),
     )
     return Screen(
         exact=np.ascontiguousarray(exact),

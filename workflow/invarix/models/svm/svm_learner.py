@@ -10,11 +10,20 @@ from invarix.arrays import Floats, Indices, Split
 from invarix.errors import InputError
 from invarix.models.learner import Task, TwoClassLearner
 from invarix.models.predictors import Predictor
-from invarix.models.registry import INVARIANCES, NORMS
+from invarix.models.registry import INVARIANCES, NORMS, SOLVERS, require_solver_fits
 from invarix.models.svm.l1 import L1Solver
 from invarix.models.svm.l2 import L2Solver
-from invarix.models.svm.linear import linear_solver
 from invarix.models.svm.pairs import PairSolver
+from invarix.models.svm.problem import Design
+
+
+def linear_solver(
+    X: Floats, norm: str, invariance: str, solver: str = "auto"
+) -> L1Solver | L2Solver:
+    design = Design(
+        X, has_intercept=invariance in ("none", "shift"), zero_sum=invariance in ("shift", "affine")
+    )
+    return L2Solver(design, by_osqp=solver == "osqp") if norm == "l2" else L1Solver(design)
 
 
 class SVMLearner(TwoClassLearner):
@@ -26,11 +35,13 @@ class SVMLearner(TwoClassLearner):
         invariance: str = "none",
         C: float = 1.0,
         class_weight: str | Mapping[Any, float] | None = None,
+        solver: str = "auto",
     ) -> None:
         self.norm = norm
         self.invariance = invariance
         self.C = C
         self.class_weight = class_weight
+        self.solver = solver
 
     def fit_two_class(
         self, task: Task, positive: int, trains: Sequence[Indices]
@@ -47,16 +58,17 @@ class SVMLearner(TwoClassLearner):
         return [fold[test] for fold, (_, test) in zip(scores, splits, strict=True)]
 
     def _solver(self, task: Task) -> L1Solver | L2Solver | PairSolver:
-        for name, choices in (("norm", NORMS), ("invariance", INVARIANCES)):
+        for name, choices in (("norm", NORMS), ("invariance", INVARIANCES), ("solver", SOLVERS)):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
+        require_solver_fits(f"svm-{self.norm}-{self.invariance}", self.solver)
         if task.X.shape[1] < 2 and self.invariance not in ("none", "scale"):
             raise ValueError(
                 f"{self.invariance} invariance compares features, but X has 1 feature(s)."
             )
         if self.invariance == "monotone":
             return PairSolver(task.X, squared=self.norm == "l2")
-        kind = self.norm, self.invariance
+        kind = self.norm, self.invariance, self.solver
         return task.derived((linear_solver, kind), lambda X: linear_solver(X, *kind))
 
     def _costs(self, task: Task, trains: Sequence[Indices]) -> Floats:

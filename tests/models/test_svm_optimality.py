@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.model_selection import StratifiedKFold
 
 import svm_oracles
-from invarix import InvariantSVC
-from invarix.errors import CertificateError
-from invarix.models.registry import INVARIANCES, NORMS
+from invarix import InvariantSVC, cross_predict
+from invarix.errors import CertificateError, InputError
+from invarix.models.registry import INVARIANCES, NORMS, ModelSpec
 from invarix.models.svm import l1, l2
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
@@ -43,8 +44,8 @@ KINDS = [
 ]
 
 
-def assert_optimal(X, y, norm, invariance, C=1.0, class_weight=None):
-    model = InvariantSVC(norm, invariance, C, class_weight).fit(X, y)
+def assert_optimal(X, y, norm, invariance, C=1.0, class_weight=None, solver="auto"):
+    model = InvariantSVC(norm, invariance, C, class_weight, solver).fit(X, y)
     signs = np.where(y == model.classes_[1], 1.0, -1.0)
     costs = np.full(len(y), C)
     if class_weight:
@@ -108,20 +109,45 @@ def test_where_no_slope_pays_the_widest_pair_still_decides():
     assert model.predict(X).tolist() == [1, 1, 0, 0]
 
 
-def test_osqp_takes_over_when_the_steps_fail(monkeypatch):
-    for attempt in ("_from_pooled_solution", "_by_single_steps"):
-        monkeypatch.setattr(l2.L2Solver, attempt, lambda *_: None)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("invariance", LINEAR)
+def test_osqp_alone_reaches_the_optimum(monkeypatch, invariance, kind):
+    monkeypatch.delattr(l2, "block_steps")
+    monkeypatch.delattr(l2, "single_steps")
+    assert_optimal(*generated(kind, 200), "l2", invariance, solver="osqp")
+
+
+def test_osqp_gives_the_same_folds(golub_train):
+    X, y = golub_train
+    splits = list(StratifiedKFold(5).split(X, y))
+    ours, osqp = (
+        np.concatenate(cross_predict(InvariantSVC("l2", "shift", solver=solver), X, y, splits))
+        for solver in ("auto", "osqp")
+    )
+    np.testing.assert_allclose(osqp, ours, atol=1e-6)
+
+
+def test_an_unproven_osqp_fit_is_an_error(monkeypatch):
+    monkeypatch.setattr(l2, "_OSQP_ITERATIONS", 1)
+    with pytest.raises(CertificateError, match="leave out `solver`"):
+        InvariantSVC(solver="osqp").fit(*generated("log arrays", 80))
+
+
+@pytest.mark.parametrize("model", ["svm-l1-none", "svm-l2-monotone"])
+def test_osqp_is_refused_where_it_does_not_apply(model):
+    with pytest.raises(InputError, match=f"Leave it out for {model}"):
+        ModelSpec.of({"model": model, "solver": "osqp"})
+    with pytest.raises(ValueError, match="fits only svm-l2-none"):
+        InvariantSVC(*model.split("-")[1:], solver="osqp").fit(*generated("log arrays", 80))
+
+
+def test_single_steps_take_over_when_block_steps_fail(monkeypatch):
+    monkeypatch.setattr(l2, "block_steps", lambda *_: False)
     assert_optimal(*generated("log arrays", 80), "l2", "shift")
 
 
-@pytest.mark.parametrize("invariance", LINEAR)
-def test_highs_takes_over_when_the_pivots_fail(monkeypatch, invariance):
-    monkeypatch.setattr(l1, "pivot_to_optimum", lambda *_: 0)
-    assert_optimal(*generated("log arrays", 80), "l1", invariance)
-
-
 def test_an_unproven_l2_fit_is_an_error(monkeypatch):
-    monkeypatch.setattr(l2, "block_steps", lambda *_: 0.0)
+    monkeypatch.setattr(l2, "block_steps", lambda *_: False)
     monkeypatch.setattr(l2, "single_steps", lambda X, *_: (X[0], np.zeros(len(X))))
     with pytest.raises(CertificateError, match="duality gap"):
         InvariantSVC().fit(*generated("log arrays", 80))
@@ -129,6 +155,5 @@ def test_an_unproven_l2_fit_is_an_error(monkeypatch):
 
 def test_an_unproven_l1_fit_is_an_error(monkeypatch):
     monkeypatch.setattr(l1, "pivot_to_optimum", lambda *_: 0)
-    monkeypatch.setattr(l1, "highs_vertex", lambda *_: l1.Vertex.origin())
     with pytest.raises(CertificateError, match="duality gap"):
         InvariantSVC("l1").fit(*generated("log arrays", 80))
