@@ -13,7 +13,7 @@ from benchmarks.harness import PROGRAMS, REPOSITORY, Row, best_time, time_proces
 from invarix import InvariantSVC
 from invarix.arrays import Floats
 from invarix.jobs.config import complete_config
-from invarix.jobs.study_plans import whole_grid
+from invarix.jobs.papers import whole_grid
 from invarix.models.registry import INVARIANCES, NORMS
 from invarix.studies.artificial_experiment import Cell, Grid, plan, run_grid
 

@@ -7,10 +7,10 @@ import yaml
 
 from invarix.errors import InputError
 from invarix.jobs.config import check_readable, complete_config
-from invarix.jobs.effort import Shape, needs
-from invarix.jobs.plan import FOLDER, Analysis, Surroundings, folder_name
+from invarix.jobs.plan import FOLDER, Analysis, Surroundings, folder_name, needs
 from invarix.jobs.terminal import completed
 from invarix.models.registry import SVMS
+from invarix.sources.kinds import Shape
 
 
 def analysis(text):

@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from invarix.errors import InputError
 from invarix.jobs.config import complete_config
-from invarix.jobs.study_plans import job_grids, whole_grid
+from invarix.jobs.papers import job_grids, whole_grid
 from invarix.studies.artificial_comparison import broken_guarantees, compare_with_paper, estimate
 from invarix.studies.artificial_experiment import (
     READINGS,

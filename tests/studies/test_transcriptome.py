@@ -5,7 +5,7 @@ import yaml
 from sklearn.ensemble import RandomForestClassifier
 
 from invarix.jobs.config import complete_config
-from invarix.jobs.study_plans import runnable, unavailable
+from invarix.jobs.papers import runnable, unavailable
 from invarix.sources.catalogue import resolve
 from invarix.sources.kinds import local_inputs
 from invarix.studies.transcriptome_contests import contests, signature_ranges, vc_dimensions

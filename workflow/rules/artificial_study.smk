@@ -1,8 +1,8 @@
 ARTIFICIAL_SETTINGS = SETTINGS["artificial_study"]
 ARTIFICIAL_FOLDER = RESULTS / "artificial_study"
 with plain_errors():
-    ARTIFICIAL_GRID = study_plans.whole_grid(ARTIFICIAL_SETTINGS, MAIN.seed)
-ARTIFICIAL_JOBS = study_plans.job_grids(ARTIFICIAL_GRID)
+    ARTIFICIAL_GRID = papers.whole_grid(ARTIFICIAL_SETTINGS, MAIN.seed)
+ARTIFICIAL_JOBS = papers.job_grids(ARTIFICIAL_GRID)
 ARTIFICIAL_PART = f"{WORK}/artificial_study/cells/{{part}}.tsv"
 
 
@@ -79,9 +79,7 @@ rule artificial_readings:
     params:
         job=JOB,
         code=code_of("papers.artificial_readings", svm_modules),
-        grid=lambda w: as_json(
-            study_plans.readings_grid(ARTIFICIAL_SETTINGS, MAIN.seed)
-        ),
+        grid=lambda w: as_json(papers.readings_grid(ARTIFICIAL_SETTINGS, MAIN.seed)),
     shell:
         "{params.job} papers.artificial_readings --log {log:q} --grid {params.grid:q}"
         " --readings {output.readings:q}"

@@ -10,11 +10,10 @@ from snakemake.logging import logger
 
 from invarix.errors import InvarixError, in_plain_words
 from invarix.files import ROOT
-from invarix.jobs import study_plans, terminal
+from invarix.jobs import papers, terminal
 from invarix.jobs.config import complete_config
-from invarix.jobs.effort import needs
 from invarix.jobs.fingerprints import fingerprints
-from invarix.jobs.plan import FOLDER, Analysis, Surroundings, as_json, by_folder
+from invarix.jobs.plan import FOLDER, Analysis, Surroundings, as_json, by_folder, needs
 from invarix.jobs.workspace import STATE, Workspace, clear_failures, job_environment
 from invarix.models.registry import ModelSpec
 from invarix.sources.kinds import kind_of, local_inputs
@@ -164,12 +163,12 @@ with plain_errors():
     MAIN = add_analysis("main", SETTINGS["datasets"], SETTINGS["models"])
     GENE_COUNT = add_analysis(
         "gene_count_study",
-        study_plans.gene_count_datasets(SETTINGS),
+        papers.gene_count_datasets(SETTINGS),
         models=[],
     )
     TRANSCRIPTOME = add_analysis(
         "transcriptome_study",
-        study_plans.runnable(SETTINGS["transcriptome_study"]),
+        papers.runnable(SETTINGS["transcriptome_study"]),
         SETTINGS["transcriptome_study"]["models"],
         survey=True,
     )

@@ -48,7 +48,7 @@ rule transcriptome_report:
         blocks=lambda w: [
             len(TRANSCRIPTOME.blocks(*pair)) for pair in TRANSCRIPTOME.pairs()
         ],
-        unavailable=lambda w: as_json(study_plans.unavailable(TRANSCRIPTOME_SETTINGS)),
+        unavailable=lambda w: as_json(papers.unavailable(TRANSCRIPTOME_SETTINGS)),
         protocol=TRANSCRIPTOME_SETTINGS["protocol"],
         folder=subpath(output.page, parent=True),
     shell:

@@ -28,13 +28,13 @@ logger = logging.getLogger("invarix")
 
 
 def main(results: str, stage: str, *words: str) -> int:
+    _limit_threads(words[words.index("--threads") + 1] if "--threads" in words else "1")
     module, name = stage.split(".")
     function = getattr(import_module(f"invarix.jobs.{module}"), name)
     kinds = get_type_hints(function, include_extras=True) | _COMMON
     arguments = _arguments(words, kinds)
-    log, threads, tolerant = (arguments.pop(key, None) for key in _COMMON)
+    log, _, tolerant = (arguments.pop(key, None) for key in _COMMON)
     workspace = Workspace(results)
-    _limit_threads(threads or 1)
     _start_logging(log, title=log.relative_to(workspace.logs).with_suffix(""))
     workspace.enter_job()
     if "downloads" not in arguments:  # those may lie among the results, and are none
@@ -96,10 +96,10 @@ def _attempt(
     return cause
 
 
-def _limit_threads(threads: int) -> None:
+def _limit_threads(threads: str) -> None:
     # More BLAS threads would round sums differently, and results must not depend on --cores.
     os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    os.environ.update(NUMBA_NUM_THREADS=str(threads), OMP_NUM_THREADS=str(threads))
+    os.environ.update(NUMBA_NUM_THREADS=threads, OMP_NUM_THREADS=threads)
 
 
 def _start_logging(log: Path, title: Path) -> None:

@@ -1,7 +1,13 @@
 """The stages of rules/evaluate.smk: cross-validation, the final models and the summary."""
 
+import numpy as np
+
+from invarix.dataset import Dataset
+from invarix.evaluation.held_out import HeldOut
 from invarix.jobs import In, Out
-from invarix.models.registry import ModelSpec
+from invarix.models.registry import SVMS, ModelSpec, build_learner
+from invarix.store import read_store
+from invarix.tsv import write_tsv
 
 
 def cross_validate(
@@ -19,16 +25,10 @@ def cross_validate(
     stress: Out,
 ) -> None:
     """Fit every fold, unless other jobs have done that in `blocks`, and write the results."""
-    import numpy as np
-
-    from invarix.dataset import Dataset
     from invarix.evaluation import signature as genes
     from invarix.evaluation.fold_work import FoldWork
-    from invarix.evaluation.held_out import HeldOut
     from invarix.evaluation.robustness import STRESS_COLUMNS, stress_rows
     from invarix.models.model_file import from_arrays, write_model
-    from invarix.store import read_store
-    from invarix.tsv import write_tsv
 
     cohort = Dataset.load(dataset)
     if blocks:
@@ -90,20 +90,14 @@ def grow_trees(
 
 
 def summarise(held_out: list[In], summary: Out) -> None:
-    from invarix.evaluation.held_out import HeldOut
-    from invarix.tsv import write_tsv
-
     rows = [HeldOut.load([path]).summary() for path in held_out]
     write_tsv(summary, list(rows[0]), rows)
 
 
 def compile_kernels() -> None:
     """Fill Numba's cache at install time, so that the jobs of a first run do not all compile."""
-    import numpy as np
-
     from invarix.evaluation.cross_validation import cross_predict
     from invarix.evaluation.splits import make_splits
-    from invarix.models.registry import SVMS, build_learner
 
     X, y = np.random.default_rng(0).normal(size=(12, 40)), np.arange(12) % 2
     for model in (*SVMS, "auto"):

@@ -1,21 +1,25 @@
 """The stages of rules/evidence.smk: the permutation test, and batches."""
 
+import numpy as np
+
+from invarix.dataset import Dataset
+from invarix.evaluation.batches import (
+    BATCH_COLUMNS,
+    CONFOUNDING_COLUMNS,
+    batch_rows,
+    confounding_row,
+)
+from invarix.evaluation.cross_validation import task_of
+from invarix.evaluation.permutation import permutation_test
 from invarix.jobs import In, Out
-from invarix.models.registry import ModelSpec
+from invarix.models.portable import preprocessing_for
+from invarix.models.registry import ModelSpec, build_learner
+from invarix.tsv import write_tsv
 
 
 def permute(
     dataset: In, model: ModelSpec, folds: int, permutations: int, seed: int, table: Out
 ) -> None:
-    import numpy as np
-
-    from invarix.dataset import Dataset
-    from invarix.evaluation.cross_validation import task_of
-    from invarix.evaluation.permutation import permutation_test
-    from invarix.models.portable import preprocessing_for
-    from invarix.models.registry import build_learner
-    from invarix.tsv import write_tsv
-
     cohort = Dataset.load(dataset)
     task = task_of(cohort, preprocessing_for(cohort, model))
     result = permutation_test(build_learner(model, seed), task, folds, permutations, seed)
@@ -33,13 +37,6 @@ def permute(
 
 
 def leave_batch_out(dataset: In, model: ModelSpec, seed: int, table: Out) -> None:
-    from invarix.dataset import Dataset
-    from invarix.evaluation.batches import BATCH_COLUMNS, batch_rows
-    from invarix.evaluation.cross_validation import task_of
-    from invarix.models.portable import preprocessing_for
-    from invarix.models.registry import build_learner
-    from invarix.tsv import write_tsv
-
     cohort = Dataset.load(dataset)
     task = task_of(cohort, preprocessing_for(cohort, model))
     rows = batch_rows(build_learner(model, seed), task, cohort.sample_table["batch"])
@@ -47,8 +44,4 @@ def leave_batch_out(dataset: In, model: ModelSpec, seed: int, table: Out) -> Non
 
 
 def confounding(dataset: In, seed: int, table: Out) -> None:
-    from invarix.dataset import Dataset
-    from invarix.evaluation.batches import CONFOUNDING_COLUMNS, confounding_row
-    from invarix.tsv import write_tsv
-
     write_tsv(table, CONFOUNDING_COLUMNS, [confounding_row(Dataset.load(dataset), seed)])

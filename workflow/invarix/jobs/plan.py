@@ -1,6 +1,7 @@
-"""The config as typed values, and the files that come of them. Rules ask it what to wire."""
+"""The config as typed values, and the size and files of their jobs."""
 
 import json
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from invarix.errors import InputError, nearest
-from invarix.jobs.effort import fold_seconds, repeats_per_job
 from invarix.models.registry import ModelEntry, ModelSpec, parse_id
 from invarix.sources import kinds
 from invarix.sources.catalogue import resolve
@@ -23,6 +23,20 @@ _TAKEN = re.compile(r"logs|\w+_study|.*\.(tsv|html)", re.IGNORECASE)  # by other
 # These solve all folds as one quick batch, whose last digits would depend on its division.
 _ONE_BATCH = re.compile("svm-l2-(?!monotone).*")
 _TREES_PER_JOB = 100
+# Estimates decide how work is divided, and never a result.
+_JOB_SECONDS = 300  # long enough for the cost of submitting a job not to matter
+# Seconds per fold at 100 x 10,000, and the powers by which samples and features raise that.
+# They fit labels without signal, the slowest case (docs/performance.md).
+_FOLD_COSTS = (
+    ("auto", 0.08, 1.4, 0.3),
+    ("monotone", 0.05, 1.0, 2.0),
+    ("ktsp", 0.006, 1.0, 0.5),
+    ("svm-l1", 0.008, 2.5, 0.5),
+    ("forest", 0.4, 1.2, 0.5),
+    ("autoencoder", 0.5, 1.2, 0.2),
+    ("wrapper", 0.1, 1.0, 1.0),
+    ("", 0.02, 1.0, 1.0),
+)
 
 
 def as_json(settings: Any) -> str:
@@ -137,15 +151,18 @@ class Analysis:
         }
 
     def seconds(self, dataset: str, model: ModelSpec, fits: int) -> float:
-        return fits * fold_seconds(self.shapes[dataset], model.id)
+        _, each, by_samples, by_features = next(row for row in _FOLD_COSTS if row[0] in model.id)
+        samples, features = self.shapes[dataset]
+        return fits * each * (samples / 100) ** by_samples * (features / 1e4) ** by_features
 
     def blocks(self, dataset: str, model: str) -> list[str]:
         """The repeats of each job, as `first-last` counted from 1."""
-        model_id = self.models[model].id
-        if _ONE_BATCH.fullmatch(model_id):
+        if _ONE_BATCH.fullmatch(self.models[model].id):
             return _runs(self.repeats, self.repeats)
-        size = self._repeats_per_job or repeats_per_job(self.shapes[dataset], model_id, self.folds)
-        return _runs(self.repeats, size)
+        # A few round sizes only, so that a slightly different estimate divides the work alike.
+        fitting = _JOB_SECONDS / self.seconds(dataset, self.models[model], self.folds)
+        size = next((size for size in (100, 10, 5, 2) if size <= fitting), 1)
+        return _runs(self.repeats, self._repeats_per_job or size)
 
     def manifests(self, dataset: str) -> list[str]:
         """The list of a dataset's downloads, if it has any."""
@@ -176,6 +193,22 @@ class Analysis:
     def others(self, dataset: str) -> list[str]:
         """The datasets that this one is validated on."""
         return list(dict.fromkeys(map(folder_name, self.datasets[dataset].validate_on)))
+
+
+def needs(
+    shape: Callable[[Any], kinds.Shape] = lambda wildcards: kinds.Shape(100, kinds.USUAL_FEATURES),
+    seconds: Callable[[Any], float] = lambda wildcards: 120,
+    copies: int = 8,
+) -> dict[str, Callable[[Any, int], int]]:
+    """A rule's `resources`, for a job that holds `copies` of the matrix. Retries double both."""
+
+    def mem_mb(wildcards: Any, attempt: int) -> int:
+        return (1000 + math.ceil(copies * 8e-6 * math.prod(shape(wildcards)))) << (attempt - 1)
+
+    def runtime(wildcards: Any, attempt: int) -> int:
+        return (10 + math.ceil(4 * seconds(wildcards) / 60)) << (attempt - 1)
+
+    return {"mem_mb": mem_mb, "runtime": runtime}
 
 
 def _runs(count: int, size: int) -> list[str]:

@@ -4,9 +4,13 @@ import json
 import logging
 from pathlib import Path
 
+from invarix.dataset import Dataset
+from invarix.errors import InputError
 from invarix.files import write_text
 from invarix.jobs import In, Out
 from invarix.spec import DatasetSpec
+from invarix.store import write_store
+from invarix.tsv import write_matrix, write_tsv
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +35,6 @@ def measure(
 
 
 def design(spec: DatasetSpec, measured: In, dataset: Out) -> None:
-    from invarix.dataset import Dataset
     from invarix.sources import load
 
     cohort = load.design(Dataset.load(measured), spec)
@@ -41,9 +44,7 @@ def design(spec: DatasetSpec, measured: In, dataset: Out) -> None:
 
 
 def normalise(measured: In, table: Out) -> None:
-    from invarix.dataset import Dataset
     from invarix.preprocess.normalise import Preprocessing
-    from invarix.tsv import write_matrix
 
     cohort = Dataset.load(measured)
     values = Preprocessing.of(cohort).apply(cohort.matrix)
@@ -51,18 +52,13 @@ def normalise(measured: In, table: Out) -> None:
 
 
 def rank_genes(measured: In, table: Out) -> None:
-    from invarix.dataset import Dataset
     from invarix.evaluation.signature import RANKING_COLUMNS, ranking_rows
-    from invarix.tsv import write_tsv
 
     write_tsv(table, RANKING_COLUMNS, ranking_rows(Dataset.load(measured)))
 
 
 def split(dataset: In, splits: Out, folds: int, repeats: int, seed: int) -> None:
-    from invarix.dataset import Dataset
-    from invarix.errors import InputError
     from invarix.evaluation.splits import assign_folds
-    from invarix.store import write_store
 
     cohort = Dataset.load(dataset)
     try:

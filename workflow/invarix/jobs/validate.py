@@ -3,8 +3,10 @@
 import json
 from dataclasses import replace
 
+from invarix.dataset import Dataset
 from invarix.jobs import In, Out
 from invarix.models.registry import ModelSpec
+from invarix.tsv import read_tsv, write_tsv
 
 _RATES = ("accuracy", "balanced_accuracy", "auc")
 _COLUMNS = (
@@ -17,7 +19,6 @@ _COLUMNS = (
 def align(
     train: In, test: In, cel: list[In], manifests: list[In], aligned_train: Out, aligned_test: Out
 ) -> None:
-    from invarix.dataset import Dataset
     from invarix.evaluation import transfer
 
     training, testing = Dataset.load(train), Dataset.load(test)
@@ -36,10 +37,8 @@ def align(
 
 
 def validate(train: In, test: In, model: ModelSpec, seed: int, predictions: Out, row: Out) -> None:
-    from invarix.dataset import Dataset
     from invarix.evaluation import transfer
     from invarix.models.portable import call_columns, call_rows
-    from invarix.tsv import write_tsv
 
     training, testing = Dataset.load(train), Dataset.load(test)
     found = transfer.validate(training, testing, model, seed)
@@ -66,6 +65,4 @@ def validate(train: In, test: In, model: ModelSpec, seed: int, predictions: Out,
 
 
 def join(rows: list[In], table: Out) -> None:
-    from invarix.tsv import read_tsv, write_tsv
-
     write_tsv(table, _COLUMNS, [row for path in rows for row in read_tsv(path)])
