@@ -52,7 +52,9 @@ def test_signature_is_small_and_unchanged(u95av2):
     small, cel = restrict(whole, names), u95av2[0][0]
     assert sum(array.nbytes for array in small.values()) < 110_000
     np.testing.assert_array_equal(summarise(cel, small), summarise(cel, whole)[chosen])
-    np.testing.assert_array_equal(summarise(cel, small, names[::-1]), summarise(cel, small)[::-1])
+    np.testing.assert_array_equal(
+        summarise(cel, restrict(small, names[::-1])), summarise(cel, small)[::-1]
+    )
 
 
 def test_shared_cells_and_independence_of_other_files(toy, tmp_path):
@@ -68,7 +70,7 @@ def test_brighter_scan_changes_nothing(toy, tmp_path):
 
 
 def test_no_probe_sets_give_no_values(toy, tmp_path):
-    assert summarise_path(tmp_path, freeze(toy), [])[1].shape == (4, 0)
+    assert summarise_path(tmp_path, restrict(freeze(toy), []))[1].shape == (4, 0)
 
 
 def test_refusals(toy, tmp_path):

@@ -19,11 +19,10 @@ def fetch(name, tmp_path):
     return fetch_layout(name, tmp_path / "downloads", str(tmp_path / "mirror"))
 
 
-@pytest.mark.parametrize("name", ["HG_U95Av2", "GPL8300"])
-def test_fetched_by_chip_or_platform(package, tmp_path, monkeypatch, name):
+def test_fetched_by_chip(package, tmp_path, monkeypatch):
     checksum = hashlib.md5(package.read_bytes()).hexdigest()
-    monkeypatch.setitem(KNOWN_CHIPS, "hgu95av2", ("GPL8300", checksum))
-    assert fetch(name, tmp_path).read_bytes() == package.read_bytes()
+    monkeypatch.setitem(KNOWN_CHIPS, "hgu95av2", checksum)
+    assert fetch("HG_U95Av2", tmp_path).read_bytes() == package.read_bytes()
 
 
 def test_other_bytes_than_bioconductors_are_refused(package, tmp_path):
@@ -34,8 +33,3 @@ def test_other_bytes_than_bioconductors_are_refused(package, tmp_path):
 def test_missing_layout_names_the_chip_and_the_mend(package, tmp_path):
     with pytest.raises(InputError, match=r"layout of HG_U95A\..*hgu95acdf_2.*`layout:`"):
         fetch("HG_U95A", tmp_path)
-
-
-def test_unknown_platform_asks_for_a_layout(tmp_path):
-    with pytest.raises(InputError, match=r"GPL97 is not known.*`layout:`"):
-        fetch("GPL97", tmp_path)

@@ -25,7 +25,7 @@ def align(
     notes = []
     if testing.frozen:  # its own RMA was fitted to all its arrays, so those values are not used
         from invarix.sources.fetch import paths
-        from invarix.sources.single_arrays import summarised_singly
+        from invarix.sources.raw_arrays import summarised_singly
 
         arrays = cel[0] if cel else paths(json.loads(manifests[0].read_bytes()), "cel")
         testing, note = summarised_singly(testing, arrays, training)

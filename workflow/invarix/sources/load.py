@@ -1,13 +1,25 @@
-"""The cheap step of loading, which describes the measured samples; and both steps in a row."""
+"""From settings and fetched files to a `Dataset`, with no network, in two steps.
+
+`measure` is the costly one: it chooses and labels the samples and reads their values. `design`
+describes them, so a change to the groups or batches reads no file again.
+"""
 
 from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
 
 from invarix.dataset import Columns, Dataset
+from invarix.errors import InputError, listed
+from invarix.io.geo import read_annotation
 from invarix.preprocess.fields import column, may_be_blank, unify
+from invarix.preprocess.genes import merge_probes, probes_by_gene
 from invarix.preprocess.groups import join_identical, subjects_of
-from invarix.sources.fetch import Manifest
+from invarix.preprocess.normalise import Preprocessing, default_transform
+from invarix.preprocess.scale import check_scale
+from invarix.sources.fetch import Manifest, paths, verified_hashes
 from invarix.sources.kinds import kind_of
-from invarix.sources.measure import measure
 from invarix.spec import AUTO, DatasetSpec
 
 
@@ -49,3 +61,85 @@ def _batches(fields: Columns, spec: DatasetSpec) -> list[str] | None:
 def _subsets(fields: Columns) -> list[str] | None:
     subsets = [subset.lower() for subset in fields.get("subset", [])]
     return subsets if set(subsets) == {"train", "test"} else None
+
+
+def measure(spec: DatasetSpec, manifest: Manifest | None = None) -> Dataset:
+    """The labelled samples, with all their fields. It depends on `spec.measuring()` alone."""
+    spec, manifest = DatasetSpec(**spec.measuring()), manifest or {}
+    downloads = verified_hashes(manifest)
+    cohort: Dataset = import_module(kind_of(spec).module).load(spec, manifest)
+    place = spec.expression or f"dataset '{spec.name}'"
+    _check_values(cohort, spec, place)
+    cohort = _annotate(cohort, paths(manifest, "annotation"))
+    if spec.drop_controls:
+        cohort = _drop_controls(cohort)
+    if rule := spec.merge_probes:
+        cohort = _merge_into_genes(cohort, "max" if rule is True else rule, place)
+    if len(cohort.features) < 2:
+        raise InputError(
+            f"{place}: has only the feature {listed(cohort.features)}, and the models compare "
+            "features within a sample. Add at least one more, such as a reference gene."
+        )
+    steps = Preprocessing(
+        cohort.scale,
+        spec.normalise or cohort.normalise,
+        spec.transform or default_transform(cohort.scale),
+    )
+    return replace(
+        cohort,
+        name=spec.name,
+        matrix=np.ascontiguousarray(cohort.matrix, np.float64),
+        normalise=steps.normalise,
+        transform=steps.transform,
+        inputs=dict(sorted((cohort.inputs | downloads).items())),
+    )
+
+
+def _check_values(cohort: Dataset, spec: DatasetSpec, place: str) -> None:
+    samples = cohort.samples
+    if empty := [samples[row] for row in np.flatnonzero(np.isnan(cohort.matrix).all(axis=1))]:
+        raise InputError(f"{place}: no values for {listed(empty)}. List them under `exclude:`.")
+    # Counts are linear values too, and so are the intensities that RMA starts from.
+    also_linear = cohort.scale == "counts" or cohort.frozen
+    if spec.scale not in (None, cohort.scale, "linear" if also_linear else None):
+        raise InputError(
+            f"{place}: this source gives {cohort.scale} values. Remove `scale: {spec.scale}`."
+        )
+    if spec.check_scale:
+        check_scale(cohort.matrix, cohort.scale, place, samples, cohort.features)
+
+
+def _annotate(cohort: Dataset, annotations: list[Path]) -> Dataset:
+    if not annotations:
+        return cohort
+    known = {probe: gene for path in annotations for probe, gene in read_annotation(path).items()}
+    own = cohort.symbols or [""] * len(cohort.features)
+    symbols = [known.get(f, symbol) for f, symbol in zip(cohort.features, own, strict=True)]
+    return replace(cohort, feature_table=cohort.feature_table | {"symbol": symbols})
+
+
+def _drop_controls(cohort: Dataset) -> Dataset:
+    kept = [i for i, feature in enumerate(cohort.features) if not feature.startswith("AFFX")]
+    if not (dropped := len(cohort.features) - len(kept)):
+        return cohort
+    return cohort.take_features(kept).noting(f"Left out {dropped} AFFX control probe sets.")
+
+
+def _merge_into_genes(cohort: Dataset, rule: str, place: str) -> Dataset:
+    probes = probes_by_gene(cohort.features, cohort.symbols or [""] * len(cohort.features))
+    if not probes:
+        raise InputError(
+            f"{place}: `merge_probes` needs gene symbols, and no probe has one. Name a GEO "
+            "platform that has them, as in `annotation: GPL96`, or remove `merge_probes`."
+        )
+    values, genes = merge_probes(cohort.matrix, cohort.features, rule, probes)
+    used = sum(map(len, probes.values()))
+    return replace(
+        cohort,
+        matrix=values,
+        feature_table={"feature": genes, "symbol": genes},
+        reading={**cohort.reading, "merge_probes": {"rule": rule, "probes": probes}},
+    ).noting(
+        f"Merged {used} probes into {len(genes)} genes by each sample's {rule}; left out "
+        f"{len(cohort.features) - used} probes of no gene or of several."
+    )

@@ -3,10 +3,13 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from invarix.arrays import Floats
 from invarix.compiled import in_threads
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
@@ -14,10 +17,18 @@ from invarix.files import sha256_of
 from invarix.io.affymetrix.cel import read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files, sample_name
 from invarix.io.affymetrix.chip_layout import read_layout
-from invarix.io.affymetrix.chips import fetch_layout
+from invarix.io.affymetrix.chips import fetch_layout, same_chip
+from invarix.preprocess.genes import merge_probes
 from invarix.preprocess.labels import label_fields
 from invarix.preprocess.rma.fit import fit_rma
-from invarix.preprocess.rma.frozen import freeze
+from invarix.preprocess.rma.frozen import (
+    Frozen,
+    chip_of,
+    freeze,
+    probe_sets_of,
+    summarise,
+    summarise_unaided,
+)
 from invarix.sources.fetch import Fetcher, Manifest, paths
 from invarix.sources.own_tables import sample_fields
 from invarix.spec import DatasetSpec
@@ -104,3 +115,44 @@ def _spellings(name: str) -> list[str]:
     """From the most to the least exact: as typed, without its ending, in any case, GSM number."""
     stem = sample_name(name)
     return [name, stem, stem.casefold(), *re.findall(r"^gsm\d+", stem.casefold())]
+
+
+def summarised_singly(test: Dataset, arrays: CelPaths, train: Dataset) -> tuple[Dataset, str]:
+    """The test cohort with each array summarised alone, unlike in its own RMA; and a note."""
+    if train.frozen and same_chip(chip_of(train.frozen), chip_of(test.frozen)):
+        _require_other_arrays(train, test)
+        values, features = _each_array(summarise, train, test.samples, arrays)
+        test = replace(test, matrix=values, feature_table={"feature": features})
+        how = "by the training cohort's frozen RMA"
+    else:
+        values, features = _each_array(summarise_unaided, test, test.samples, arrays)
+        position = {name: at for at, name in enumerate(features)}
+        test = replace(test, matrix=values[:, [position[name] for name in test.features]])
+        how = "without quantile normalisation: the training cohort has no arrays of this chip"
+    return test, f"Each test array was summarised alone, {how}."
+
+
+def _require_other_arrays(train: Dataset, test: Dataset) -> None:
+    seen = set(train.inputs.values())
+    shared = [name for name, sha in test.inputs.items() if sha in seen and ".cel" in name.lower()]
+    if shared:
+        raise InputError(
+            f"'{train.name}' cannot be validated on '{test.name}': they overlap in the "
+            f"arrays {listed(shared)}. Take these samples out of one of the two."
+        )
+
+
+def _each_array(
+    summary: Callable[[CelFile, Frozen], Floats],
+    like: Dataset,
+    samples: list[str],
+    arrays: CelPaths,
+) -> tuple[Floats, list[str]]:
+    """The samples' values and their features, with probes merged as in the cohort `like`."""
+    with open_cel_files(arrays) as found:
+        files = files_of(samples, found)
+        values = np.array(in_threads(lambda file: summary(file, like.frozen), files))
+    features = probe_sets_of(like.frozen)
+    if merge := like.reading.get("merge_probes"):
+        return merge_probes(values, features, **merge)
+    return values, features

@@ -93,10 +93,8 @@ def restrict(frozen: Frozen, probe_sets: Sequence[str]) -> dict[str, NDArray[Any
     }
 
 
-def summarise(
-    cel: str | Path | CelFile, frozen: Frozen, probe_sets: Sequence[str] | None = None
-) -> Floats:
-    """Log2 expression of one array, for `probe_sets` or for all that `frozen` holds.
+def summarise(cel: str | Path | CelFile, frozen: Frozen) -> Floats:
+    """Log2 expression of one array, for the probe sets that `frozen` holds.
 
     The median polish ends on a sweep of the arrays, so for a training array the median of its
     normalised probes less their effects is its RMA value.
@@ -104,8 +102,6 @@ def summarise(
     from invarix.io.affymetrix.cel import read_cel
     from invarix.preprocess.rma.background import log2_by_doubled_rank, rank
 
-    if probe_sets is not None:
-        frozen = restrict(frozen, probe_sets)
     array = read_cel(cel if isinstance(cel, CelFile) else CelFile.on_disk(Path(cel)))
     trained_on = chip_of(frozen)
     if not same_chip(array.chip, trained_on):
@@ -140,14 +136,10 @@ def _medians(levels: Floats, sizes: NDArray[Any]) -> Floats:
     return expression
 
 
-def summarise_path(
-    paths: CelPaths, frozen: Frozen, probe_sets: Sequence[str] | None = None
-) -> tuple[list[str], Floats]:
+def summarise_path(paths: CelPaths, frozen: Frozen) -> tuple[list[str], Floats]:
     """Sample names and samples x probe sets of a CEL file, folder or archive, each array alone."""
     from invarix.compiled import in_threads
 
-    if probe_sets is not None:
-        frozen = restrict(frozen, probe_sets)
     with open_cel_files(paths) as files:
         check_distinct_names(files)
         rows = in_threads(lambda file: summarise(file, frozen), files)
