@@ -234,8 +234,7 @@ def _gct(table: Table, version: str) -> Layout:
     features, samples, annotations, sample_fields = [*sizes, 1, 0][:4]
     header, body = table.cells(2), table.below(2 + sample_fields)
     columns = [i for i in range(1 + annotations, len(header)) if header[i]]
-    _check_declared_size(table, 1, (features, samples), (len(body.rows), len(columns)))
-    return Layout(header, body, 0, columns)
+    return _of_size(Layout(header, body, 0, columns), features, samples, table.place(1))
 
 
 def _res(table: Table) -> Layout | None:
@@ -244,24 +243,22 @@ def _res(table: Table) -> Layout | None:
         if (count := "".join(table.cells(row))).isdecimal():
             header, body = table.cells(0), table.below(row)
             columns = [i for i in range(2, len(header), 2) if header[i]]
-            _check_declared_size(
-                table, row, (int(count), len(columns)), (len(body.rows), len(columns))
-            )
             if len({header[i] for i in columns}) == 1 < len(columns):
                 for number, column in enumerate(columns, 1):
                     header[column] += f"_{number}"
-            return Layout([*header, ""][: 2 + 2 * len(columns)], body, 1, columns)
+            layout = Layout([*header, ""][: 2 + 2 * len(columns)], body, 1, columns)
+            return _of_size(layout, int(count), len(columns), table.place(row))
     return None
 
 
-def _check_declared_size(
-    table: Table, row: int, declared: tuple[int, int], found: tuple[int, int]
-) -> None:
-    if declared != found or not all(found):
+def _of_size(layout: Layout, features: int, samples: int, place: str) -> Layout:
+    found = (len(layout.body.rows), len(layout.value_columns or ()))
+    if (features, samples) != found or not all(found):
         raise InputError(
-            f"{table.place(row)}: declares {declared[0]} features and {declared[1]} samples, but "
-            f"there are {found[0]} and {found[1]}. Check that the file is whole, or mend this line."
+            f"{place}: declares {features} features and {samples} samples, but there are "
+            f"{found[0]} and {found[1]}. Check that the file is whole, or mend this line."
         )
+    return layout
 
 
 def _firehose(table: Table, measure: str | None) -> Layout:

@@ -71,7 +71,7 @@ def matrix_of(
     layout = find_layout(table, known, measure)
     if sample_ids:
         header = [name if name in known else _without_bam(name) for name in layout.header]
-        layout = layout if header == layout.header else replace(layout, header=header)
+        layout = replace(layout, header=header)
     across = len(known.intersection(layout.header))
     id_column, down = layout.default_id_column, 0
     if known and (across < len(known) or not known.isdisjoint(layout.body.column(id_column))):

@@ -42,8 +42,6 @@ def read_numbers(
     decimal: str | None = None,
 ) -> Floats:
     """The given columns, as columns x rows."""
-    if decimal not in (None, ".", ","):
-        raise InputError(f'{body.name}: `decimal` must be "." or ",", not "{decimal}".')
     if isinstance(body, StoredTable):
         if all(isinstance(body.stored[column], np.ndarray) for column in columns):
             values: Floats = np.array([body.stored[i] for i in columns]).take(body.rows, axis=1)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,28 +17,20 @@ from invarix.io.table import Table, read_table
 NORMALISED_MEASURES = ("normalized_count",)
 
 
-@dataclass(frozen=True)
-class Program:
-    name: str
-    columns: tuple[str, ...]  # that identify its header; the first holds the ids
-    counts: str
-    tpm: str | None = None
-
-
-_PROGRAMS = (
-    Program("RSEM", ("gene_id", "expected_count"), "expected_count", "TPM"),
-    Program("RSEM", ("transcript_id", "expected_count"), "expected_count", "TPM"),
-    Program("TCGA RSEM", ("gene_id", "scaled_estimate"), "raw_count", "scaled_estimate"),
-    Program("TCGA RSEM", ("isoform_id", "scaled_estimate"), "raw_count", "scaled_estimate"),
-    Program("TCGA normalised RSEM", ("gene_id", "normalized_count"), "normalized_count"),
-    Program("TCGA normalised RSEM", ("isoform_id", "normalized_count"), "normalized_count"),
-    Program("salmon", ("Name", "NumReads"), "NumReads", "TPM"),
-    Program("kallisto", ("target_id", "est_counts"), "est_counts", "tpm"),
-    Program("STAR", ("gene_id", "unstranded"), "unstranded", "tpm_unstranded"),
-    Program("HTSeq", ("feature", "htseq_count"), "htseq_count"),
-)
+# The columns of counts that tell the programs apart: RSEM, TCGA's two, salmon, kallisto, STAR, and
+# the name given here to that of HTSeq and featureCounts. Each with the program's column of TPM.
+_TPM_BESIDE = {
+    "expected_count": "TPM",
+    "raw_count": "scaled_estimate",
+    "normalized_count": None,
+    "NumReads": "TPM",
+    "est_counts": "tpm",
+    "unstranded": "tpm_unstranded",
+    "count": None,
+}
+_ID_TITLES = ("gene_id", "transcript_id", "isoform_id", "Name", "target_id")
 _FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
-_COUNT_MEASURES = {"stranded_first", "stranded_second", *(p.counts for p in _PROGRAMS)}
+_COUNT_MEASURES = {"stranded_first", "stranded_second", *_TPM_BESIDE}
 
 
 def is_quantification(table: Table) -> bool:
@@ -53,11 +45,11 @@ def read_quantification(table: Table, sample: str, measure: str | None = None) -
             f"{table.name}: is no file of RSEM, salmon, kallisto, STAR, HTSeq or featureCounts. "
             "Give the program's own output, or give a table as `expression`."
         )
-    program, header, body = found
-    column = {None: program.counts, "tpm": program.tpm}.get(measure, measure)
+    counts, header, body = found
+    column = {None: counts, "tpm": _TPM_BESIDE[counts]}.get(measure, measure)
     if column not in header[1:]:
         raise InputError(
-            f"{table.name}: this {program.name} file has no {measure}; its columns are "
+            f"{table.name}: has no {measure}; its columns are "
             f"{listed(header[1:], 10)}. Give files that have it, or change `measure`."
         )
     if not body.rows:
@@ -69,9 +61,9 @@ def read_quantification(table: Table, sample: str, measure: str | None = None) -
     symbols = None
     if "gene_name" in header:
         symbols = body.column(header.index("gene_name"))
-    elif program.name.startswith("TCGA") and header[0] == "gene_id":
+    elif counts in ("raw_count", "normalized_count") and header[0] == "gene_id":
         symbols = [feature.partition("|")[0].strip("?") for feature in features]
-    scale: Scale = "counts" if column in (*_COUNT_MEASURES, program.counts) else "linear"
+    scale: Scale = "counts" if column in _COUNT_MEASURES else "linear"
     return Dataset.of(
         values, features, [sample], scale, symbols, reading={"measure": measure or column}
     )
@@ -113,25 +105,23 @@ def _order(
     return [position[feature] for feature in wanted]
 
 
-def _recognise(table: Table) -> tuple[Program, list[str], Table] | None:
+def _recognise(table: Table) -> tuple[str, list[str], Table] | None:
     row = _first_row(table)
     header, body = table.cells(row), table.below(row)
     # STAR and HTSeq write no header, but their summary rows give them away.
     if header[0] == "N_unmapped" and len(header) == 4:
         header, body = ["gene_id", "unstranded", "stranded_first", "stranded_second"], table
     elif len(header) == 2 and is_number(header[1]) and table.cells(-1)[0].startswith("__"):
-        header, body = ["feature", "htseq_count"], table
-    for program in _PROGRAMS:
-        if header[0] == program.columns[0] and header.count(program.columns[1]) == 1:
-            return program, header, body
-    return None
+        return "count", ["feature", "count"], table
+    counts = [name for name in header if name in _TPM_BESIDE and name != "count"]
+    return (counts[0], header, body) if header[0] in _ID_TITLES and len(counts) == 1 else None
 
 
-def _feature_counts(table: Table) -> tuple[Program, list[str], Table] | None:
+def _feature_counts(table: Table) -> tuple[str, list[str], Table] | None:
     row = _first_row(table)
     if table.cells(row)[:-1] != _FEATURE_COUNTS:
         return None
-    return Program("featureCounts", (), "count"), [*_FEATURE_COUNTS, "count"], table.below(row)
+    return "count", [*_FEATURE_COUNTS, "count"], table.below(row)
 
 
 def _first_row(table: Table) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
-from invarix.io.spelling import respelled
+from invarix.io.ids import respelled
 
 _VERSIONED = re.compile(r"(ENS[A-Z]+\d+|[NX][MR]_\d+)\.\d+")
 _LEAST_SHARE = 0.05  # of the smaller cohort; unrelated chips share about 1%, their controls

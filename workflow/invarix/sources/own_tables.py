@@ -63,13 +63,10 @@ def load_table(path: Path, spec: DatasetSpec) -> Dataset:
             f"{sheet_path}: has {len(sheet['label'])} labels, but {path} has "
             f"{len(matrix.samples)} samples. A CLS file needs one label for each, in order."
         )
-    return Dataset.of(
-        matrix.matrix,
-        matrix.features,
-        {**sheet, "sample": sheet.get("sample", matrix.samples)},
-        spec.scale or "unstated",
-        matrix.symbols,
-        notes=matrix.notes,
+    return replace(
+        matrix,
+        sample_table={**sheet, "sample": sheet.get("sample", matrix.samples)},
+        scale=spec.scale or "unstated",
         inputs=hashes_of(path, sheet_path),
         reading=reading_of(matrix, measure),
     )
@@ -207,13 +204,10 @@ def load_quantifications(folder: Path, spec: DatasetSpec) -> Dataset:
     inputs = {path.relative_to(folder).as_posix(): sha256_of(path) for path in used}
     # Normalised counts are named, so that raw counts are never taken for them in prediction.
     measure = measure if raw else measure or matrix.reading.get("measure")
-    return Dataset.of(
-        matrix.matrix,
-        matrix.features,
-        sheet,
-        (spec.scale or "linear") if measure == "tpm" else matrix.scale,
-        matrix.symbols,
-        notes=matrix.notes,
+    return replace(
+        matrix,
+        sample_table=sheet,
+        scale=(spec.scale or "linear") if measure == "tpm" else matrix.scale,
         inputs=inputs | hashes_of(Path(str(spec.samples))),
         normalise="upper-quartile" if raw else "none",
         reading={"level": level} | reading_of(matrix, measure),

@@ -1,5 +1,0 @@
-"""The name under which gene matching imports `respelled`."""
-
-from invarix.io.ids import respelled
-
-__all__ = ["respelled"]
