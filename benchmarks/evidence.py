@@ -23,8 +23,8 @@ from invarix import InvariantSVC
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds
+from invarix.evaluation.noise import StressTest
 from invarix.evaluation.permutation import permutation_test
-from invarix.evaluation.robustness import StressTest
 from invarix.evaluation.splits import make_splits
 from invarix.models.learner import Task
 from invarix.models.model_file import write_model

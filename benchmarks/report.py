@@ -11,7 +11,7 @@ from invarix.stages import collect
 from benchmarks.harness import Row, generated_counts, time_process
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.robustness import CONDITIONS
+from invarix.evaluation.noise import CONDITIONS
 from invarix.models.model_file import to_arrays
 from invarix.models.predictors import LinearPredictor
 from invarix.models.registry import SVMS

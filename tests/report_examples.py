@@ -11,7 +11,7 @@ import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.robustness import CONDITIONS, stress_rows
+from invarix.evaluation.noise import CONDITIONS, stress_rows
 from invarix.models.model_file import to_arrays
 from invarix.models.predictors import LinearPredictor
 from invarix.report.findings import Findings, ModelResult

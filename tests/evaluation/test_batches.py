@@ -6,7 +6,8 @@ from scipy import stats
 
 from generated_cohorts import cohort
 from invarix import InvariantSVC
-from invarix.evaluation.batches import batch_rows, confounding_row
+from invarix.evaluation.cross_validation import batch_rows
+from invarix.evaluation.permutation import confounding_row
 from invarix.models.learner import Task
 
 

@@ -4,8 +4,17 @@ from scipy import stats
 
 from generated_cohorts import cohort
 from invarix.evaluation.cross_validation import fit_folds, task_of
-from invarix.evaluation.noise import NOISES, Spread, draw, paper_noise, proportionate_noise
-from invarix.evaluation.robustness import KINDS, STRENGTHS, StressTest, stress_rows
+from invarix.evaluation.noise import (
+    KINDS,
+    NOISES,
+    STRENGTHS,
+    Spread,
+    StressTest,
+    draw,
+    paper_noise,
+    proportionate_noise,
+    stress_rows,
+)
 from invarix.models.portable import preprocessing_for
 from invarix.models.predictors import predicted_codes
 from invarix.models.registry import build_classifier

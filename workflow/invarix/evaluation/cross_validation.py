@@ -1,5 +1,6 @@
-"""Held-out scores and per-fold predictors, on each classifier's fast path."""
+"""Held-out scores and per-fold predictors, on each classifier's fast path; and by batch."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,11 +10,17 @@ from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices, Split
 from invarix.dataset import Dataset
+from invarix.errors import InputError
+from invarix.evaluation.metrics import accuracy, balanced_accuracy
 from invarix.evaluation.splits import group_codes
 from invarix.models.learner import Learner, Task
-from invarix.models.predictors import Predictor
+from invarix.models.predictors import Predictor, predicted_codes
 from invarix.preprocess.impute import filled, gene_means
 from invarix.preprocess.normalise import Preprocessing
+
+BATCH_COLUMNS = ("batch", "samples", "tested", "accuracy", "balanced_accuracy", "note")
+POOLED = "(all)"
+_UNTESTED = -1
 
 
 def task_of(dataset: Dataset, preprocessing: Preprocessing) -> Task:
@@ -92,3 +99,79 @@ def _fit_imputed(classifier: Learner, task: Task, train: Indices) -> Predictor:
     (predictor,) = classifier.fit_predictors(replace(training, X=X), [np.arange(len(train))])
     predictor = predictor.among(measured)
     return replace(predictor, fill=means[predictor.columns])
+
+
+def batch_rows(classifier: Learner, task: Task, batches: Sequence[str]) -> list[dict[str, Any]]:
+    """A row per batch, classified by a model that saw none of it, and one that pools them.
+
+    A subject's samples in other batches leave the training set too. Samples of a class that is
+    then absent from it are not tested, and the row says so.
+    """
+    subjects = group_codes(task.groups, len(batches))
+    members = {name: np.flatnonzero(np.array(batches) == name) for name in sorted(set(batches))}
+    splits_by_classes: dict[tuple[int, ...], dict[str, Split]] = defaultdict(dict)
+    notes = {}
+    for name, rows in members.items():
+        train = np.flatnonzero(~np.isin(subjects, subjects[rows]))
+        known = np.unique(task.codes[train])
+        test = rows[np.isin(task.codes[rows], known)]
+        lost = np.setdiff1d(task.codes[rows], known)
+        if len(known) < 2:
+            notes[name] = "Not tested: without this batch and its subjects, no two classes remain."
+        elif len(lost):
+            notes[name] = f"Without this batch there is no {_listed(task, lost)} to train on."
+        if len(known) >= 2 and len(test):
+            splits_by_classes[tuple(known)][name] = train, test
+
+    predicted = np.full(len(batches), _UNTESTED)
+    for classes, splits in splits_by_classes.items():
+        try:
+            for test, calls in _predict(classifier, task, np.array(classes), list(splits.values())):
+                predicted[test] = calls
+        except InputError as error:  # a model that tunes itself needs several samples per class
+            notes |= dict.fromkeys(splits, f"Not tested: {error}")
+
+    table = [_row(name, task.codes[at], predicted[at]) for name, at in members.items()]
+    for row in table:
+        row["note"] = notes.get(row["batch"], "")
+    return [*table, _pooled_row(task, predicted)]
+
+
+def _predict(
+    classifier: Learner, task: Task, classes: Indices, splits: Sequence[Split]
+) -> list[tuple[Indices, Indices]]:
+    """Each split's held-out rows and calls, by a model of `classes` alone."""
+    rows = np.flatnonzero(np.isin(task.codes, classes))
+    part = task.subset(rows)
+    part = Task(part.X, np.searchsorted(classes, part.codes), task.classes[classes], part.groups)
+    local = [(np.searchsorted(rows, train), np.searchsorted(rows, test)) for train, test in splits]
+    scores = held_out_scores(classifier, part, local)
+    return [
+        (test, classes[predicted_codes(own)]) for (_, test), own in zip(splits, scores, strict=True)
+    ]
+
+
+def _row(name: str, codes: Indices, predicted: Indices) -> dict[str, Any]:
+    tested = predicted != _UNTESTED
+    row: dict[str, Any] = {"batch": name, "samples": len(codes), "tested": int(tested.sum())}
+    if tested.any():
+        row["accuracy"] = accuracy(codes[tested], predicted[tested])
+    if len(np.unique(codes[tested])) > 1:
+        row["balanced_accuracy"] = balanced_accuracy(codes[tested], predicted[tested])
+    return row
+
+
+def _pooled_row(task: Task, predicted: Indices) -> dict[str, Any]:
+    row = _row(POOLED, task.codes, predicted)
+    row["note"] = ""
+    if untested := row["samples"] - row["tested"]:
+        row["note"] = (
+            f"{untested} of {row['samples']} samples could not be tested and are left out."
+        )
+    if len(unseen := np.setdiff1d(task.codes, task.codes[predicted != _UNTESTED])):
+        row["note"] += f" No {_listed(task, unseen)} was tested."
+    return row
+
+
+def _listed(task: Task, codes: Indices) -> str:
+    return "sample of class " + " or ".join(f"'{name}'" for name in task.classes[codes])

@@ -10,7 +10,7 @@ from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds, held_out_scores, task_of
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.robustness import CONDITIONS, StressTest
+from invarix.evaluation.noise import CONDITIONS, StressTest
 from invarix.evaluation.splits import splits_of
 from invarix.models.learner import Learner
 from invarix.models.model_file import plain, to_arrays

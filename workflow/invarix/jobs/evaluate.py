@@ -27,7 +27,7 @@ def cross_validate(
     """Fit every fold, unless other jobs have done that in `blocks`, and write the results."""
     from invarix.evaluation import signature as genes
     from invarix.evaluation.fold_work import FoldWork
-    from invarix.evaluation.robustness import STRESS_COLUMNS, stress_rows
+    from invarix.evaluation.noise import STRESS_COLUMNS, stress_rows
     from invarix.models.model_file import from_arrays, write_model
 
     cohort = Dataset.load(dataset)

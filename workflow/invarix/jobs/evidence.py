@@ -3,14 +3,8 @@
 import numpy as np
 
 from invarix.dataset import Dataset
-from invarix.evaluation.batches import (
-    BATCH_COLUMNS,
-    CONFOUNDING_COLUMNS,
-    batch_rows,
-    confounding_row,
-)
-from invarix.evaluation.cross_validation import task_of
-from invarix.evaluation.permutation import permutation_test
+from invarix.evaluation.cross_validation import BATCH_COLUMNS, batch_rows, task_of
+from invarix.evaluation.permutation import CONFOUNDING_COLUMNS, confounding_row, permutation_test
 from invarix.jobs import In, Out
 from invarix.models.portable import preprocessing_for
 from invarix.models.registry import ModelSpec, build_learner
