@@ -14,6 +14,7 @@ from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.noise import CONDITIONS, stress_rows
 from invarix.models.model_file import to_arrays
 from invarix.models.predictors import LinearPredictor
+from invarix.models.registry import ModelSpec
 from invarix.report.findings import Findings, ModelResult
 from invarix.tsv import write_tsv
 
@@ -50,7 +51,7 @@ def held_out(dataset, model, wrong=0, repeats=3, name=None):
     header, arrays = to_arrays(rule)
     return HeldOut(
         dataset=dataset.name,
-        model={"name": name or model, "model": model},
+        model=ModelSpec(model, name or model),
         classes=dataset.classes,
         samples=dataset.samples,
         codes=codes,

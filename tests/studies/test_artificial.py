@@ -8,7 +8,6 @@ from sklearn.svm import SVC
 from invarix.errors import InputError
 from invarix.jobs.config import complete_config
 from invarix.jobs.papers import job_grids, whole_grid
-from invarix.studies.artificial_comparison import broken_guarantees, compare_with_paper, estimate
 from invarix.studies.artificial_experiment import (
     READINGS,
     Cell,
@@ -19,7 +18,12 @@ from invarix.studies.artificial_experiment import (
     run_reading,
     write_cells,
 )
-from invarix.studies.artificial_page import write_study
+from invarix.studies.artificial_page import (
+    broken_guarantees,
+    compare_with_paper,
+    estimate,
+    write_study,
+)
 from pipeline.project import Project
 
 

@@ -21,11 +21,9 @@ from invarix.sources.catalogue import resolve
 from invarix.sources.fetch import fetch
 from invarix.sources.load import load_dataset
 from invarix.studies import gene_count_sweep as sweep
-from invarix.studies.gene_count_claims import claims_of
-from invarix.studies.gene_count_experiment import run_experiments
+from invarix.studies.gene_count_experiment import make_protocols, run_experiments
 from invarix.studies.gene_count_findings import rates, totals
-from invarix.studies.gene_count_page import write_study
-from invarix.studies.gene_count_protocols import make_protocols
+from invarix.studies.gene_count_page import claims_of, write_study
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +115,7 @@ def test_golub_wrapper_flatters_itself_on_the_test_set(golub_findings):
 
 def test_golub_mixed_halves_are_the_papers(golub):
     task = Task.from_labels(golub.matrix, golub.codes)
-    for ((train, test),) in make_protocols(task, None, 3, 0).draws["mixed"]:
+    for ((train, test),) in make_protocols(task, None, 3, 0)[0]["mixed"]:
         assert np.bincount(task.codes[train]).tolist() == [24, 12]
         assert np.bincount(task.codes[test]).tolist() == [23, 13]
 
@@ -173,12 +171,12 @@ def test_the_sweep_equals_a_pipeline_for_each_count(classes):
 def test_no_protocol_divides_a_subject():
     groups = np.arange(30) // 3
     task = Task.from_labels(np.zeros((30, 4)), np.arange(30) % 2, groups)
-    protocols = make_protocols(task, ["train"] * 20 + ["test"] * 10, 3, 0)
-    assert list(protocols.draws) == ["leave-one-out", "independent", "mixed"]
-    for train, test in (s for draws in protocols.draws.values() for draw in draws for s in draw):
+    protocols, notes = make_protocols(task, ["train"] * 20 + ["test"] * 10, 3, 0)
+    assert list(protocols) == ["leave-one-out", "independent", "mixed"]
+    for train, test in (s for draws in protocols.values() for draw in draws for s in draw):
         assert len(test)
         assert not set(groups[train]) & set(groups[test])
-    assert "leaves out 1 of 10" in protocols.notes[0]
+    assert "leaves out 1 of 10" in notes[0]
 
 
 def test_too_few_varying_features_are_refused():

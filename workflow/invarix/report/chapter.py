@@ -6,12 +6,13 @@ from collections import Counter
 from pathlib import Path
 
 from invarix.evaluation.metrics import majority_accuracy
+from invarix.files import write_text
 from invarix.models.registry import ModelSpec
 from invarix.report import style
 from invarix.report.cohort_figures import Overview
 from invarix.report.figures import result_figures
 from invarix.report.findings import Findings
-from invarix.report.page import render, write_text
+from invarix.report.page import render
 from invarix.report.wording import describe_model
 
 _AFTER_XI = ("weighted-voting", "fisher", "iwv", "wrapper")
@@ -26,7 +27,7 @@ def write_chapter(findings: Findings, figures: str | Path, part: str | Path) -> 
     contents = {
         "link": (f"dataset-{findings.folder}", findings.dataset.name),
         "seed": findings.seed,
-        "models": [_described(model.spec) for model in findings.models],
+        "models": [_described(model.held_out.model) for model in findings.models],
         "answer": answer.splitlines(),
         **dict(zip(("overview", "card", "chapter", "inputs"), pieces, strict=True)),
     }

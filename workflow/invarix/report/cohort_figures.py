@@ -2,13 +2,12 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Self
+from itertools import cycle
+from typing import Any, Self
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
@@ -20,11 +19,8 @@ from invarix.report.wording import counted
 PERCENTILES = (5, 25, 50, 75, 95)
 PCA_FEATURES = 2000
 _BLOCK = 2048  # columns at a time, so that no step copies a large matrix
-_MOST_NAMED_SAMPLES = 50
 _MOST_VECTOR_SAMPLES = 400
 _MOST_LEGEND_ENTRIES = 14
-_MOST_MARKERS = 8
-_LETTERS_ACROSS = 90
 
 
 @dataclass(frozen=True)
@@ -91,39 +87,23 @@ def _distributions(dataset: Dataset, percentiles: Floats) -> Figure:
     batches = np.array(samples.get("batch", [""] * count))
     order = np.lexsort((dataset.codes, batches))
     lowest, lower, median, upper, highest = percentiles[order].T
-    named, crowded = count <= _MOST_NAMED_SAMPLES, count > _MOST_VECTOR_SAMPLES
-    figure, axes = style.new_figure(height=3.4 if named else 2.8)
+    crowded = count > _MOST_VECTOR_SAMPLES
+    figure, axes = style.new_figure(height=2.8)
     x = np.arange(count)
     colours = np.array(style.colours(len(dataset.classes)))[dataset.codes[order]]
     width = float(np.clip(400 / count, 0.4, 9))
     axes.vlines(x, lowest, highest, colours, linewidth=min(1, width), alpha=0.5, rasterized=crowded)
     axes.vlines(x, lower, upper, colours, linewidth=width, rasterized=crowded)
     axes.plot(x, median, "o", color=style.INK, markersize=width / 3 + 1, mew=0, rasterized=crowded)
-    if "batch" in samples:
-        _mark_batches(axes, batches[order])
-    if named:
-        shown = style.labels(samples["sample"], longest=14)
-        axes.set_xticks(x, [shown[samples["sample"][at]] for at in order], rotation=90, size=7.5)
-    else:
-        axes.set(xticks=[], xlabel=counted(count, "sample"))
-    axes.xaxis.grid(False)
-    axes.set(xlim=(-1, count), ylabel="Expression")
+    starts = np.unique(batches[order], return_index=True)[1][1:] - 0.5
+    axes.vlines(starts, 0, 1, style.MUTED, "--", transform=axes.get_xaxis_transform())
+    axes.set(xlim=(-1, count), xticks=[], xlabel=counted(count, "sample"), ylabel="Expression")
     if len(dataset.classes) <= _MOST_LEGEND_ENTRIES:
         classes = style.labels(dataset.classes).values()
         for name, colour in zip(classes, style.colours(len(classes)), strict=True):
             axes.plot([], [], "s", color=colour, label=name)
         style.legend_beside(axes)
     return figure
-
-
-def _mark_batches(axes: Axes, batches: NDArray[np.str_]) -> None:
-    names, starts, sizes = np.unique(batches, return_index=True, return_counts=True)
-    from_foot = axes.get_xaxis_transform()
-    axes.vlines(starts[1:] - 0.5, 0, 1, style.MUTED, "--", linewidth=0.8, transform=from_foot)
-    shown = style.labels(names.tolist(), longest=16).values()
-    for name, start, size in zip(shown, starts, sizes, strict=True):
-        if _LETTERS_ACROSS * size / len(batches) > len(name):
-            axes.text(start + size / 2 - 0.5, 1.02, name, ha="center", transform=from_foot)
 
 
 def _pca(dataset: Dataset, coordinates: Floats, shares: Floats) -> Figure:
@@ -144,20 +124,10 @@ def _pca(dataset: Dataset, coordinates: Floats, shares: Floats) -> Figure:
 
 def _scatter(axes: Axes, coordinates: Floats, groups: list[str]) -> None:
     shown = style.labels(sorted(set(groups)), longest=20)
-    hue, order = [shown[group] for group in groups], list(shown.values())
-    crowded, explained = len(groups) > _MOST_VECTOR_SAMPLES, len(order) <= _MOST_LEGEND_ENTRIES
-    sns.scatterplot(
-        x=coordinates[:, 0],
-        y=coordinates[:, 1],
-        hue=hue,
-        hue_order=order,
-        palette=style.colours(len(order)),
-        **({"style": hue, "style_order": order} if len(order) <= _MOST_MARKERS else {}),
-        s=12 if crowded else 40,
-        linewidth=0 if crowded else 0.4,
-        rasterized=crowded,
-        legend="full" if explained else False,
-        ax=axes,
-    )
-    if explained:
+    crowded = len(groups) > _MOST_VECTOR_SAMPLES
+    for group, colour, marker in zip(shown, style.colours(len(shown)), cycle("o^sDvPX")):
+        points = coordinates[np.array(groups) == group].T
+        look: dict[str, Any] = {"markersize": 3 if crowded else 6, "mew": 0, "rasterized": crowded}
+        axes.plot(*points, marker, color=colour, label=shown[group], **look)
+    if len(shown) <= _MOST_LEGEND_ENTRIES:
         style.legend_beside(axes)

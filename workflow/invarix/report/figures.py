@@ -59,15 +59,7 @@ def _models(findings: Findings) -> Figure:
         lowest = min(baseline, *(model.by_repeat[rate].min() for model in models))
         axes.set(xlim=(lowest - 0.04, 1.01), xlabel=rate.replace("_", " ").capitalize())
         axes.axvline(baseline, color=style.BASELINE, linestyle="--", linewidth=1.2)
-        axes.annotate(
-            f"majority baseline {baseline:.0%}",
-            (baseline, 1),
-            xycoords=axes.get_xaxis_transform(),
-            xytext=(-6, 4),
-            textcoords="offset points",
-            color=style.BASELINE,
-            size=9,
-        )
+        axes.set_title(f"dashed: majority baseline, {baseline:.0%}", color=style.BASELINE)
         axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _name_rows(panels[0], [model.name for model in models])
@@ -82,12 +74,8 @@ def _sizes(findings: Findings) -> Figure:
     colours = np.where(y == 0, style.ACCENT, style.MUTED)
     axes.hlines(y, low, high, colours, linewidth=3, alpha=0.5)
     sns.scatterplot(x=median, y=y, c=colours, s=45, linewidth=0, ax=axes)
-    for row, size, end in zip(y, median, high, strict=True):
-        axes.annotate(
-            f"{size:,.0f}", (end, row), xytext=(7, 0), textcoords="offset points", va="center"
-        )
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set(xlim=(min(0.9, low.min() - 0.3), 12 * max(high.max(), 3)), xlabel="Features used")
+    axes.set(xlim=(min(0.9, low.min() - 0.3), 2 * max(high.max(), 3)), xlabel="Features used")
     axes.set_xticks([10**power for power in range(len(f"{high.max():.0f}"))])
     axes.xaxis.set_minor_locator(NullLocator())
     _name_rows(axes, [model.name for model in models])
@@ -113,10 +101,6 @@ def _roc(findings: Findings) -> Figure:
     featured, classes = findings.featured, findings.dataset.classes
     axes.plot([0, 1], [0, 1], color=style.BASELINE, linestyle="--", linewidth=1)
     if len(classes) == 2:
-        for at, model in enumerate(findings.ordered[1:]):
-            curve = mean_roc(model.held_out.codes == 1, model.held_out.scores)
-            label = None if at else "other models"
-            axes.plot(*curve, color=style.MUTED, linewidth=0.8, alpha=0.6, label=label)
         curves = {featured.name: mean_roc(featured.held_out.codes == 1, featured.held_out.scores)}
         colours: list[Any] = [style.ACCENT]
     else:
@@ -139,23 +123,12 @@ def _roc(findings: Findings) -> Figure:
 
 
 def _heatmap(axes: Axes, shades: Floats, texts: Any, size: float = 9, **colouring: Any) -> None:
-    # Seaborn draws the figure once to look for overlaps; without a layout or ticks that is cheap.
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    figure.set_layout_engine("none")
-    sns.heatmap(
-        shades,
-        annot=texts,
-        fmt="",
-        annot_kws={"size": size, "in_layout": False},
-        cbar=False,
-        xticklabels=False,
-        yticklabels=False,
-        linewidths=1,
-        ax=axes,
-        **colouring,
-    )
-    figure.set_layout_engine("constrained")
+    axes.pcolormesh(shades, edgecolor="white", **colouring)
+    axes.spines[:].set_visible(False)
+    axes.grid(False)
+    axes.invert_yaxis()
+    for (row, column), text in np.ndenumerate(texts):
+        axes.text(column + 0.5, row + 0.5, text, size=size, ha="center", va="center")
 
 
 def _confusion(findings: Findings) -> Figure:
@@ -171,8 +144,8 @@ def _confusion(findings: Findings) -> Figure:
     texts = np.char.mod("%g", counts.round(1))
     if len(classes) <= 4:
         texts = np.char.add(texts, np.char.mod("\n%.0f%%", 100 * shares))
-    annotated = texts if len(classes) <= _MOST_ANNOTATED_CLASSES else False
-    _heatmap(axes, shares, annotated, 10 if few else 8, cmap="Blues", vmin=0, vmax=1.15)
+    annotated: Any = texts if len(classes) <= _MOST_ANNOTATED_CLASSES else []
+    _heatmap(axes, shares, annotated, 10 if few else 8, cmap="Blues", vmin=0, vmax=1.7)
     shown = list(style.labels(classes, longest=18).values())
     slanted = {"rotation": 40, "ha": "right"} if len(shown) * max(map(len, shown)) > 30 else {}
     axes.set_xticks(np.arange(len(shown)) + 0.5, shown, **slanted)

@@ -16,7 +16,7 @@ from invarix.evaluation.splits import group_codes
 from invarix.models.model_file import from_arrays
 from invarix.models.portable import file_guarantee
 from invarix.models.predictors import Predictor
-from invarix.models.registry import ModelSpec, invariance_of
+from invarix.models.registry import invariance_of
 from invarix.tsv import read_tsv
 
 Rows: TypeAlias = list[dict[str, str]]  # a result table, as `read_tsv` gives it
@@ -35,16 +35,12 @@ class ModelResult:
     batches: Table = None
 
     @property
-    def spec(self) -> ModelSpec:
-        return ModelSpec.of(self.held_out.model)
-
-    @property
     def name(self) -> str:
-        return self.spec.name
+        return self.held_out.model.name
 
     @property
     def id(self) -> str:
-        return self.spec.id
+        return self.held_out.model.id
 
     @property
     def invariance(self) -> str:
@@ -113,7 +109,7 @@ class Findings:
         return accuracy_interval(right, self.groups)
 
     def guarantee(self, model: ModelResult) -> str:
-        return file_guarantee(self.dataset, model.spec, model.predictor)
+        return file_guarantee(self.dataset, model.held_out.model, model.predictor)
 
     def path(self, kind: str, model: ModelResult) -> str:
         """One of the model's files, as seen from the report."""

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from invarix import __version__
-from invarix.files import LIBRARY, atomic_path
+from invarix.files import LIBRARY, write_text
 from invarix.report import wording
 
 _PIXELS_PER_POINT = 4 / 3
@@ -44,11 +44,6 @@ _TEMPLATES.globals |= {"version": __version__, "words": wording}
 
 def render(template: str, **facts: Any) -> str:
     return _TEMPLATES.get_template(template).render(facts)
-
-
-def write_text(path: str | Path, text: str) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(text, "utf-8")
 
 
 def write_report(path: str | Path, parts: Sequence[str | Path]) -> None:

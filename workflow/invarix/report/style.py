@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
-from invarix.report.page import write_text
+from invarix.files import write_text
 
 ACCENT = "#0b63a5"
 MUTED = "#8795a5"

@@ -10,7 +10,7 @@ from invarix.arrays import Floats, Indices, Split
 from invarix.classifiers.wrapper import Step, forward_search
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.evaluation.splits import group_codes
+from invarix.evaluation.splits import assign_folds, group_codes
 from invarix.models.filters import Moments, signed_snr
 from invarix.models.fisher import fisher_rule
 from invarix.models.learner import Task
@@ -19,8 +19,8 @@ from invarix.preprocess.normalise import Preprocessing
 from invarix.progress import with_progress
 from invarix.studies import gene_count_sweep as sweep
 from invarix.studies.gene_count_findings import FEW_PAIRS, STEPS, Findings, fisher_limit
-from invarix.studies.gene_count_protocols import completed, make_protocols
 
+LEAVE_ONE_OUT_LIMIT = 100  # subjects; beyond it the halves say as much for far less work
 PAPER_PROBES = {4847: "X95735_at", 4653: "X80907_at", 804: "HG1612-HT1612_at"}  # by row, from 1
 
 
@@ -37,24 +37,75 @@ def run_experiments(
             f"Dataset '{dataset.name}' has {varying} features that vary. The gene-count study "
             f"needs at least {STEPS + 1}; take it out of gene_count_study.datasets."
         )
-    protocols = make_protocols(task, dataset.sample_table.get("subset"), draws, seed)
+    protocols, notes = make_protocols(task, dataset.sample_table.get("subset"), draws, seed)
     findings = Findings(
         dataset.name,
         dict(sorted(Counter(dataset.labels).items())),
         task.X.shape[1],
         f"normalise: {preprocessing.normalise}, transform: {preprocessing.transform}",
         dataset.citation,
-        [*dataset.notes, *protocols.notes],
+        [*dataset.notes, *notes],
         dataset.inputs,
-        {name: _sizes(task, drawn) for name, drawn in protocols.draws.items()},
+        {name: _sizes(task, drawn) for name, drawn in protocols.items()},
     )
-    _sweep(findings, task, protocols.draws, _feasible_pairs(findings, pairs), costs)
+    _sweep(findings, task, protocols, _feasible_pairs(findings, pairs), costs)
     if findings.is_wide:
-        _search(findings, task, dataset, [split for (split,) in protocols.draws["mixed"]], seed)
-    if "independent" in protocols.draws and _is_golub(dataset):
-        ((train, _),) = protocols.draws["independent"][0]
-        findings.paper_genes = _paper_genes(completed(task, train).subset(train))
+        _search(findings, task, dataset, [split for (split,) in protocols["mixed"]], seed)
+    if "independent" in protocols and _is_golub(dataset):
+        ((train, _),) = protocols["independent"][0]
+        findings.paper_genes = _paper_genes(sweep.completed(task, train).subset(train))
     return findings
+
+
+def make_protocols(
+    task: Task, subset: list[str] | None, draws: int, seed: int
+) -> tuple[dict[str, list[list[Split]]], list[str]]:
+    """For each protocol its draws, each of splits whose errors add up; and what was left out.
+
+    `subset` is a published division into `train` and `test`, if there is one.
+    """
+    groups = group_codes(task.groups, len(task.X))
+    halves = assign_folds(task.classes[task.codes], groups, 2, draws, seed)
+    protocols, notes = {}, list[str]()
+    train, test = _published_split(task, groups, subset, notes)
+
+    subjects = np.unique(groups[train])
+    folds = [(train[groups[train] != one], train[groups[train] == one]) for one in subjects]
+    if len(subjects) > LEAVE_ONE_OUT_LIMIT:
+        notes.append(f"Leave-one-out is not run above {LEAVE_ONE_OUT_LIMIT} subjects.")
+    elif all(_has_every_class(task, rest) for rest, _ in folds):
+        protocols["leave-one-out"] = [folds]
+    else:
+        notes.append("Leave-one-out is not run: a class has one training subject.")
+
+    if len(test):
+        protocols["independent"] = [[(train, test)]]
+    protocols["mixed"] = [[(np.flatnonzero(h == 0), np.flatnonzero(h == 1))] for h in halves]
+    return protocols, notes
+
+
+def _published_split(
+    task: Task, groups: Indices, subset: list[str] | None, notes: list[str]
+) -> Split:
+    everyone = np.arange(len(task.X))
+    train, test = (np.flatnonzero(np.array(subset or [], str) == s) for s in ("train", "test"))
+    if not len(test) or not _has_every_class(task, train):
+        notes.append(
+            "There is no independent test. It needs a subset column of train and test, "
+            "with every class in train."
+        )
+        return everyone, everyone[:0]
+    seen = np.isin(groups[test], groups[train])
+    if seen.any():
+        notes.append(
+            f"The independent test leaves out {seen.sum()} of {len(test)} samples, "
+            "whose subjects are also in the training set."
+        )
+    return train, test[~seen]
+
+
+def _has_every_class(task: Task, rows: Indices) -> bool:
+    return len(np.unique(task.codes[rows])) == len(task.classes)
 
 
 def _sizes(task: Task, draws: list[list[Split]]) -> dict[str, int]:
@@ -112,7 +163,7 @@ def _search(
     signs = task.signs(largest)
     symbols = dataset.symbols or [""] * findings.features
     for draw, (train, test) in enumerate(splits, 1):
-        X = completed(task, train).X
+        X = sweep.completed(task, train).X
         random = np.random.default_rng([seed, draw, STEPS])  # apart from the streams of the halves
         for row in _compare_selections(X, signs, (train, test), random):
             names = {"gene": dataset.features[row["gene"]], "symbol": symbols[row["gene"]]}

@@ -107,10 +107,7 @@ def _selection_bias(study: Findings) -> Figure:
         ax=axes,
     )
     for bars in axes.containers:
-        for bar in bars:  # left of the line that shows the spread
-            corner = (bar.get_x() + 0.01, bar.get_height())
-            text = f"{bar.get_height():.1%}"
-            axes.annotate(text, corner, (-2, 3), textcoords="offset points", fontsize=8)
+        axes.bar_label(bars, fmt="{:.1%}" + " " * 12, fontsize=8)  # left of the spread's line
     axes.set(xlabel="Genes in the model", ylabel="Test error")
     axes.yaxis.set_major_formatter(_PERCENT)
     axes.get_legend().remove()

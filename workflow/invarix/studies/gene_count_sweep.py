@@ -1,7 +1,7 @@
 """Errors against the number of genes. Each training set is ranked once, for every count."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
@@ -14,7 +14,7 @@ from invarix.models.learner import Task
 from invarix.models.predictors import predicted_codes
 from invarix.models.svm.estimator import InvariantSVC
 from invarix.models.voting import innovative_genes, vote_weights
-from invarix.studies.gene_count_protocols import completed
+from invarix.preprocess.impute import filled, gene_means
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,13 @@ PAPER_CLASSIFIERS: dict[str, Scorer] = {
 
 def svms_by_cost(costs: Sequence[float]) -> dict[str, Scorer]:
     return {str(cost): partial(svm_scores, C=cost) for cost in costs}
+
+
+def completed(task: Task, train: Indices) -> Task:
+    """The task with each missing value set to its gene's mean over the training rows."""
+    if not np.isnan(np.vdot(task.X, task.X)):
+        return task
+    return replace(task, X=filled(task.X, np.nan_to_num(gene_means(task.X[train]))))
 
 
 def count_errors(

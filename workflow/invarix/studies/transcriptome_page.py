@@ -1,4 +1,4 @@
-"""The transcriptome study's tables and page."""
+"""The transcriptome study's tables, figure and page."""
 
 import logging
 from collections import Counter
@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
 
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
+from invarix.files import write_text
 from invarix.report import style
-from invarix.report.page import render, write_text
+from invarix.report.page import render
 from invarix.studies import transcriptome_contests as paper
-from invarix.studies.transcriptome_figure import accuracy_figure
 from invarix.tsv import write_tsv
 
+_PANELS_PER_ROW = 5
 _SHOWN = ("dataset", "model", "accuracy", "accuracy_sd", "majority_accuracy", "features", "repeats")
 
 
@@ -39,7 +42,7 @@ def write_study(
     write_tsv(Path(folder, "failures.tsv"), ["dataset", "model", "cause"], failures)
     write_tsv(Path(folder, "comparisons.tsv"), paper.Contest._fields, contests)
     write_tsv(Path(folder, "signatures.tsv"), paper.SignatureRange._fields, signatures)
-    figure = accuracy_figure(summary) if rates else style.new_figure(height=1)[0]
+    figure = _figure(summary) if rates else style.new_figure(height=1)[0]
     page = render(
         "transcriptome.html.j2",
         drawings=style.save_all({"figure5": figure}, folder),
@@ -71,3 +74,40 @@ def _described(cohort: Dataset, note: str) -> dict[str, Any]:
         "citation": cohort.citation,
         "note": note,
     }
+
+
+def _figure(summary: pd.DataFrame) -> Figure:
+    """Figure 5: the cross-validated accuracy of every model on every dataset."""
+    datasets, models = style.labels(summary["dataset"], 20), style.labels(summary["model"])
+    places = summary["model"].map({model: place for place, model in enumerate(models)})
+    points = summary.assign(place=places, family=summary["model"].str.extract(r"^(svm-l\d|[^-]*)"))
+    families = points["family"].unique()
+    palette = dict(zip(families, style.colours(len(families)), strict=True))
+    columns = min(len(datasets), _PANELS_PER_ROW)
+    rows = -(-len(datasets) // columns)
+    figure, grid = style.new_figure(
+        width=min(style.PAGE_WIDTH, 2 + 2.6 * columns),
+        height=0.3 + rows * (0.7 + 0.16 * len(models)),
+        rows=rows,
+        columns=columns,
+        sharey=True,
+        squeeze=False,
+    )
+    lowest = min(0.45, summary["accuracy"].min() - 0.05)
+    for axes, (dataset, title) in zip(grid.flat, datasets.items(), strict=False):
+        shown = points[points["dataset"] == dataset]
+        axes.axvline(shown["majority_accuracy"].iloc[0], color=style.BASELINE, ls="--", lw=1)
+        spread = shown["accuracy_sd"].astype(float).fillna(0)
+        ends = shown["accuracy"] - spread, shown["accuracy"] + spread
+        axes.hlines(shown["place"], *ends, color=style.MUTED, linewidth=1)
+        sns.scatterplot(
+            shown, x="accuracy", y="place", hue="family", palette=palette, legend=False, ax=axes
+        )
+        axes.collections[-1].set(zorder=3, linewidth=0)
+        axes.set(title=title, xlabel="", ylabel="", xlim=(lowest, 1.03))
+    for axes in grid.flat[len(datasets) :]:
+        axes.remove()
+    grid[0, 0].set_yticks(range(len(models)), list(models.values()))
+    grid[0, 0].set_ylim(len(models) - 0.4, -0.6)
+    figure.supxlabel("accuracy")
+    return figure
