@@ -8,6 +8,10 @@ solved by column generation. A round has three steps:
 3. From its multipliers, find every gene's pull. If none exceeds the gene's cost, stop.
 
 The pooled problem, of all samples, is solved from zero, and each training set from that optimum.
+Every cost is linear on either side of zero, so any vertex is feasible: leaving samples out only
+changes costs. The pivots are those of the piecewise-linear simplex method (Fourer 1985). Each takes
+the steepest edge (Goldfarb and Reid 1977), and follows it across kinks for as long as the objective
+falls (Barrodale and Roberts 1973).
 """
 
 from typing import NamedTuple, Self
@@ -18,9 +22,18 @@ from scipy.linalg import lapack
 from invarix.arrays import Floats, Indices, Mask
 from invarix.compiled import in_threads, kernel, simd_kernel
 from invarix.models.predictors import LinearPredictor
-from invarix.models.svm import certificate
-from invarix.models.svm.l1_pivots import pivot_to_optimum
-from invarix.models.svm.problem import Design, pooled_costs
+from invarix.models.svm.problem import (
+    STRETCH,
+    TOLERANCE,
+    Design,
+    add_scaled,
+    fit_details,
+    hinge_loss,
+    multiplier_sum,
+    pooled_costs,
+    relative_gap,
+    require_certified,
+)
 
 # Gene costs lie just under 1, all different, so that the optimum is unique and no start can
 # influence it. Targets differ too, so that no two kinks coincide.
@@ -30,6 +43,8 @@ _SAMPLED_GENES = 100  # enough to judge the scale of the values
 _NEW_CANDIDATES = 70  # per round, and one more for every three genes in use
 _STRONG_PULL = 0.88  # a candidate that pulls less is dropped
 _DROPPING_ROUNDS = 30  # later the candidates only grow, so the rounds must end
+_SLOPE_ROUNDING = 1e-14  # of an edge's slope, per length of the edge and of the costs
+_LEAST_PIVOT = 1e-11  # per length of the edge
 _MAX_ROUNDS, _PIVOTS_PER_ROW = 500, 8
 
 
@@ -106,10 +121,10 @@ class L1Solver:
             if len(costs) > 1:
                 found = self._optimise(programme, fold, start.vertex, start.pull)
             predictor = self._predictor(programme, fold, found)
-            if not predictor.details["duality_gap"] <= certificate.TOLERANCE:
+            if not predictor.details["duality_gap"] <= TOLERANCE:
                 found = self._optimise(programme, fold, Vertex.origin())
                 predictor = self._predictor(programme, fold, found)
-            certificate.require(predictor.details["duality_gap"])
+            require_certified(predictor.details["duality_gap"])
             return predictor
 
         return in_threads(solve_fold, costs)
@@ -197,7 +212,7 @@ class L1Solver:
         vertex, signs, design = optimum.vertex, programme.signs, self.design
         entries = programme.entries(vertex.rows, vertex.variables)
         values = np.linalg.solve(entries, programme.targets[vertex.rows])
-        values *= 1 + certificate.STRETCH
+        values *= 1 + STRETCH
         is_intercept = vertex.variables == programme.intercept
         matters = ~is_intercept & (np.abs(entries * values).max(axis=0, initial=0) > _ROUNDING)
         genes, weights = vertex.variables[matters], values[matters] / programme.unit
@@ -208,16 +223,16 @@ class L1Solver:
             intercept = np.array([np.sign(lead) if abs(lead) > _ROUNDING else 0.0])
 
         norm, scores = np.abs(weights).sum(), design.X[:, genes] @ weights + intercept
-        objective = norm + certificate.hinge_loss(scores, signs, costs)
-        total = certificate.multiplier_sum(
+        objective = norm + hinge_loss(scores, signs, costs)
+        total = multiplier_sum(
             optimum.multipliers[:-1], signs, intercept[0] if design.has_intercept else None
         )
-        gap = float(certificate.relative_gap(objective, total / max(1.0, optimum.pull.max())))
-        off_sum = design.zero_sum and abs(weights.sum()) > certificate.STRETCH * norm
+        gap = float(relative_gap(objective, total / max(1.0, optimum.pull.max())))
+        off_sum = design.zero_sum and abs(weights.sum()) > STRETCH * norm
         # A held-out sample may not hold up the solution, even at no cost.
         if off_sum or not programme.rising_costs(costs)[vertex.rows].all():
             gap = np.inf
-        details = certificate.details(objective, gap)
+        details = fit_details(objective, gap)
         return LinearPredictor(genes, weights[None, :], intercept, details=details)
 
 
@@ -271,3 +286,101 @@ def _combine_samples(X: Floats, rows: Indices, weights: Floats, level: float) ->
         for j in range(len(total)):
             total[j] += weight * X[row, j]
     return total
+
+
+@simd_kernel
+def _eliminate(tableau: Floats, column: Floats, pivot_row: Floats, lengths: Floats) -> None:
+    """Subtract `column` x `pivot_row`, and measure every edge in the same pass."""
+    for q in range(len(lengths)):
+        lengths[q] = 1.0
+    for i in range(len(tableau)):
+        factor = column[i]
+        for q in range(len(lengths)):
+            entry = tableau[i, q] - factor * pivot_row[q]
+            tableau[i, q] = entry
+            lengths[q] += entry * entry
+
+
+@kernel
+def pivot_to_optimum(
+    tableau: Floats,
+    values: Floats,
+    basic: Indices,
+    nonbasic: Indices,
+    rising: Floats,
+    falling: Floats,
+    limit: int,
+) -> int:
+    """Pivot in place, and return the number of pivots.
+
+    `tableau[i, q]` is the change in variable `basic[i]`, now at `values[i]`, per unit of variable
+    `nonbasic[q]`. A variable costs `rising` per unit above zero, and `falling` per unit below.
+    """
+    height, width = tableau.shape
+    slopes, column, distances = np.zeros(height), np.zeros(height), np.zeros(height)
+    reduced, lengths, pivot_row = np.zeros(width), np.zeros(width), np.zeros(width)
+    scores = np.zeros(width)
+    for i in range(height):
+        slopes[i] = rising[basic[i]] if values[i] > 0 else -falling[basic[i]]
+        if slopes[i]:
+            add_scaled(reduced, slopes[i], tableau[i])
+    _eliminate(tableau, column, pivot_row, lengths)
+
+    for pivots in range(limit):
+        squares = 0.0
+        for i in range(height):
+            squares += slopes[i] ** 2
+        noise = _SLOPE_ROUNDING**2 * squares
+        for q in range(width):
+            descent = min(rising[nonbasic[q]] + reduced[q], falling[nonbasic[q]] - reduced[q], 0.0)
+            scores[q] = descent * descent / lengths[q]
+        entering, steepest = -1, noise
+        for q in range(width):
+            if scores[q] > steepest:
+                entering, steepest = q, scores[q]
+        if entering < 0:
+            return pivots
+
+        variable = nonbasic[entering]
+        way = 1.0 if rising[variable] + reduced[entering] < 0 else -1.0
+        own_slope = rising[variable] if way > 0 else -falling[variable]
+        descent = way * (own_slope + reduced[entering])
+        negligible = _LEAST_PIVOT * np.sqrt(lengths[entering])
+        for i in range(height):
+            column[i] = tableau[i, entering]
+            rate, kink = way * column[i], rising[basic[i]] + falling[basic[i]]
+            side = 1.0 if slopes[i] > 0 else -1.0
+            nears_zero = kink > 0 and side * rate < -negligible
+            distances[i] = max(-values[i] / rate, 0.0) if nears_zero else np.inf
+
+        leaving, step = -1, 0.0
+        while descent < 0:
+            nearest, distance = -1, np.inf
+            for i in range(height):
+                if distances[i] < distance:
+                    nearest, distance = i, distances[i]
+            if nearest < 0:
+                break
+            if leaving >= 0:  # the kink before this one is passed
+                passed = basic[leaving]
+                slope = -falling[passed] if slopes[leaving] > 0 else rising[passed]
+                add_scaled(reduced, slope - slopes[leaving], tableau[leaving])
+                slopes[leaving] = slope
+            leaving, step, distances[nearest] = nearest, distance, np.inf
+            descent += abs(column[leaving]) * (rising[basic[leaving]] + falling[basic[leaving]])
+        if leaving < 0:
+            return pivots
+
+        pivot = column[leaving]
+        add_scaled(values, way * step, column)
+        for q in range(width):
+            pivot_row[q], tableau[leaving, q] = tableau[leaving, q] / pivot, 0.0
+        for i in range(height):
+            tableau[i, entering] = 0.0
+        pivot_row[entering], column[leaving] = -1 / pivot, 1.0
+        edge_slope, reduced[entering] = reduced[entering] + own_slope, -slopes[leaving]
+        add_scaled(reduced, -edge_slope, pivot_row)
+        _eliminate(tableau, column, pivot_row, lengths)
+        values[leaving], slopes[leaving] = way * step, own_slope
+        basic[leaving], nonbasic[entering] = variable, basic[leaving]
+    return limit

@@ -19,11 +19,19 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads
 from invarix.models.predictors import LinearPredictor
-from invarix.models.svm import certificate
-from invarix.models.svm.certificate import hinge_loss, multiplier_sum, relative_gap
 from invarix.models.svm.l2_block_steps import AT_COST, AT_ZERO, FREE, Tableau, block_steps
 from invarix.models.svm.l2_single_steps import single_steps
-from invarix.models.svm.problem import Design, pooled_costs
+from invarix.models.svm.problem import (
+    STRETCH,
+    TOLERANCE,
+    Design,
+    fit_details,
+    hinge_loss,
+    multiplier_sum,
+    pooled_costs,
+    relative_gap,
+    require_certified,
+)
 
 _MANY_SAMPLES = 250  # from here a fold repays a thread, and a cold start a trial on half of them
 _MANY_GENES, _MANY_SETS = 100, 5  # from here block steps pay, even with more samples than genes
@@ -33,7 +41,7 @@ _OSQP_TOLERANCES = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)  # tried in turn, until the 
 _OSQP_ITERATIONS = 10_000
 
 
-class _Fits:
+class Fits:
     """One row per training set. A fit has either `signed` multipliers or explicit `weights`."""
 
     def __init__(self, signs: Floats, costs: Floats, has_intercept: bool) -> None:
@@ -68,33 +76,29 @@ class L2Solver:
         self.design, self.by_osqp = design, by_osqp
 
     def solve(self, signs: Floats, costs: Floats) -> Iterator[LinearPredictor]:
-        fits = self._fit(signs, costs)
+        fits = self.fit(signs, costs)
         X = self.design.X
         columns = np.arange(X.shape[1])
         for fold, weights in enumerate(fits.signed @ X):
             weights = fits.weights.get(fold, weights)
             if self.design.zero_sum:
                 weights = weights - weights.mean()
-            details = certificate.details(fits.objectives[fold], fits.gaps[fold])
+            details = fit_details(fits.objectives[fold], fits.gaps[fold])
             yield LinearPredictor(
                 columns, weights[None, :], fits.intercepts[fold : fold + 1], details=details
             )
 
-    def scores(self, signs: Floats, costs: Floats) -> Floats:
-        """Training sets x samples, without forming the weights."""
-        return self._fit(signs, costs).scores
-
-    def _fit(self, signs: Floats, costs: Floats) -> _Fits:
-        fits = _Fits(signs, costs, self.design.has_intercept)
+    def fit(self, signs: Floats, costs: Floats) -> Fits:
+        fits = Fits(signs, costs, self.design.has_intercept)
         samples, genes = self.design.X.shape
         if self.by_osqp:
             for fold in range(len(costs)):
                 self._by_osqp(fits, fold)
         elif genes > samples or (genes >= _MANY_GENES and len(costs) >= _MANY_SETS):
             self._by_block_steps(fits)
-        if len(folds := np.flatnonzero(~(fits.gaps <= certificate.TOLERANCE))):
+        if len(folds := np.flatnonzero(~(fits.gaps <= TOLERANCE))):
             self._by_single_steps(fits, folds)
-        certificate.require(fits.gaps.max())
+        require_certified(fits.gaps.max())
         return fits
 
     @cached_property
@@ -128,7 +132,7 @@ class L2Solver:
             self._settle(Tableau.plain(self._gram), signs, half, states)
         return states
 
-    def _by_block_steps(self, fits: _Fits) -> None:
+    def _by_block_steps(self, fits: Fits) -> None:
         signs, pooled, tableau = fits.signs, pooled_costs(fits.costs), Tableau.plain(self._gram)
         samples, genes = self.design.X.shape
         start, first = np.full(samples + 1, FREE * self.design.has_intercept), None
@@ -155,7 +159,7 @@ class L2Solver:
         intercepts = signed[:, -1] * self._gram[-1, 0]
         self._certify(fits, np.arange(len(signed)), signed[:, :-1] * signs, intercepts)
 
-    def _by_osqp(self, fits: _Fits, fold: int) -> None:
+    def _by_osqp(self, fits: Fits, fold: int) -> None:
         import osqp
         from scipy import sparse
 
@@ -184,13 +188,11 @@ class L2Solver:
             multipliers[0, rows] = solution.x / unit
             intercept = solution.y[-1:] * has_intercept - means @ (y * multipliers[0, rows])
             self._certify(fits, np.array([fold]), multipliers, intercept)
-            if fits.gaps[fold] <= certificate.TOLERANCE:
+            if fits.gaps[fold] <= TOLERANCE:
                 return
-        certificate.require(fits.gaps[fold], "OSQP stops short of it here; leave out `solver`.")
+        require_certified(fits.gaps[fold], "OSQP stops short of it here; leave out `solver`.")
 
-    def _certify(
-        self, fits: _Fits, folds: Indices, multipliers: Floats, intercepts: Floats
-    ) -> None:
+    def _certify(self, fits: Fits, folds: Indices, multipliers: Floats, intercepts: Floats) -> None:
         """Record the fits whose weights are those that the multipliers imply."""
         costs, gram = fits.costs[folds], self._gram[:-1, :-1]
         multipliers = multipliers.clip(0, costs)
@@ -201,7 +203,7 @@ class L2Solver:
         genes = self.design.X.shape[1]
         lengths = np.sqrt(np.abs(gram.diagonal() + genes * self.design.offsets**2))
         rounding = _GRAM_ROUNDING * (multipliers @ lengths) * (lengths * (costs > 0)).max(axis=1)
-        stretch = 1 + certificate.STRETCH + rounding
+        stretch = 1 + STRETCH + rounding
         fits.signed[folds] = signed * stretch[:, None]
         fits.record(folds, multipliers, products, intercepts, half_norms, half_norms, stretch)
         fits.gaps[folds] += rounding
@@ -233,13 +235,13 @@ class L2Solver:
             return multipliers, model[:-1], model[-1] * constant - centre @ model[:-1]
         return multipliers, model, 0.0
 
-    def _by_single_steps(self, fits: _Fits, folds: Indices) -> None:
+    def _by_single_steps(self, fits: Fits, folds: Indices) -> None:
         coordinates, basis = self._coordinates
         solved = in_threads(partial(self._single_steps, fits.signs), fits.costs[folds])
         multipliers, weights, intercepts = map(np.array, zip(*solved, strict=True))
         implied = (multipliers * fits.signs) @ coordinates
         half_norms, dual_half_norms = (0.5 * (w * w).sum(axis=1) for w in (weights, implied))
-        stretch = np.full(len(folds), 1 + certificate.STRETCH)
+        stretch = np.full(len(folds), 1 + STRETCH)
         products = weights @ coordinates.T
         fits.record(folds, multipliers, products, intercepts, half_norms, dual_half_norms, stretch)
         weights *= stretch[:, None]

@@ -12,7 +12,6 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads
 from invarix.models.predictors import PairPredictor
-from invarix.models.svm import certificate
 from invarix.models.svm.pair_screen import (
     SLOPE,
     TILE,
@@ -22,6 +21,11 @@ from invarix.models.svm.pair_screen import (
     keep_better,
     minimise_pair,
     search_tile,
+)
+from invarix.models.svm.problem import (
+    fit_details,
+    relative_gap,
+    require_certified,
 )
 
 _ROUNDING = 1e-13  # of a float64 sum over the samples, relative to the largest
@@ -74,9 +78,9 @@ class PairSolver:
                 * _ROUNDING
                 / max(np.abs(self.X[np.ix_(costs > 0, columns)]).max(), 1 / costs.max())
             )
-        gap = float(certificate.relative_gap(objective, lower_bound))
-        certificate.require(gap)
-        details = certificate.details(objective, gap)
+        gap = float(relative_gap(objective, lower_bound))
+        require_certified(gap)
+        details = fit_details(objective, gap)
         merit = float(1 - objective / costs.sum())
         return PairPredictor(columns, float(slope), merit, details=details)
 

@@ -53,7 +53,7 @@ class SVMLearner(TwoClassLearner):
         if not isinstance(solver, L2Solver):
             return super().held_out_scores(task, splits)
         costs = self._costs(task, [train for train, _ in splits])
-        by_class = [solver.scores(task.signs(positive), costs) for positive in task.positives]
+        by_class = [solver.fit(task.signs(positive), costs).scores for positive in task.positives]
         scores = by_class[0] if len(by_class) == 1 else np.stack(by_class, axis=2)
         return [fold[test] for fold, (_, test) in zip(scores, splits, strict=True)]
 
