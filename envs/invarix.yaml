@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - anndata=0.12
   - beautifulsoup4
   - filelock
   - platformdirs
@@ -11,7 +12,7 @@ dependencies:
   - numba=0.68
   - numpy=2.4
   - osqp=1.1
-  - pandas=3.0
+  - pandas=2.3
   - pooch
   - pyarrow
   - python-calamine
