@@ -17,7 +17,7 @@ from invarix.evaluation.metrics import rates
 from invarix.models.portable import preprocessing_for
 from invarix.models.registry import ModelEntry, build_learner
 from invarix.preprocess.fields import fold
-from invarix.preprocess.genes import on_shared_features
+from invarix.preprocess.genes import on_shared_genes
 from invarix.preprocess.impute import gene_means
 
 
@@ -30,7 +30,7 @@ def align(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
     labels = _translated_labels(train, test)
     test = replace(test, sample_table=test.sample_table | {"label": labels})
     test, notes = _on_training_scale(train, test)
-    train, test, matched_by = on_shared_features(train, test)
+    (train, test), matched_by = on_shared_genes([train, test])
     notes += check_independent(train, test)
     if matched_by == "gene":
         notes.append("The probes of each gene were merged within each sample.")
