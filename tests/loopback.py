@@ -1,11 +1,13 @@
 """A web server on the loopback interface that serves a mirror and plays scripted faults."""
 
+import hashlib
 import json
 import threading
 from collections import defaultdict
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 
@@ -32,12 +34,25 @@ class Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path)
         self.server.requests.append(self.path)
-        if script := self.server.script[address.path.rpartition("/")[2]]:
-            self.answer(script.pop(0))
+        script = self.server.script[address.path.rstrip("/").rpartition("/")[2]]
+        if script and (reply := script.pop(0)):
+            self.answer(reply)
         elif address.path == "/api.gdc.cancer.gov/files" and self.server.gdc:
             self.answer(self.search({k: v[0] for k, v in parse_qs(address.query).items()}))
+        elif self.server.cut_after and Path(self.translate_path(self.path)).is_file():
+            self.answer(self.ranged(Path(self.translate_path(self.path)).read_bytes()))
         else:
             super().do_GET()
+
+    def ranged(self, body):
+        """The range asked for, if the file is still that version; cut after `cut_after` bytes."""
+        headers, start = {"ETag": f'"{hashlib.md5(body).hexdigest()}"'}, 0
+        if "Range" in self.headers and self.headers["If-Range"] == headers["ETag"]:
+            start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
+            headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
+        self.server.starts.append(start)
+        headers["Content-Length"] = len(body) - start
+        return Reply(body[start:][: self.server.cut_after], 206 if start else 200, headers)
 
     def search(self, query):
         """Two hits a page, however many were asked for."""
@@ -59,11 +74,18 @@ class Handler(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def serve(folder):
-    """`script` maps a name to replies that come before the file; `gdc`, a project to its hits."""
+def serve(folder, tls=None):
+    """`script` maps a name to replies that come before the file; `gdc`, a project to its hits.
+
+    With `cut_after`, ranges are served, and `starts` lists the byte at which each reply began.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.url = folder, f"http://127.0.0.1:{server.server_port}"
         server.script, server.requests, server.gdc = defaultdict(list), [], {}
+        server.cut_after, server.starts = None, []
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http", "https")
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

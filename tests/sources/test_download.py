@@ -1,17 +1,21 @@
 import gzip
 import hashlib
+import random
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from invarix.errors import InputError
 from invarix.io.download import NotFound, download, list_folder
-from loopback import Reply, cut
+from loopback import Reply, cut, serve
 from public_files import put, tar_of
 
 TEXT = b"".join(b"probe%d\t%d\n" % (i, i * i) for i in range(2000))
 PACKED = gzip.compress(TEXT, mtime=0)
 URL = "https://data.invalid/set/file.txt.gz"
+LARGE_URL = "https://data.invalid/RAW.tar"
 PLACE = "data.invalid/set/file.txt.gz"
 MD5 = f"md5:{hashlib.md5(PACKED).hexdigest()}"
 ENCODED = {"Content-Encoding": "gzip"}
@@ -109,10 +113,62 @@ def test_runs_at_once_download_once(server, folder):
     assert len(server.requests) == 1
 
 
-def test_a_killed_download_is_cleared_away(mirror, folder):
-    put(folder, "data.invalid/set/.partial-0123456789ab-file.txt.gz", b"half")
-    download(URL, folder, f"file://{mirror}")
-    assert data_files(folder) == ["file.txt.gz"]
+@pytest.fixture
+def large(mirror):
+    content = tar_of({"array": random.Random(0).randbytes(1 << 20)})
+    put(mirror, "data.invalid/RAW.tar", content)
+    return content
+
+
+def test_a_large_file_arrives_over_a_line_that_always_breaks(server, folder, large, waits):
+    server.cut_after = 1 << 17
+    assert download(LARGE_URL, folder, server.url).read_bytes() == large
+    assert server.starts == list(range(0, len(large), 1 << 17))
+    assert set(waits) == {1.0}
+    assert data_files(folder) == ["RAW.tar"]
+
+
+@pytest.mark.parametrize("changes", [False, True])
+def test_a_later_run_goes_on_unless_the_file_has_changed(server, mirror, folder, large, changes):
+    server.cut_after = 1 << 19
+    server.script["RAW.tar"] = [None, *[FAULTS["web page"]] * 4]
+    with pytest.raises(InputError, match="web page"):
+        download(LARGE_URL, folder, server.url)
+    if changes:
+        large = tar_of({"array": random.Random(1).randbytes(1 << 20)})
+        put(mirror, "data.invalid/RAW.tar", large)
+    assert download(LARGE_URL, folder, server.url).read_bytes() == large
+    assert server.starts[1] == (0 if changes else 1 << 19)
+
+
+@pytest.mark.parametrize(
+    "answer", [None, Reply(status=416), Reply(b"x", 206, {"Content-Range": "bytes 7-7/8"})]
+)
+def test_a_server_without_ranges_sends_the_file_whole(server, folder, large, answer):
+    server.script["RAW.tar"] = [cut(large), answer]
+    assert download(LARGE_URL, folder, server.url).read_bytes() == large
+
+
+def test_attempts_end_when_none_gets_further(server, folder, large):
+    server.script["RAW.tar"] = [cut(large)] * 20
+    with pytest.raises(InputError, match="was cut"):
+        download(LARGE_URL, folder, server.url)
+    assert len(server.requests) == 5
+
+
+def test_an_untrusted_certificate_is_named_at_once(tmp_path, mirror, folder, waits, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with serve(mirror, tls) as server:
+        with pytest.raises(InputError, match=r"certificate is not trusted.*REQUESTS_CA_BUNDLE"):
+            download(URL, folder, server.url)
+        assert waits == []
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+        assert download(URL, folder, server.url).read_bytes() == PACKED
 
 
 def test_downloads_can_be_their_own_mirror(server, folder):
@@ -142,5 +198,13 @@ def test_a_mirrors_password_is_kept_out_of_messages(server, folder):
 
 def test_folders_are_listed_alike_on_disk_and_on_a_server(server, mirror, folder):
     for source in (mirror, server.url):
-        assert list_folder("https://data.invalid/set/", source) == ["file.txt.gz"]
-        assert list_folder("https://data.invalid/none/", source) == []
+        assert list_folder("https://data.invalid/set/", source, ".*gz") == ["file.txt.gz"]
+        assert list_folder("https://data.invalid/none/", source, ".*gz") == []
+
+
+def test_an_error_page_is_no_empty_folder(server, folder):
+    server.script["set"] = [FAULTS["web page"]] * 6
+    with pytest.raises(InputError, match="web page"):
+        list_folder("https://data.invalid/set/", server.url, ".*gz")
+    assert list_folder("https://data.invalid/set/", server.url, ".*gz") == ["file.txt.gz"]
+    assert list_folder("https://data.invalid/set/", server.url, ".*tar") == []
