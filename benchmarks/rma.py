@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import struct
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ def rows() -> Iterator[Row]:
         ours = [sys.executable, "-c", OURS]
         peer = ["Rscript", "-e", PEER.strip().replace("\n", "; ")]
         run(ours, many, LAYOUT, scratch / "ours.tsv")  # also compiles, and caches the layout
-        if has_peer := bool(shutil.which("Rscript")):
+        if has_peer := _has_affy():
             run(peer, many, LAYOUT, scratch / "peer.tsv")
             _check_agreement(scratch / "ours.tsv", scratch / "peer.tsv")
 
@@ -64,6 +65,13 @@ def rows() -> Iterator[Row]:
         seconds, peak = run(ours, _linked(large, scratch / "large-500", 500), layout)
         data = "500 generated XDA arrays of U133 Plus 2.0's size"
         yield Row("RMA", data, seconds, interface="process", peak_mb=peak)
+
+
+def _has_affy() -> bool:
+    """R alone does not do: RSEM brings it along."""
+    command = ["Rscript", "-e", "library(affy)"]
+    found = shutil.which("Rscript")
+    return bool(found) and not subprocess.run(command, capture_output=True, check=False).returncode
 
 
 def _check_agreement(ours: Path, peer: Path) -> None:

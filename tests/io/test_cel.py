@@ -1,4 +1,5 @@
 import gzip
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
@@ -49,7 +50,7 @@ def test_chip_is_read_from_the_content(shared_data, name, chip):
 
 
 def test_real_garbled_file_is_refused_with_name_and_line(shared_data):
-    message = r"GSM317653\.CEL\.gz, line 83796:.* line 94360, line 255404, line 337629\."
+    message = r"GSM317653\.CEL\.gz, line 83796:.* line 94360:.* line 255404, line 337629\."
     with pytest.raises(InputError, match=message):
         read_cel(CelFile.on_disk(shared_data / "affy/odd/GSM317653.CEL.gz"))
 
@@ -82,8 +83,7 @@ def test_decimals_are_rounded_as_python_rounds_them():
     "line",
     [
         b"",
-        b"1\t0\t5.0\t1.0",
-        b"1\t0\t5.0\t1.0\t25\t7",
+        b"1\t0\t1.0\t25",
         b"1\t0\t5,0\t1,0\t25",
         b"1\t0\t5.0.1\t25",
         b"1\t0\t.\t1.0\t25",
@@ -98,6 +98,35 @@ def test_decimals_are_rounded_as_python_rounds_them():
 def test_bad_line_is_named(line):
     with pytest.raises(InputError, match=r"a\.CEL, line 13:"):
         read(TEXT.replace(LINE_13, line))
+
+
+def test_real_damage_that_spares_the_means_is_read_with_a_note(shared_data):
+    """Two of this file's four damaged lines still show their cells. The other two are mended."""
+    content = gzip.decompress((shared_data / "affy/odd/GSM317653.CEL.gz").read_bytes())
+    legible = content.replace(b"84\xc40", b"84.0").replace(b"2m2.0", b"222.0")
+    sound = read(legible.replace(b"\r\xaf", b"\r\n").replace(b"17.8c", b"17.8\t"))
+    found = read(legible)
+    np.testing.assert_array_equal(found.intensities, sound.intensities)
+    assert found.intensities[[20 + 640 * 399, 325 + 640 * 527]].tolist() == [539.5, 91.0]
+    assert "line 255404, line 337629" in found.note and not sound.note
+
+
+def test_a_stray_byte_is_refused_or_changes_no_intensity():
+    start, outcomes = TEXT.index(LINE_13), Counter()
+    for at in range(start, start + len(LINE_13) + 2):
+        for byte in set(range(256)) - set(b"0123456789. \t"):
+            with suppress(InputError):
+                found = read(TEXT[:at] + bytes([byte]) + TEXT[at + 1 :])
+                np.testing.assert_array_equal(found.intensities, VALUES)
+                outcomes[at - start] += bool(found.note)
+    after_mean = len(b"\t".join(LINE_13.split(b"\t")[:3]))
+    assert all(outcomes[at] > 230 for at in range(after_mean, len(LINE_13) + 2))
+
+
+def test_many_damaged_lines_are_refused():
+    assert read(TEXT.replace(b"5\r\n", b"?\r\n", 10)).note.count("line") == 10
+    with pytest.raises(InputError, match="more than 10 lines"):
+        read(TEXT.replace(b"5\r\n", b"?\r\n", 11))
 
 
 @pytest.mark.parametrize("kind", ["cel_text", "cel_xda", "cel_calvin"])

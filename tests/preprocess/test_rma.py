@@ -99,6 +99,16 @@ def test_blank_array_is_refused(tmp_path):
         rma(tmp_path, tmp_path / "Toy.CDF")
 
 
+def test_all_bad_arrays_are_named_in_one_pass(tmp_path):
+    (tmp_path / "Toy.CDF").write_bytes(text_cdf({"a": range(500)}))
+    good = text_cel(intensities(0))
+    arrays = [good[:5000], good, text_cel([7.0] * SIDE**2), text_cel(intensities(1), "Toy2"), b"?"]
+    for name, content in zip("abcde", arrays, strict=True):
+        (tmp_path / f"{name}.CEL").write_bytes(content)
+    with pytest.raises(InputError, match=r"(?s)3 arrays.*a\.CEL.*c\.CEL.*e\.CEL.*Toy2: 'd\.CEL'"):
+        rma(tmp_path, tmp_path / "Toy.CDF")
+
+
 def test_binary_array_without_numbers_is_refused(affy, tmp_path):
     content = (affy / "test3/cel_xda/TestA1.CEL").read_bytes()
     (tmp_path / "a.CEL").write_bytes(content[:50000] + b"\xff" * 2000 + content[52000:])

@@ -1,18 +1,21 @@
 """One Affymetrix array from a CEL file, in the text, XDA or Calvin format."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from invarix.compiled import in_threads
 from invarix.errors import InputError
 from invarix.io.affymetrix.cel_files import CelFile
 from invarix.io.affymetrix.cel_text import read_text_cells
 from invarix.io.affymetrix.chips import Chip
 from invarix.io.affymetrix.packed import Cursor, unpacked
 
+Result = TypeVar("Result")
 _XDA_MAGIC = b"\x40\0\0\0\x04\0\0\0"
 _CALVIN_MAGIC = b"\x3b\x01"
 _XDA_CELL = np.dtype([("mean", "<f4"), ("deviation", "<f4"), ("pixels", "<i2")])
@@ -24,6 +27,7 @@ class Cel:
     where: str
     chip: Chip
     intensities: NDArray[np.floating[Any]]  # the cell at (x, y) is number x + columns * y
+    note: str = ""  # on damage that left every intensity legible
 
 
 def read_cel(file: CelFile) -> Cel:
@@ -34,12 +38,46 @@ def read_cel(file: CelFile) -> Cel:
     if content.startswith(_CALVIN_MAGIC):
         return _read_calvin(content, file.where)
     if b"[CEL]" in content[:16]:
-        header, columns, rows, intensities = read_text_cells(content, file.where)
-        return Cel(file.where, Chip(_chip_type(header, file.where), columns, rows), intensities)
+        header, columns, rows, intensities, damaged = read_text_cells(content, file.where)
+        chip = Chip(_chip_type(header, file.where), columns, rows)
+        note = f"{file.name} is damaged in {damaged}, but X, Y and MEAN were legible and are used."
+        return Cel(file.where, chip, intensities, note if damaged else "")
     raise InputError(
         f"{file.where}: not a CEL file in the text, XDA or Calvin format (it begins with "
         f"{content[:16]!r}). Fetch it again, or leave it out."
     )
+
+
+def first_readable(files: list[CelFile]) -> Cel:
+    faults = []
+    for file in files:
+        try:
+            return read_cel(file)
+        except InputError as fault:
+            faults.append(fault)
+    raise bad_arrays(faults)
+
+
+def each_array(function: Callable[[CelFile], Result], files: list[CelFile]) -> list[Result]:
+    """`function` of every file, in threads. It goes on after a bad file, and names them all."""
+
+    def attempt(file: CelFile) -> Result | InputError:
+        try:
+            return function(file)
+        except InputError as fault:
+            return fault
+
+    results = in_threads(attempt, files)
+    if faults := [result for result in results if isinstance(result, InputError)]:
+        raise bad_arrays(faults)
+    return cast(list[Result], results)
+
+
+def bad_arrays(faults: list[InputError]) -> InputError:
+    """One error for all bad arrays, so that mending them does not take a run for each."""
+    if len(faults) == 1:
+        return faults[0]
+    return InputError("\n".join([f"{len(faults)} arrays cannot be used:", *map(str, faults)]))
 
 
 def _chip_type(header: bytes, where: str) -> str:

@@ -1,7 +1,6 @@
 """The cells of a text CEL file. Every line is checked, because damage hides inside valid gzips."""
 
 import re
-from itertools import islice
 
 import numpy as np
 from numpy import uint64
@@ -12,17 +11,26 @@ from invarix.compiled import kernel
 from invarix.errors import InputError
 
 _HEADER_BYTES = 1 << 16
-_SHORTEST_LINE = 10
+_SHORTEST_LINE, _LONGEST_LINE = 10, 1000
 _CELLS_START = re.compile(rb"\[INTENSITY\]\s+NumberCells=(\d{1,10})\s+CellHeader=[^\n]*\n")
-_CELL_LINE = re.compile(rb"\s*\d+\s+\d+(\s+[\d.]+){2}\s+\d+\s*")
-_DAMAGE_SEARCH_BYTES = 16 << 20
+MAX_DAMAGED_LINES = 10  # more suggest damage that also turned digits into other digits
+# Between two fields stand blanks, or one stray byte in place of the tab. MEAN must have its point,
+# since a stray byte within a number could otherwise pass for the number's end.
+_GAP = rb"(?:[ \t]+|[^\s\d.] *)"
+_LEGIBLE = re.compile(
+    rb" *(\d{1,5})%s(\d{1,5})%s(\d{1,9}\.\d{1,9})" % (_GAP, _GAP)
+    # What follows is the rest of STDV and NPIXELS. A lone whole number means that a field is gone.
+    + rb"(?:[ \t](?!\s*\d*\s*$).*|[^\s\d.]\d+\.\d+\s+\d+\s*)"
+)
+_LOST_LINE_END = re.compile(rb"\r[^\s\d](?= *\d)")
 _TAB, _NEWLINE, _RETURN, _SPACE, _POINT, _ZERO, _NINE = b"\t\n\r .09"
+_LONGEST_NUMBER = 20  # characters, beyond which the digits overflow
 _POWERS_OF_TEN = 10.0 ** np.arange(23)  # all exact
-_MEND = "The file is damaged; fetch it again, or leave this array out."
+_MEND = "The file is damaged. Leave this array out, unless you have a sound copy."
 
 
-def read_text_cells(content: bytes, where: str) -> tuple[bytes, int, int, Floats]:
-    """The header, the numbers of columns and rows, and each cell's mean intensity."""
+def read_text_cells(content: bytes, where: str) -> tuple[bytes, int, int, Floats, str]:
+    """The header, the numbers of columns and rows, each cell's mean, and any damaged lines."""
     start = _CELLS_START.search(content, 0, _HEADER_BYTES)
     header = content[: start.end()] if start else b""
     shape = [re.search(rb"\n%s=(\d{1,5})\s" % key, header) for key in (b"Cols", b"Rows")]
@@ -36,35 +44,65 @@ def read_text_cells(content: bytes, where: str) -> tuple[bytes, int, int, Floats
         )
 
     intensities = np.full(cells, np.nan)
-    lines = content if content.endswith(b"\n") else content + b"\n"
-    parsed, position = _parse_cells(
-        np.frombuffer(lines, np.uint8), len(header), columns, rows, intensities
-    )
-    if parsed < cells:
-        line = header.count(b"\n") + parsed + 1
-        text = lines[position : position + 80].partition(b"\n")[0].rstrip(b"\r")
-        found = ascii(text.decode("latin-1")) if text else "no more cells"
-        raise InputError(
-            f"{where}, line {line}: expected the X, Y, MEAN, STDV and NPIXELS of a new cell "
-            f"(number {parsed + 1} of {cells}), but found {found}. "
-            f"{_later_damage(lines, position, line)}{_MEND}"
+    text = content if content.endswith(b"\n") else content + b"\n"
+    damaged = _read_cells(text, len(header), columns, rows, intensities, where)
+    return header, columns, rows, intensities, damaged
+
+
+def _read_cells(
+    text: bytes, position: int, columns: int, rows: int, intensities: Floats, where: str
+) -> str:
+    """Fill `intensities`, and name the damaged lines. Each cell must be found exactly once."""
+    line, left = text.count(b"\n", 0, position) + 1, len(intensities)
+    legible: list[str] = []
+    faults: list[str] = []
+    while left > 0:
+        parsed, position = _parse_cells(
+            np.frombuffer(text, np.uint8), position, left, columns, rows, intensities
         )
-    return header, columns, rows, intensities
+        line, left = line + parsed, left - parsed
+        if not left:
+            break
+        end = text.find(b"\n", position)
+        bad = text[position:end][:_LONGEST_LINE].rstrip()
+        if not bad or bad.startswith(b"["):
+            faults.append(f"line {line}: no more cells, though {left} are to come")
+            break
+        if len(legible) + len(faults) == MAX_DAMAGED_LINES:
+            faults.append(f"line {line}: more than {MAX_DAMAGED_LINES} lines are damaged")
+            break
+        pieces = _LOST_LINE_END.split(bad)
+        if all(_salvage(piece, columns, rows, intensities) for piece in pieces):
+            legible.append(f"line {line}")
+        else:
+            shown = ascii(bad[:80].decode("latin-1"))
+            faults.append(f"line {line}: {shown} does not show the X, Y and MEAN of a new cell")
+        position, line, left = end + 1, line + 1, left - len(pieces)
+    if faults:
+        others = f" Also damaged: {', '.join(legible)}." if legible else ""
+        raise InputError(f"{where}, {'; '.join(faults)}.{others} {_MEND}")
+    return ", ".join(legible)
 
 
-def _later_damage(text: bytes, position: int, line: int) -> str:
-    """A sentence on the next few bad lines, which tells a slip from a ruined file."""
-    cells = text[position : position + _DAMAGE_SEARCH_BYTES].partition(b"\n[")[0]
-    later = enumerate(cells.rstrip().split(b"\n")[1:-1], line + 1)
-    bad = (f"line {number}" for number, cell in later if not _CELL_LINE.fullmatch(cell))
-    return f"Also damaged: {found}. " if (found := ", ".join(islice(bad, 5))) else ""
+def _salvage(line: bytes, columns: int, rows: int, intensities: Floats) -> bool:
+    """Take the intensity from a damaged line, if it shows that of a cell not yet read."""
+    if not (found := _LEGIBLE.fullmatch(line)):
+        return False
+    x, y = int(found[1]), int(found[2])
+    if x >= columns or y >= rows or not np.isnan(intensities[x + columns * y]):
+        return False
+    intensities[x + columns * y] = float(found[3])
+    return True
 
 
 @kernel
 def _parse_cells(
-    text: NDArray[np.uint8], start: int, columns: int, rows: int, intensities: Floats
+    text: NDArray[np.uint8], start: int, count: int, columns: int, rows: int, intensities: Floats
 ) -> tuple[int, int]:
-    """Fill `intensities`, which holds NaN. Returns the count of good lines and where they end.
+    """Read `count` lines into `intensities`, which holds NaN, or stop at the first that is bad.
+
+    Returns the number of good lines and where they end. A number is read as its digits over a
+    power of ten, both exact, so the quotient is correctly rounded.
 
     `text` ends in a newline, which stops every inner loop. Positions are unsigned, which spares
     each look-up the test for a negative index.
@@ -83,7 +121,7 @@ def _parse_cells(
         return at, value
 
     at = uint64(start)
-    for cell in range(len(intensities)):
+    for cell in range(count):
         line = int(np.int64(at))
         if line >= len(text):
             return cell, line
@@ -115,7 +153,7 @@ def _parse_cells(
             and y_end < mean_start
             and (decimals > 0 or text[mean_start] != _POINT)
             and mean_end < deviation_start
-            and mean_end - mean_start < uint64(20)
+            and mean_end - mean_start < uint64(_LONGEST_NUMBER)
             and 0 <= x < columns
             and 0 <= y < rows
             and digits >= 0
@@ -124,4 +162,4 @@ def _parse_cells(
             return cell, line
         intensities[x + columns * y] = digits / _POWERS_OF_TEN[decimals]
         at += one
-    return len(intensities), int(np.int64(at))
+    return count, int(np.int64(at))

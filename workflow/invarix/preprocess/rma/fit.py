@@ -8,6 +8,7 @@ Problem: one log2 value for each probe set and array, from the perfect-match cel
 3. Split each probe set's log2 values into array and probe effects (polish.py).
 """
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from tqdm import tqdm
 from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads, thread_count
 from invarix.errors import InputError, listed
-from invarix.io.affymetrix.cel import Cel, read_cel
+from invarix.io.affymetrix.cel import bad_arrays, each_array, first_readable, read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files
 from invarix.io.affymetrix.chip_layout import ChipLayout, cache_folder, check_layout, read_layout
 from invarix.io.affymetrix.chips import Chip, fetch_layout, same_chip
@@ -42,6 +43,7 @@ class RmaFit:
     expression: Floats  # arrays x probe sets, log2
     target: Floats  # the sorted intensities that every array is given
     probe_effects: Floats  # one for each of the layout's cells
+    notes: list[str]  # on arrays that were read in spite of damage
 
 
 def rma(cel_files: CelPaths, layout: str | Path | None = None) -> "pd.DataFrame":
@@ -54,8 +56,10 @@ def rma(cel_files: CelPaths, layout: str | Path | None = None) -> "pd.DataFrame"
 
     with open_cel_files(cel_files) as files:
         if layout is None:
-            layout = fetch_layout(read_cel(files[0]).chip.name, cache_folder())
+            layout = fetch_layout(first_readable(files).chip.name, cache_folder())
         fit = fit_rma(files, read_layout(layout))
+    for note in fit.notes:
+        logging.getLogger(__name__).warning(note)
     return pd.DataFrame(
         fit.expression.T,
         index=pd.Index(fit.layout.probe_sets, name="probeset"),
@@ -66,7 +70,7 @@ def rma(cel_files: CelPaths, layout: str | Path | None = None) -> "pd.DataFrame"
 
 def fit_rma(files: list[CelFile], layout: ChipLayout) -> RmaFit:
     """Keeps only each cell's rank, 4 bytes, from the reading of an array to the median polish."""
-    first = read_cel(files[0])
+    first = first_readable(files)
     try:
         check_layout(layout, first)
     except InputError:
@@ -75,7 +79,8 @@ def fit_rma(files: list[CelFile], layout: ChipLayout) -> RmaFit:
 
     ranks = np.empty((len(files), len(layout.cells)), np.int32)
     total = np.zeros(len(layout.cells))
-    for corrected in _correct_all(files, first, layout.cells, ranks):
+    notes: list[str] = []
+    for corrected in _correct_all(files, first.chip, layout.cells, ranks, notes):
         total += corrected  # in the files' order, so the sum does not depend on the threads
     target = total / len(files)
     normalised = log2_by_doubled_rank(target)
@@ -90,42 +95,60 @@ def fit_rma(files: list[CelFile], layout: ChipLayout) -> RmaFit:
         expression[:, probe_sets] = levels.T
 
     in_threads(polish, blocks_of_equal_size(layout.sizes, _VALUES_PER_BLOCK // len(files)))
-    return RmaFit(first.chip, layout, expression, target, effects)
+    return RmaFit(first.chip, layout, expression, target, effects, notes)
 
 
 def _correct_all(
-    files: list[CelFile], first: Cel, cells: NDArray[np.int32], ranks: NDArray[np.int32]
+    files: list[CelFile],
+    chip: Chip,
+    cells: NDArray[np.int32],
+    ranks: NDArray[np.int32],
+    notes: list[str],
 ) -> Iterator[Floats]:
-    """Yield each array's sorted corrected intensities, and fill its row of `ranks`."""
+    """Yield each array's sorted corrected intensities, fill its row of `ranks`, add its note."""
+    chips: dict[int, Chip] = {}
 
-    def correct(row: int) -> Floats | None:
-        cel = read_cel(files[row]) if row else first
-        if not same_chip(cel.chip, first.chip):
-            return None
-        corrected, ranks[row] = correct_and_rank(cel, cells)
-        return corrected
+    def correct(row: int) -> tuple[Floats, str] | InputError | None:
+        try:
+            cel = read_cel(files[row])
+            chips[row] = cel.chip
+            if not same_chip(cel.chip, chip):
+                return None
+            corrected, ranks[row] = correct_and_rank(cel, cells)
+        except InputError as fault:
+            return fault
+        return corrected, cel.note
 
-    rows = range(len(files))
+    rows, faults = range(len(files)), []
     step = _ARRAYS_PER_THREAD * thread_count()
     with tqdm(total=len(files), desc="RMA", unit="array", delay=2, disable=None) as progress:
         for start in rows[::step]:
-            for corrected in in_threads(correct, rows[start : start + step]):
-                if corrected is None:
-                    _check_one_chip(files)
-                else:
-                    yield corrected
+            for result in in_threads(correct, rows[start : start + step]):
+                if isinstance(result, InputError):
+                    faults.append(result)
+                elif result:
+                    yield result[0]
+                    notes += filter(None, result[1:])
                 progress.update()
+    _refuse(faults, [(files[row], chips[row]) for row in sorted(chips)])
 
 
 def _check_one_chip(files: list[CelFile]) -> None:
-    chips = in_threads(lambda file: read_cel(file).chip, files)
-    if all(same_chip(chip, chips[0]) for chip in chips):
-        return
-    groups = []
-    for chip, _ in Counter(chips).most_common():
-        names = [file.name for file, its in zip(files, chips, strict=True) if its == chip]
-        groups.append(f"{chip.name}: {listed(names, 10)}")
-    raise InputError(
-        f"The arrays are of different chips, which RMA cannot mix. {'; '.join(groups)}. "
-        "Keep the arrays of one chip, or make one dataset for each."
-    ) from None
+    chips = each_array(lambda file: read_cel(file).chip, files)
+    _refuse([], list(zip(files, chips, strict=True)))
+
+
+def _refuse(faults: list[InputError], chips: list[tuple[CelFile, Chip]]) -> None:
+    """Name all arrays that are damaged or of another chip, if there are any."""
+    messages = [str(bad_arrays(faults))] if faults else []
+    if not all(same_chip(chip, chips[0][1]) for _, chip in chips):
+        groups = [
+            f"{chip.name}: {listed([file.name for file, its in chips if its == chip], 10)}"
+            for chip, _ in Counter(chip for _, chip in chips).most_common()
+        ]
+        messages.append(
+            f"The arrays are of different chips, which RMA cannot mix. {'; '.join(groups)}. "
+            "Keep the arrays of one chip, or make one dataset for each."
+        )
+    if messages:
+        raise InputError("\n".join(messages)) from None

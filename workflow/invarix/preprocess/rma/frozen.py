@@ -14,6 +14,7 @@ The frozen state goes into model files, so it is a few small numeric arrays:
 Numba is imported only to read an array, so writing a model file stays quick.
 """
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -103,6 +104,8 @@ def summarise(cel: str | Path | CelFile, frozen: Frozen) -> Floats:
     from invarix.preprocess.rma.background import log2_by_doubled_rank, rank
 
     array = read_cel(cel if isinstance(cel, CelFile) else CelFile.on_disk(Path(cel)))
+    if array.note:
+        logging.getLogger(__name__).warning(array.note)
     trained_on = chip_of(frozen)
     if not same_chip(array.chip, trained_on):
         raise InputError(
@@ -138,11 +141,11 @@ def _medians(levels: Floats, sizes: NDArray[Any]) -> Floats:
 
 def summarise_path(paths: CelPaths, frozen: Frozen) -> tuple[list[str], Floats]:
     """Sample names and samples x probe sets of a CEL file, folder or archive, each array alone."""
-    from invarix.compiled import in_threads
+    from invarix.io.affymetrix.cel import each_array
 
     with open_cel_files(paths) as files:
         check_distinct_names(files)
-        rows = in_threads(lambda file: summarise(file, frozen), files)
+        rows = each_array(lambda file: summarise(file, frozen), files)
     return [sample_name(file.name) for file in files], np.array(rows)
 
 
