@@ -125,9 +125,7 @@ d1:
 d2:
   citation: GEO GSE5847; Lausser et al. 2020, table 3, d2.
   status: likely; never run on the real download
-  note: &subjects >-
-    Several samples may come from one subject. They share a fold only if GEO has a field for
-    subjects, or `group` names one.
+  repeated_subjects: true # the field patient_id is found by its name
   geo: GSE5847
   platform: GPL96
   geo_files: cel
@@ -149,13 +147,15 @@ d3:
 d4:
   citation: GEO GSE13601; Lausser et al. 2020, table 3, d4.
   status: matched; never run on the real download
-  note: *subjects
+  repeated_subjects: true
   geo: GSE13601
   platform: GPL8300
   geo_files: cel
   drop_controls: true
   class_words: {normal: normal, tumour: [tumor, tumour, cancer, carcinoma]}
   sizes: {normal: 26, tumour: 31}
+  group: title
+  group_pattern: '^\S+\s+(\S+)' # the title's second word is taken for the patient (unconfirmed)
 
 d5:
   citation: GEO GSE30929; Lausser et al. 2020, table 3, d5.
@@ -205,7 +205,8 @@ d8:
 d9:
   citation: GEO GSE4494; Lausser et al. 2020, table 3, d9.
   status: likely; never run on the real download
-  note: *subjects
+  note: Each strain has six rats, with five brain regions each. No field is known to name the rat.
+  repeated_subjects: true
   geo: GSE4494
   platform: GPL85
   geo_files: cel
@@ -216,7 +217,7 @@ d9:
 d10:
   citation: GEO GSE6631; Lausser et al. 2020, table 3, d10.
   status: matched; never run on the real download
-  note: *subjects
+  repeated_subjects: true
   geo: GSE6631
   platform: GPL8300
   geo_files: cel
@@ -225,6 +226,8 @@ d10:
   class_words: {normal: normal}
   other_class: cancer
   sizes: {normal: 22, cancer: 22}
+  group: title
+  group_pattern: '(\d+)\W*$' # the number that ends the title
 
 d11:
   citation: GEO GSE10072; Lausser et al. 2020, table 3, d11.
@@ -236,6 +239,7 @@ d11:
   label: title
   class_words: {normal: normal, tumour: tumor}
   sizes: {normal: 49, tumour: 58}
+  repeated_subjects: true
   group: title
   group_pattern: 'GT\d+'
 
@@ -284,7 +288,8 @@ d16:
 d17:
   citation: GEO GDS963; Lausser et al. 2020, table 3, d17.
   status: likely; never run on the real download
-  note: *subjects
+  note: Several samples probably come from one person. No field is known to name the person.
+  repeated_subjects: true
   geo: GDS963
   geo_files: cel
   drop_controls: true
@@ -334,6 +339,7 @@ d21:
   class_words: {normal: normal}
   other_class: tumour
   sizes: {normal: 134, tumour: 134}
+  repeated_subjects: true
   group: title
   group_pattern: '(\S+)[TN]$' # tumours' titles end in the patient and T; N is expected for normals
 

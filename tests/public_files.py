@@ -96,10 +96,10 @@ def counts(seed, samples):
     return np.random.default_rng(seed).lognormal(5, 2, (GENES, samples)).round()
 
 
-def put_firehose(mirror, cohort, samples, raw=False, extra_members=()):
+def put_firehose(mirror, cohort, samples, raw=False, extra_members=(), instrument="hiseq"):
     table = "RSEM_genes" if raw else "RSEM_genes_normalized"
     measures = ["raw_count", "scaled_estimate", "transcript_id"] if raw else ["normalized_count"]
-    values = counts(sum(cohort.encode()), len(samples)) + 0.25
+    values = counts(sum((cohort + instrument).encode()), len(samples)) + 0.25
     genes = ["?|100130426", "SLC35E2|728661", "SLC35E2|9906"]
     genes += [f"GENE{i}|{i}" for i in range(3, GENES)]
     rows = [
@@ -108,7 +108,7 @@ def put_firehose(mirror, cohort, samples, raw=False, extra_members=()):
     ]
     for gene, row in zip(genes, values, strict=True):
         rows.append([gene, *(c for v in row for c in (v, v / 1e6, "uc001.1")[: len(measures)])])
-    stem = f"rnaseqv2__illuminahiseq_rnaseqv2__unc_edu__Level_3__{table}__data"
+    stem = f"rnaseqv2__illumina{instrument}_rnaseqv2__unc_edu__Level_3__{table}__data"
     name = f"gdac.broadinstitute.org_{cohort}.Merge_{stem}.Level_3.2016012800.0.0"
     members = {**dict(extra_members), f"{name}/{cohort}.{stem}.data.txt": tsv(rows)}
     archive = tar_of(members, "w:gz")
@@ -118,7 +118,8 @@ def put_firehose(mirror, cohort, samples, raw=False, extra_members=()):
     return values.T
 
 
-def put_gdc(server, cohort, samples):
+def put_gdc(server, cohort, samples, facts=None):
+    """`facts` maps a barcode to more fields of its sample."""
     values = counts(sum(cohort.encode()), len(samples)).astype(int).T
     server.gdc[f"TCGA-{cohort}"] = hits = []
     for number, (barcode, sample) in enumerate(zip(samples, values, strict=True)):
@@ -130,7 +131,7 @@ def put_gdc(server, cohort, samples):
         ]
         file = f"{number:04}{cohort}-uuid"
         put(server.folder, f"api.gdc.cancer.gov/data/{file}", tsv(rows))
-        case = {"samples": [{"submitter_id": barcode}]}
+        case = {"samples": [{"submitter_id": barcode, **(facts or {}).get(barcode, {})}]}
         hits.append(
             {"file_id": file, "md5sum": hashlib.md5(tsv(rows)).hexdigest(), "cases": [case]}
         )

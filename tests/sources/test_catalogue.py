@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import yaml
 
+from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.preprocess.groups import subjects_of
 from invarix.preprocess.labels import select_samples
 from invarix.sources.catalogue import catalogue, resolve
 from invarix.sources.kinds import local_inputs
+from invarix.sources.load import design
 from invarix.spec import DatasetSpec, as_list
 from public_files import load
 
@@ -47,6 +49,8 @@ def test_each_class_word_gives_its_own_class(name):
     ("name", "titles"),
     [
         ("d11", ["Lung Tumor_GT00006", "Normal Lung_GT00006", "Lung Tumor_GT00042"]),
+        ("d4", ["Tumor 12", "Normal 12", "Tumor 7"]),
+        ("d10", ["Cancer 12", "Normal mucosa 12", "Cancer 2"]),
         ("d21", ["tumor A01T", "normal A01N", "tumor A02T"]),
     ],
 )
@@ -56,6 +60,15 @@ def test_paired_studies_are_grouped_by_patient(name, titles):
     assert subjects[0] == subjects[1] != subjects[2]
     published = resolve({"name": name, "protocol": "published"})
     assert subjects_of(fields, list("tnt"), published, name)[0] is None
+
+
+@pytest.mark.parametrize("name", ["d9", "d17"])
+def test_subjects_that_repeat_ungrouped_are_a_fact_of_the_dataset(name):
+    samples = {"sample": list("abcdef"), "label": list("xxxyyy"), "cage": list("112334")}
+    measured = Dataset.of(np.eye(6), list("uvwxyz"), samples)
+    assert design(measured, resolve(name)).ungrouped_subjects
+    assert not design(measured, resolve({"name": name, "group": "cage"})).ungrouped_subjects
+    assert not design(measured, resolve("d1")).ungrouped_subjects
 
 
 def test_the_unidentified_dataset_offers_its_stand_in():

@@ -1,5 +1,7 @@
 import gzip
+import io
 import json
+import re
 import shutil
 import tarfile
 from collections import Counter
@@ -15,10 +17,22 @@ from invarix.preprocess.genes import merge_probes
 from invarix.sources.fetch import fetch, geo_folder
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
-from public_files import SERIES, load, put, put_platforms, put_raw_series, series_matrix, tar_of
+from loopback import Reply
+from public_files import (
+    SERIES,
+    load,
+    put,
+    put_platforms,
+    put_raw_series,
+    series_matrix,
+    tar_of,
+    tsv,
+)
 
 MATRIX = f"{SERIES}/matrix/GSE1234_series_matrix.txt.gz"
 STATES = ("characteristics_ch1", ["state: ill", "state: well"] * 2)
+COUNTS = "GSE201926_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+BY_PHENOTYPE = {"geo": "GSE201926", "label": "phenotype"}
 BY_STATE = {"geo": "GSE1234", "label": "state"}
 
 
@@ -124,6 +138,87 @@ def test_a_series_without_values_says_what_to_do(tmp_path, shared_data):
         load({"geo": "GSE99709", "label": "treated with"}, tmp_path, shared_data / "mirror")
 
 
+@pytest.fixture
+def endometrium(mirror, shared_data):
+    """GSE201926's real description in the mirror, and the bytes of NCBI's real counts."""
+    place = "ftp.ncbi.nlm.nih.gov/geo/series/GSE201nnn/GSE201926"
+    shutil.copytree(shared_data / "mirror" / place, mirror / place)
+    return (shared_data / "geo" / COUNTS).read_bytes()
+
+
+def test_an_rna_seq_series_gets_ncbis_counts(tmp_path, server, endometrium):
+    server.script["download"] = [Reply(status=404), Reply(b"<html>robot?"), Reply(endometrium)]
+    dataset = load(BY_PHENOTYPE, tmp_path, server.url)
+    query = f"/geo/download/?type=rnaseq_counts&acc=GSE201926&format=file&file={COUNTS}"
+    assert server.requests[-1] == f"/www.ncbi.nlm.nih.gov{query}"
+    expected = pd.read_csv(io.BytesIO(endometrium), sep="\t", index_col=0, compression="gzip")
+    np.testing.assert_array_equal(dataset.matrix, expected[dataset.samples].T)
+    assert dataset.features == list(map(str, expected.index))
+    assert ["insensitiv" in label for label in dataset.labels] == [True] * 6 + [False] * 6
+    assert (dataset.scale, dataset.normalise) == ("counts", "upper-quartile")
+    assert dataset.fields["age"][:2] == ["26", "30"]
+
+
+def test_counts_are_joined_by_id_and_samples_without_are_named(tmp_path, mirror, endometrium):
+    table = pd.read_csv(io.BytesIO(endometrium), sep="\t", index_col=0, compression="gzip")[:500]
+    content = gzip.compress(table.iloc[:, :0:-1].to_csv(sep="\t").encode())
+    put(mirror, f"www.ncbi.nlm.nih.gov/geo/download/{COUNTS}", content)
+    dataset = load(BY_PHENOTYPE, tmp_path, mirror)
+    np.testing.assert_array_equal(dataset.matrix, table.iloc[:, 1:].T)
+    assert "no counts by NCBI (1): 'GSM6081173'" in " ".join(dataset.notes)
+
+
+def submitters_table(rows):
+    return b"^PLATFORM = GPL96\n!platform_table_begin\n" + tsv(rows) + b"!platform_table_end\n"
+
+
+def test_the_real_submitters_table_stands_in_for_the_annotation(tmp_path, mirror, shared_data):
+    real = shared_data / "mirror/ftp.ncbi.nlm.nih.gov/geo"
+    shutil.copytree(real / "datasets", mirror / "ftp.ncbi.nlm.nih.gov/geo/datasets")
+    family = gzip.decompress(next(real.rglob("GSE781_family.soft.gz")).read_bytes())
+    table = re.search(rb"(?s)\^PLATFORM = GPL97.*?!platform_table_end\s", family)[0]
+    put(mirror, "www.ncbi.nlm.nih.gov/geo/query/GPL97.soft", table)
+    dataset = load({"geo": "GDS507", "label": "disease state"}, tmp_path, mirror)
+    assert dataset.symbols[dataset.features.index("200000_s_at")] == "PRPF8"
+    assert "from the submitter's table" in " ".join(dataset.notes)
+
+
+def test_symbols_may_stand_in_gene_assignment(tmp_path, mirror, server):
+    put(mirror, MATRIX, series_matrix([STATES]))
+    rows = [
+        ["ID", "gene_assignment"],
+        ["p0_at", "NM_1 // TP53 // tumor protein // 17p13 // 7157 /// ENST1 // TP53 // tumor"],
+        ["p1_at", "NM_2 // A1 // one /// NM_3 // B2 // two"],
+        ["p2_at", "---"],
+    ]
+    whole = submitters_table(rows)
+    server.script["acc.cgi"] = [Reply(whole[:-30]), Reply(whole)]
+    dataset = load(BY_STATE | {"annotation": "GPL96"}, tmp_path, server.url)
+    assert dataset.symbols[:4] == ["TP53", "A1///B2", "", ""]
+    assert server.requests[-1].endswith("acc.cgi?targ=self&acc=GPL96&form=text&view=full")
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_failing_annotation_is_retried_and_then_noted(tmp_path, mirror, server, status):
+    put(mirror, MATRIX, series_matrix([STATES]))
+    annotation = gzip.compress(submitters_table([["ID", "Gene symbol"], ["p0_at", "TP53"]]))
+    put(mirror, "ftp.ncbi.nlm.nih.gov/geo/platforms/GPLnnn/GPL96/annot/GPL96.annot.gz", annotation)
+    server.script["GPL96.annot.gz"] = [Reply(status=status)] * 2
+    assert load(BY_STATE, tmp_path / "passing", server.url).symbols[0] == "TP53"
+    server.script["GPL96.annot.gz"] = [Reply(status=status)] * 10
+    dataset = load(BY_STATE, tmp_path, server.url)
+    assert dataset.symbols is None
+    assert "symbols of GPL96 could not be fetched" in " ".join(dataset.notes)
+    with pytest.raises(InputError, match=f"no annotation of GPL96.*{status}"):
+        load(BY_STATE | {"annotation": "GPL96"}, tmp_path, server.url)
+
+
+def test_a_passing_404_does_not_lose_the_series_matrix(tmp_path, mirror, server):
+    put(mirror, MATRIX, series_matrix([STATES]))
+    server.script["GSE1234_series_matrix.txt.gz"] = [Reply(status=404)] * 2
+    assert load(BY_STATE, tmp_path, server.url).labels == ["ill", "well"] * 2
+
+
 def test_several_platforms(tmp_path, mirror, server):
     put_platforms(mirror)
     for source in (mirror, server.url):
@@ -181,6 +276,42 @@ def test_raw_arrays_come_one_by_one_when_there_is_no_tar(tmp_path, mirror, share
     rows = [("title", list("AABB")), ("supplementary_file", [f"ftp://{p}" for p in places])]
     put(mirror, MATRIX, series_matrix(rows, probes=[]))
     assert_rma_of_r(load(entry, tmp_path, mirror), shared_data)
+
+
+@pytest.mark.parametrize(
+    ("settings", "ending", "message"),
+    [
+        ({"label": "titel"}, "CEL", "no field 'titel'"),
+        ({"sizes": {"A": 3, "B": 2}}, "CEL", "no field's words give"),
+        ({"platform": "GPL570"}, "CEL", "no samples on GPL570"),
+        ({}, "idat", "no Affymetrix CEL file of 'GSM1'.*geo_files: matrix"),
+        ({}, "CEL", "Could not get the layout of RG_U34A"),
+        ({"layout": "affy/test3/layout/xda/Test3.CDF"}, "CEL", "is an array of RG_U34A"),
+    ],
+)
+def test_mistakes_are_found_before_the_raw_arrays_are_fetched(
+    tmp_path, mirror, server, shared_data, monkeypatch, settings, ending, message
+):
+    entry = put_raw_series(mirror, shared_data)
+    places = [f"ftp.ncbi.nlm.nih.gov/geo/samples/GSM{i}.{ending}.gz" for i in "1234"]
+    put(mirror, places[0], (shared_data / "affy/odd/SG2_u34a.CEL.gz").read_bytes())
+    rows = [("title", list("AABB")), ("supplementary_file", [f"ftp://{p}" for p in places])]
+    put(mirror, MATRIX, series_matrix(rows, probes=[]))
+    monkeypatch.chdir(shared_data)
+    with pytest.raises(InputError, match=message):
+        load(entry | settings, tmp_path, server.url)
+    assert not any("RAW.tar" in request for request in server.requests)
+
+
+def test_a_legibly_damaged_array_is_used_and_noted(tmp_path, mirror, shared_data):
+    entry = put_raw_series(mirror, shared_data)
+    texts = [path.read_bytes() for path in sorted((shared_data / "affy/test3/cel_text").iterdir())]
+    members = {f"GSM{i + 1}.CEL": texts[i % 2] for i in range(4)}
+    members["GSM3.CEL"], changed = re.subn(rb"(\n +5\t +0\t.*)\t", rb"\1c", texts[0], count=1)
+    put(mirror, f"{SERIES}/suppl/GSE1234_RAW.tar", tar_of(members))
+    dataset = load(entry, tmp_path, mirror)
+    np.testing.assert_array_equal(dataset.matrix[2], dataset.matrix[0])
+    assert changed and "GSM3.CEL is damaged in line" in " ".join(dataset.notes)
 
 
 def test_a_raw_tar_writes_nothing(tmp_path, mirror, shared_data):

@@ -102,12 +102,55 @@ def test_gdc_downloads_serve_as_a_mirror(tmp_path, server):
             np.testing.assert_array_equal(again.matrix, first.matrix)
 
 
-def test_a_sample_sequenced_twice_keeps_both_in_one_group(tmp_path, server):
+@pytest.fixture
+def colon(server):
+    """TCGA-A6-6650 as it is at the GDC: frozen twice, and once in formalin."""
+    kinds = ["6650-01A", "6650-01A", "6650-01B", "0001-01A", "0001-01B", "0001-06A", "0002-06A"]
+    kinds += ["0003-01A", "0001-11A", "0001-11A", "6650-11A"]
+    facts = {
+        "TCGA-A6-6650-01B": {"preservation_method": "FFPE"},
+        "TCGA-A6-0003-01A": {"portions": [{"is_ffpe": True}]},
+    }
     put_kidneys(put_gdc, server)
-    put_gdc(server, "KICH", barcodes("KL")[:1] * 2)
-    samples = load(GDC, tmp_path, server.url).sample_table
-    assert samples["sample"][0] != samples["sample"][1]
-    assert samples["group"][0] == samples["group"][1]
+    return put_gdc(server, "COAD", [f"TCGA-A6-{kind}" for kind in kinds], facts)
+
+
+def test_gdc_keeps_one_frozen_primary_sample_a_patient(tmp_path, server, colon):
+    dataset = load(GDC | {"tcga": ["COAD", "KICH"]}, tmp_path, server.url)
+    assert dataset.labels == ["COAD"] * 2 + ["KICH"] * 4
+    np.testing.assert_array_equal(dataset.matrix[:2], colon[[3, 0]])
+    notes = " ".join(dataset.notes)
+    assert "(FFPE) (2): 'TCGA-A6-0003-01A', 'TCGA-A6-6650-01B'" in notes
+    assert "further tumours (2): 'TCGA-A6-0001-06A', 'TCGA-A6-0002-06A'" in notes
+    assert "sample (3): 'TCGA-A6-0001-01B'" in notes
+
+
+@pytest.mark.parametrize(
+    ("settings", "rows"),
+    [
+        ({"label": "tissue"}, [3, 8, 0, 10]),
+        ({"label": "tissue", "exclude": "TCGA-A6-0001-01A"}, [4, 8, 0, 10]),
+        ({"label": "sample_type", "classes": ["01", "06"]}, [3, 5, 6, 0]),
+        ({"label": "tissue", "tissue": "all"}, [3, 4, 5, 8, 9, 6, 7, 0, 1, 2, 10]),
+    ],
+)
+def test_gdc_filters_give_way_to_the_settings(tmp_path, server, colon, settings, rows):
+    dataset = load(GDC | {"tcga": "COAD"} | settings, tmp_path, server.url)
+    np.testing.assert_array_equal(dataset.matrix, colon[rows])
+
+
+def test_firehose_joins_both_instruments_with_no_sample_twice(tmp_path, mirror):
+    put_firehose(mirror, "KICH", barcodes("KL"))
+    hiseq = put_firehose(mirror, "UCEC", barcodes("AX", 3, 0))
+    entry = {"tcga": ["UCEC", "KICH"]}
+    with pytest.raises(InputError, match=r"UCEC.Merge_rnaseqv2__illuminaga"):
+        load(entry, tmp_path, mirror)
+    older = put_firehose(mirror, "UCEC", barcodes("AX", 6, 0)[2:], instrument="ga")
+    dataset = load(entry, tmp_path, mirror)
+    np.testing.assert_array_equal(dataset.matrix[4:], np.vstack([hiseq, older[1:]]))
+    assert dataset.sample_table["batch"] == ["HiSeq"] * 7 + ["GA"] * 3
+    assert "on the HiSeq too (1): 'TCGA-AX-0002" in " ".join(dataset.notes)
+    assert "batch" not in load(entry | {"batch": None}, tmp_path, mirror).sample_table
 
 
 def test_an_empty_page_is_retried_and_never_ends_the_list(tmp_path, server):

@@ -45,6 +45,7 @@ class Dataset:
     citation: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # file name to SHA-256
     notes: list[str] = field(default_factory=list)  # what reading changed or left out
+    ungrouped_subjects: bool = False  # subjects are known to repeat, but not which samples do
     reading: dict[str, Any] = field(default_factory=dict)  # settings to read new samples alike
     frozen: dict[str, NDArray[Any]] = field(default_factory=dict)  # RMA's fitted arrays
 

@@ -8,7 +8,7 @@ _ONE_OR_SEVERAL = ("validate_on", "tcga", "platform", "exclude", "ignore_words")
 # Keys that say what is done with a dataset, and not what it is.
 _USE = ("validate_on", "status")
 # Keys that describe the samples, and change no value.
-_DESIGN = ("group", "group_pattern", "batch", "citation", "note")
+_DESIGN = ("group", "group_pattern", "repeated_subjects", "batch", "citation", "note")
 
 
 def as_list(value: Any) -> list[str]:
@@ -65,6 +65,7 @@ class DatasetSpec:
     cohort_sizes: dict[str, int | list[int]] | None = None
     group: str | None = AUTO
     group_pattern: str | None = None
+    repeated_subjects: bool = False
     batch: str | None = AUTO
 
     # Values.

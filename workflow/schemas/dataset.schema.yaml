@@ -73,6 +73,7 @@ properties:
   cohort_sizes: *sizes
   group: {type: [string, "null"]}
   group_pattern: *text
+  repeated_subjects: {type: boolean}
   batch: {type: [string, "null"]}
 
   # Values.

@@ -1,4 +1,4 @@
-"""A GEO series or curated dataset as a cohort: its deposited values, or RMA of its raw arrays."""
+"""A GEO study as a cohort: its deposited values, NCBI's counts, or RMA of its raw arrays."""
 
 import re
 from collections import Counter
@@ -10,39 +10,42 @@ from pathlib import Path
 import numpy as np
 from isal import igzip
 
-from invarix.dataset import Dataset
-from invarix.errors import InputError
-from invarix.io.download import NotFound, list_folder
+from invarix.dataset import Columns, Dataset, take_rows
+from invarix.errors import InputError, listed
+from invarix.io.download import NotFound, download, list_folder
 from invarix.io.geo import as_columns, read_family, read_gds, read_series_matrix
 from invarix.io.ids import merge_rows
 from invarix.preprocess.labels import label_fields, label_samples
 from invarix.sources.fetch import Fetcher, Manifest, geo_folder, paths
 from invarix.spec import DatasetSpec
 
+_COUNTS = "www.ncbi.nlm.nih.gov/geo/download"
+_CEL_ADDRESS = re.compile(r"(?i)(?:ftp|https)://ftp\.ncbi\.nlm\.nih\.gov/[^\s;]+\.cel(?:\.gz)?")
+_NO_ARRAYS = "To use the deposited values instead, set `geo_files: matrix` and their `scale:`."
 _VALUES_SHOWN = 10
 _CHARACTERS_SHOWN = 100
 
 
 def fetch(spec: DatasetSpec, fetcher: Fetcher) -> None:
-    accession, wanted, kind = str(spec.geo), spec.platform, spec.geo_files
-    files = fetch_description(accession, wanted, fetcher, soft=kind == "soft")
-    platforms = wanted or sorted({found for path in files for found in _platforms(path)})
-    if len(platforms) > 1 and not wanted:
+    accession = str(spec.geo)
+    files = fetch_description(accession, spec.platform, fetcher, soft=spec.geo_files == "soft")
+    platforms = spec.platform or sorted({found for path in files for found in _platforms(path)})
+    if len(platforms) > 1 and not spec.platform:
         raise InputError(
             f"{accession} has several platforms: {', '.join(platforms)}. Choose with "
             f"`platform: {platforms[0]}`; `invarix inspect {accession}` shows their samples."
         )
-    if kind == "cel":
-        _fetch_arrays(spec, files[0], platforms, fetcher)
-        if not spec.layout:
-            from invarix.sources.raw_arrays import fetch_layout_of
-
-            chosen = label_fields(_tables(spec, fetcher.manifest)[0].sample_table, spec)
-            fetch_layout_of(chosen, paths(fetcher.manifest, "cel"), fetcher)
+    if spec.geo_files == "cel":
+        _fetch_arrays(spec, files[0], fetcher)
+    elif _mentions(files[0], ("!Sample_library_strategy",), "RNA-Seq"):
+        tables = _tables(spec, fetcher.manifest)
+        if not all(table.features for table in tables) and _is_rna_seq(tables):
+            _fetch_counts(spec, fetcher)
+            return
     if not spec.annotation:
+        has_tables = bool(paths(fetcher.manifest, "family"))  # the submitter's, within the file
         for platform in platforms:
-            with suppress(NotFound):  # GEO annotates only its curated platforms
-                fetcher.get_annotation(platform)
+            fetcher.get_annotation(platform, optional=True, submitters=not has_tables)
 
 
 def fetch_description(
@@ -71,15 +74,12 @@ def _fetch_matrices(accession: str, platforms: list[str], fetcher: Fetcher) -> l
     folder = f"{geo_folder(accession)}/matrix/"
     with suppress(NotFound):
         return [fetcher.get("matrix", f"{folder}{accession}_series_matrix.txt.gz")]
-    if not platforms:
-        listing = " ".join(list_folder(folder, fetcher.mirror))
-        platforms = re.findall(rf"{accession}-(GPL\d+)_series_matrix\.txt\.gz", listing)
+    names = [f"{accession}-{platform}_series_matrix.txt.gz" for platform in platforms]
+    pattern = rf"{accession}(-GPL\d+)?_series_matrix\.txt\.gz"
     found: list[Path] = []
-    for platform in platforms:
+    for name in names or list_folder(folder, fetcher.mirror, pattern):
         try:
-            found.append(
-                fetcher.get("matrix", f"{folder}{accession}-{platform}_series_matrix.txt.gz")
-            )
+            found.append(fetcher.get("matrix", folder + name, doubt_404=True))
         except NotFound:
             if found:
                 raise
@@ -103,30 +103,62 @@ def _platforms(path: Path) -> list[str]:
     return _mentions(path, ("!Sample_platform_id", "!dataset_platform "), r"GPL\d+")
 
 
-def _fetch_arrays(
-    spec: DatasetSpec, description: Path, platforms: list[str], fetcher: Fetcher
-) -> None:
-    accession = str(spec.geo)
-    if len(platforms) != 1:
-        raise InputError(f"{accession}: RMA takes one chip type. Give one `platform:`.")
-    series = next(
-        iter(_mentions(description, ("!dataset_reference_series",), r"GSE\d+")), accession
-    )
+def _is_rna_seq(tables: list[Dataset]) -> bool:
+    return any("RNA-Seq" in table.sample_table.get("library_strategy", []) for table in tables)
+
+
+def _fetch_counts(spec: DatasetSpec, fetcher: Fetcher) -> None:
+    name = f"{spec.geo}_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+    url = f"https://{_COUNTS}/?type=rnaseq_counts&acc={spec.geo}&format=file&file={name}"
+    try:
+        fetcher.get("counts", url, stored_as=f"{_COUNTS}/{name}", doubt_404=True)
+    except NotFound as error:
+        raise NotFound(
+            f"{spec.geo} has no table of values, and no counts by NCBI were found: it computes "
+            f"them for most human series. {error} Or download the series' supplementary counts, "
+            "and give them as `expression:` with a sample sheet."
+        ) from None
+
+
+def _fetch_arrays(spec: DatasetSpec, description: Path, fetcher: Fetcher) -> None:
+    """All that can be wrong with the settings is found before the large download."""
+    from invarix.sources.raw_arrays import check_chip, fetch_layout_of
+
+    tables = _tables(spec, fetcher.manifest)
+    if len(tables) != 1:
+        raise InputError(f"{spec.geo}: RMA takes one chip type. Give one `platform:`.")
+    chosen = label_fields(tables[0].sample_table, spec)
+    urls = _array_addresses(chosen, str(spec.geo))
+    if urls:
+        with suppress(NotFound):  # a mirror may hold the archive alone
+            check_chip(download(urls[0], fetcher.folder, fetcher.mirror), spec.layout, fetcher)
+
+    references = _mentions(description, ("!dataset_reference_series",), r"GSE\d+")
+    series = references[0] if references else str(spec.geo)
     try:
         fetcher.get("cel", f"{geo_folder(series)}/suppl/{series}_RAW.tar")
     except NotFound as error:
-        address = r'(?i)(?:ftp|https)://ftp\.ncbi\.nlm\.nih\.gov/[^\s"]+\.cel(?:\.gz)?'
-        urls = _mentions(description, ("!Sample_supplementary_file",), address)
         try:
             for url in urls:
-                fetcher.get("cel", url)
+                fetcher.get("cel", url, doubt_404=True)
         except NotFound:
             urls = []
         if not urls:
-            raise NotFound(
-                f"Found no raw CEL files of {accession}. {error} To use the deposited values "
-                "instead, set `geo_files: matrix` and their `scale:`."
-            ) from None
+            raise NotFound(f"Found no raw CEL files of {spec.geo}. {error} {_NO_ARRAYS}") from None
+    if not spec.layout:
+        fetch_layout_of(chosen, paths(fetcher.manifest, "cel"), fetcher)
+
+
+def _array_addresses(chosen: Dataset, accession: str) -> list[str]:
+    """Of each sample's CEL file. None where the study does not list its samples' files."""
+    lists = [cells for name, cells in chosen.fields.items() if name.startswith("supplementary_f")]
+    if not lists:
+        return []
+    found = [_CEL_ADDRESS.findall(" ".join(cells)) for cells in zip(*lists, strict=True)]
+    if lacking := [sample for sample, urls in zip(chosen.samples, found, strict=True) if not urls]:
+        mend = _NO_ARRAYS if len(lacking) == len(found) else "List them under `exclude:`."
+        raise InputError(f"{accession} has no Affymetrix CEL file of {listed(lacking)}. {mend}")
+    return [url for urls in found for url in urls]
 
 
 def read_tables(manifest: Manifest) -> list[Dataset]:
@@ -167,6 +199,8 @@ def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
         cohort = with_rma(label_fields(first.sample_table, spec), paths(manifest, "cel"), layout)
         if symbols := _symbols(first, cohort.features):
             cohort = replace(cohort, feature_table=cohort.feature_table | {"symbol": symbols})
+    elif counts := paths(manifest, "counts"):
+        cohort = label_samples(_counted(_all_fields(tables), counts[0], spec), spec)
     else:
         cohort = label_samples(_deposited(tables, spec), spec)
     title, pubmed = first.reading["title"], first.reading["pubmed"]
@@ -174,12 +208,43 @@ def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
     return replace(cohort, citation=f"{title.rstrip('.')}. GEO {spec.geo}.{articles}")
 
 
+def _all_fields(tables: list[Dataset]) -> Columns:
+    return as_columns(
+        [
+            dict(zip(table.sample_table, row, strict=True))
+            for table in tables
+            for row in zip(*table.sample_table.values(), strict=True)
+        ]
+    )
+
+
+def _counted(fields: Columns, path: Path, spec: DatasetSpec) -> Dataset:
+    """NCBI's counts, which lack the samples that failed its own checks."""
+    from invarix.io.matrix import read_matrix
+
+    if spec.normalise == "tpm":
+        raise InputError(f"{spec.geo}: NCBI's counts have no lengths. Remove `normalise: tpm`.")
+    counts = read_matrix(path)
+    row_of = {sample: row for row, sample in enumerate(counts.samples)}
+    kept = [i for i, sample in enumerate(fields["sample"]) if sample in row_of]
+    notes = ["The values are NCBI's own counts of the reads, by Entrez gene id (GRCh38.p13)."]
+    if lacking := [sample for sample in fields["sample"] if sample not in row_of]:
+        notes.append(f"Left out, having no counts by NCBI ({len(lacking)}): {listed(lacking)}.")
+    return replace(
+        counts.take_samples([row_of[fields["sample"][i]] for i in kept]).noting(*notes),
+        sample_table=take_rows(fields, kept),
+        scale="counts",
+        normalise="upper-quartile",
+        reading={},
+    )
+
+
 def _deposited(tables: list[Dataset], spec: DatasetSpec) -> Dataset:
     accession = str(spec.geo)
     if not all(table.features for table in tables):
         raise InputError(
-            f"{accession} has no table of values, as is usual for RNA-Seq. Download its "
-            "supplementary counts and give them as `expression:` with a sample sheet, or for "
+            f"{accession} has no table of values. Download its "
+            "supplementary files and give them as `expression:` with a sample sheet, or for "
             "Affymetrix arrays set `geo_files: cel`."
         )
     parts = [merge_rows(table.matrix, table.features) for table in tables]
@@ -202,13 +267,7 @@ def _deposited(tables: list[Dataset], spec: DatasetSpec) -> Dataset:
     for values, ids in parts:
         position = {feature: index for index, feature in enumerate(ids)}
         blocks.append(values[:, [position[feature] for feature in features]])
-    samples = as_columns(
-        [
-            dict(zip(table.sample_table, row, strict=True))
-            for table in tables
-            for row in zip(*table.sample_table.values(), strict=True)
-        ]
-    )
+    samples = _all_fields(tables)
     if "2" in samples.get("channel_count", []):
         notes.append("These are two-channel arrays: the values are ratios to a reference.")
     scale = spec.scale or ("linear" if tables[0].reading.get("value_type") == "count" else "log2")

@@ -51,7 +51,14 @@ KINDS = (
         bytes_per_value=100,
     ),
     Kind("geo", "invarix.sources.geo", files=("layout",), downloads=True, batch="platform_id"),
-    Kind("tcga", "invarix.sources.tcga", downloads=True, group="patient", usual_samples=1000),
+    Kind(
+        "tcga",
+        "invarix.sources.tcga",
+        downloads=True,
+        group="patient",
+        batch="instrument",
+        usual_samples=1000,
+    ),
     Kind("published", "invarix.sources.published", downloads=True),
     Kind("bundled", "invarix.sources.own_tables"),
 )

@@ -37,6 +37,7 @@ def design(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     return replace(
         dataset,
         sample_table=dataset.sample_table | {name: cells for name, cells in found.items() if cells},
+        ungrouped_subjects=spec.repeated_subjects and subjects is None,
         citation=dataset.citation if spec.citation is None else spec.citation,
     ).noting(*subject_notes, *group_notes, *filter(None, [spec.note]))
 
@@ -70,7 +71,7 @@ def measure(spec: DatasetSpec, manifest: Manifest | None = None) -> Dataset:
     cohort: Dataset = import_module(kind_of(spec).module).load(spec, manifest)
     place = spec.expression or f"dataset '{spec.name}'"
     _check_values(cohort, spec, place)
-    cohort = _annotate(cohort, paths(manifest, "annotation"))
+    cohort = _annotate(cohort, paths(manifest, "annotation")).noting(*manifest.get("notes", []))
     if spec.drop_controls:
         cohort = _drop_controls(cohort)
     if rule := spec.merge_probes:
@@ -115,6 +116,8 @@ def _annotate(cohort: Dataset, annotations: list[Path]) -> Dataset:
     known = {probe: gene for path in annotations for probe, gene in read_annotation(path).items()}
     own = cohort.symbols or [""] * len(cohort.features)
     symbols = [known.get(f, symbol) for f, symbol in zip(cohort.features, own, strict=True)]
+    if not any(symbols):
+        return cohort.noting(f"{annotations[0].name} gives no gene symbol for these features.")
     return replace(cohort, feature_table=cohort.feature_table | {"symbol": symbols})
 
 

@@ -14,9 +14,9 @@ from invarix.compiled import in_threads
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
-from invarix.io.affymetrix.cel import read_cel
+from invarix.io.affymetrix.cel import each_array, first_readable, read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files, sample_name
-from invarix.io.affymetrix.chip_layout import read_layout
+from invarix.io.affymetrix.chip_layout import check_layout, read_layout
 from invarix.io.affymetrix.chips import fetch_layout, same_chip
 from invarix.preprocess.genes import merge_probes
 from invarix.preprocess.labels import label_fields
@@ -49,10 +49,22 @@ def _chosen(spec: DatasetSpec) -> Dataset:
 
 
 def fetch_layout_of(chosen: Dataset, cel: CelPaths, fetcher: Fetcher) -> None:
-    """Download the layout of the chip that the first sample's array names."""
+    """Download the layout of the chip that the chosen samples' arrays name."""
     with open_cel_files(cel) as found:
-        chip = read_cel(files_of(chosen.samples, found)[0]).chip
+        chip = first_readable(files_of(chosen.samples, found)).chip
     fetcher.add("layout", fetch_layout(chip.name, fetcher.folder, fetcher.mirror))
+
+
+def check_chip(array: Path, layout: str | None, fetcher: Fetcher) -> None:
+    """Stop unless there is a layout for this array, before the others are fetched."""
+    try:
+        cel = read_cel(CelFile.on_disk(array))
+    except InputError:
+        return  # it is named later, together with all other bad arrays
+    if layout:
+        check_layout(read_layout(layout), cel)
+    else:
+        fetch_layout(cel.chip.name, fetcher.folder, fetcher.mirror)
 
 
 def with_rma(chosen: Dataset, cel: CelPaths, layout: str | Path) -> Dataset:
@@ -66,7 +78,7 @@ def with_rma(chosen: Dataset, cel: CelPaths, layout: str | Path) -> Dataset:
     if unused := [file.name for file in found if file not in files]:
         notes.append(f"Left out the CEL files of no selected sample: {listed(unused)}.")
     return replace(
-        chosen.noting(*notes),
+        chosen.noting(*notes, *fit.notes),
         matrix=fit.expression,
         feature_table={"feature": fit.layout.probe_sets},
         scale="log2",
@@ -121,11 +133,11 @@ def summarised_singly(test: Dataset, arrays: CelPaths, train: Dataset) -> tuple[
     """The test cohort with each array summarised alone, unlike in its own RMA; and a note."""
     if train.frozen and same_chip(chip_of(train.frozen), chip_of(test.frozen)):
         _require_other_arrays(train, test)
-        values, features = _each_array(summarise, train, test.samples, arrays)
+        values, features = _summaries(summarise, train, test.samples, arrays)
         test = replace(test, matrix=values, feature_table={"feature": features})
         how = "by the training cohort's frozen RMA"
     else:
-        values, features = _each_array(summarise_unaided, test, test.samples, arrays)
+        values, features = _summaries(summarise_unaided, test, test.samples, arrays)
         position = {name: at for at, name in enumerate(features)}
         test = replace(test, matrix=values[:, [position[name] for name in test.features]])
         how = "without quantile normalisation: the training cohort has no arrays of this chip"
@@ -142,7 +154,7 @@ def _require_other_arrays(train: Dataset, test: Dataset) -> None:
         )
 
 
-def _each_array(
+def _summaries(
     summary: Callable[[CelFile, Frozen], Floats],
     like: Dataset,
     samples: list[str],
@@ -151,7 +163,7 @@ def _each_array(
     """The samples' values and their features, with probes merged as in the cohort `like`."""
     with open_cel_files(arrays) as found:
         files = files_of(samples, found)
-        values = np.array(in_threads(lambda file: summary(file, like.frozen), files))
+        values = np.array(each_array(lambda file: summary(file, like.frozen), files))
     features = probe_sets_of(like.frozen)
     if merge := like.reading.get("merge_probes"):
         return merge_probes(values, features, **merge)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 import numpy as np
 from tqdm import tqdm
 
-from invarix.dataset import Columns, Dataset
-from invarix.errors import InputError
+from invarix.dataset import Columns, Dataset, take_rows
+from invarix.errors import InputError, listed
 from invarix.io.download import BadContent, NotFound, download
 from invarix.io.matrix import read_matrix
 from invarix.io.rnaseq import read_quantifications
@@ -24,10 +24,12 @@ from invarix.spec import DatasetSpec
 
 FIREHOSE = (
     "https://gdac.broadinstitute.org/runs/stddata__2016_01_28/data/{cohort}/20160128/"
-    "gdac.broadinstitute.org_{cohort}.Merge_rnaseqv2__illuminahiseq_rnaseqv2__unc_edu__Level_3__"
-    "{table}__data.Level_3.2016012800.0.0.tar.gz"
+    "gdac.broadinstitute.org_{cohort}.Merge_rnaseqv2__illumina{instrument}_rnaseqv2__unc_edu__"
+    "Level_3__{table}__data.Level_3.2016012800.0.0.tar.gz"
 )
 FIREHOSE_TABLES = {"firehose": "RSEM_genes_normalized", "firehose-counts": "RSEM_genes"}
+ALSO_ON_GA = {"COAD", "COADREAD", "READ", "UCEC"}  # largely run on the older Genome Analyzer
+PRIMARY_TYPES = {"01", "03", "09"}  # a solid tumour, or a leukaemia's blood or marrow
 GDC_HOST = "api.gdc.cancer.gov"
 PAGE_SIZE = 500
 
@@ -37,9 +39,12 @@ def fetch(spec: DatasetSpec, fetcher: Fetcher) -> None:
     for cohort in sorted({name.upper().removeprefix("TCGA-") for name in spec.tcga}):
         if source == "gdc":
             _fetch_gdc(cohort, fetcher)
-        else:
-            url = FIREHOSE.format(cohort=cohort, table=FIREHOSE_TABLES[source])
-            fetcher.get("firehose", url, _published_md5(url, fetcher), cohort=cohort)
+            continue
+        for instrument in ("HiSeq", "GA") if cohort in ALSO_ON_GA else ("HiSeq",):
+            table = FIREHOSE_TABLES[source]
+            url = FIREHOSE.format(cohort=cohort, instrument=instrument.lower(), table=table)
+            facts = {"cohort": cohort, "instrument": instrument}
+            fetcher.get("firehose", url, _published_md5(url, fetcher), facts)
 
 
 def _published_md5(url: str, fetcher: Fetcher) -> str | None:
@@ -67,7 +72,8 @@ def _fetch_gdc(cohort: str, fetcher: Fetcher) -> None:
         hits |= {hit["id"]: hit for hit in page}
     for file, hit in tqdm(sorted(hits.items()), f"TCGA-{cohort}", unit="file", delay=2):
         url = f"https://{GDC_HOST}/data/{file}"
-        fetcher.get("gdc", url, f"md5:{hit['md5']}", cohort=cohort, barcode=hit["barcode"])
+        facts = {"cohort": cohort, "barcode": hit["barcode"], "preservation": hit["preservation"]}
+        fetcher.get("gdc", url, f"md5:{hit['md5']}", facts)
 
 
 def _fetch_page(cohort: str, start: int, fetcher: Fetcher) -> Path:
@@ -80,25 +86,19 @@ def _fetch_page(cohort: str, start: int, fetcher: Fetcher) -> Path:
     tests = [{"op": "in", "content": {"field": k, "value": [v]}} for k, v in conditions.items()]
     query = {
         "filters": json.dumps({"op": "and", "content": tests}),
-        "fields": "file_id,md5sum,cases.samples.submitter_id",
+        "fields": "file_id,md5sum,cases.samples.submitter_id,cases.samples.preservation_method,"
+        "cases.samples.portions.is_ffpe",
         "sort": "file_id:asc",
         "size": PAGE_SIZE,
         "from": start,
     }
-    place = f"{GDC_HOST}/queries/TCGA-{cohort}-from-{start}.json"
-    fetch = partial(
-        download,
-        folder=fetcher.folder,
-        mirror=fetcher.mirror,
+    return download(
+        f"https://{GDC_HOST}/files?{urlencode(query)}",
+        fetcher.folder,
+        fetcher.mirror,
         check=partial(_check_page, cohort=cohort),
-        stored_as=place,
+        stored_as=f"{GDC_HOST}/queries/TCGA-{cohort}-from-{start}.json",
     )
-    try:
-        return fetch(f"https://{GDC_HOST}/files?{urlencode(query)}")
-    except NotFound:
-        if not fetcher.mirror:
-            raise
-        return fetch(f"https://{place}")  # a plain file server has only the stored reply
 
 
 def _read_page(path: Path) -> tuple[list[dict[str, str]], int]:
@@ -108,10 +108,17 @@ def _read_page(path: Path) -> tuple[list[dict[str, str]], int]:
             "id": hit["file_id"],
             "md5": hit["md5sum"],
             "barcode": hit["cases"][0]["samples"][0]["submitter_id"],
+            "preservation": _preservation(hit["cases"][0]["samples"][0]),
         }
         for hit in data["hits"]
     ]
     return hits, int(data["pagination"]["total"])
+
+
+def _preservation(sample: dict[str, Any]) -> str:
+    marks = [portion.get("is_ffpe") for portion in sample.get("portions") or []]
+    is_ffpe = any(str(mark).lower() == "true" for mark in marks)
+    return "FFPE" if is_ffpe else sample.get("preservation_method") or "unknown"
 
 
 def _check_page(path: Path, cohort: str) -> None:
@@ -191,25 +198,42 @@ def _load_firehose(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
                 f"{file['path']} lists other genes than {files[0]['path']}. "
                 "Delete both and download them again."
             )
+    origins = [file for file, table in zip(files, tables, strict=True) for _ in table.samples]
     barcodes = [barcode for table in tables for barcode in table.samples]
-    cohorts = [f["cohort"] for f, table in zip(files, tables, strict=True) for _ in table.samples]
-    if len(set(barcodes)) < len(barcodes):
-        raise InputError(
-            f"tcga: the cohorts {', '.join(file['cohort'] for file in files)} overlap, as KIPAN "
-            "does with KIRC. Name each sample's cohort once."
-        )
-    _check_cohort_sizes(cohorts, spec)
+    fields = describe_barcodes(barcodes, [file["cohort"] for file in origins])
+    fields["instrument"] = [file["instrument"] for file in origins]
     cohort = Dataset.of(
         np.vstack([table.matrix for table in tables]),
         tables[0].features,
-        describe_barcodes(barcodes, cohorts),
+        fields,
         "counts" if measure.endswith("_count") else "linear",
         [feature.partition("|")[0].strip("?") for feature in tables[0].features],
         notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
         normalise={"raw_count": "upper-quartile", "normalized_count": "none"}.get(measure, "tpm"),
         reading={} if measure == "raw_count" else {"measure": measure, "level": "gene"},
     )
+    cohort = _on_one_instrument(cohort)
+    if len(set(cohort.samples)) < len(cohort.samples):
+        names = dict.fromkeys(file["cohort"] for file in files)
+        raise InputError(
+            f"tcga: the cohorts {', '.join(names)} overlap, as KIPAN does with KIRC. "
+            "Name each sample's cohort once."
+        )
+    _check_cohort_sizes(cohort.sample_table["cohort"], spec)
     return label_samples(cohort, spec)
+
+
+def _on_one_instrument(cohort: Dataset) -> Dataset:
+    """Of a sample that was sequenced on both instruments, the HiSeq's values stay."""
+    fields = cohort.sample_table
+    runs = list(zip(fields["patient"], fields["sample_type"], fields["instrument"], strict=True))
+    on_hiseq = {(patient, kind) for patient, kind, instrument in runs if instrument == "HiSeq"}
+    again = {row for row, run in enumerate(runs) if run[2] != "HiSeq" and run[:2] in on_hiseq}
+    if not again:
+        return cohort
+    names = [cohort.samples[row] for row in sorted(again)]
+    kept = cohort.take_samples([row for row in range(len(runs)) if row not in again])
+    return kept.noting(f"Left out, being on the HiSeq too ({len(names)}): {listed(names)}.")
 
 
 def _load_gdc(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
@@ -223,7 +247,9 @@ def _load_gdc(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
     ]
 
     _check_cohort_sizes(fields["cohort"], spec)
-    chosen, column = label_fields(fields, spec), _measure(spec)
+    fields["preservation"] = [file["preservation"] for file in files]
+    rows, notes = _one_for_each_patient(fields, spec)
+    chosen, column = label_fields(take_rows(fields, rows), spec), _measure(spec)
     path_of = {name: Path(file["path"]) for name, file in zip(fields["sample"], files, strict=True)}
     table = read_quantifications({name: path_of[name] for name in chosen.samples}, column)
     return Dataset.of(
@@ -232,7 +258,37 @@ def _load_gdc(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
         chosen.sample_table,
         table.scale,
         table.symbols,
-        notes=[*chosen.notes, *table.notes],
+        notes=[*notes, *chosen.notes, *table.notes],
         normalise="upper-quartile" if table.scale == "counts" else "none",
         reading={"measure": column, "level": "gene"} if column else {},
     )
+
+
+def _one_for_each_patient(fields: Columns, spec: DatasetSpec) -> tuple[list[int], list[str]]:
+    """The rows of each patient's first frozen primary tumour and first normal sample, and notes.
+
+    A rule gives way where the settings choose or classify by its field themselves.
+    """
+    if spec.tissue == "all":
+        return list(range(len(fields["sample"]))), []
+    named = {spec.label, *spec.where}
+    alike = {"patient", "tissue"} | {
+        name for name in ("sample_type", "preservation") if name in named
+    }
+    rows, seen, left_out = [], set(), defaultdict(list)
+    for row, sample in enumerate(fields["sample"]):
+        own = {name: cells[row] for name, cells in fields.items()}
+        is_later_tumour = own["tissue"] == "tumour" and own["sample_type"] not in PRIMARY_TYPES
+        key = tuple(own[name] for name in alike)
+        if sample in spec.exclude:
+            rows.append(row)  # it goes by `exclude`, and the patient's next sample stays
+        elif own["preservation"] == "FFPE" and "preservation" not in named:
+            left_out["fixed in formalin (FFPE)"].append(sample)
+        elif is_later_tumour and "sample_type" not in named:
+            left_out["as metastases, recurrences or further tumours"].append(sample)
+        elif key in seen:
+            left_out["as repeats of a patient's sample"].append(sample)
+        else:
+            seen.add(key)
+            rows.append(row)
+    return rows, [f"Left out, {why} ({len(ids)}): {listed(ids)}." for why, ids in left_out.items()]
