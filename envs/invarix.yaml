@@ -13,7 +13,6 @@ dependencies:
   - numpy=2.4
   - osqp=1.1
   - pandas=2.3
-  - pooch
   - pyarrow
   - python-calamine
   - python-isal

@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import random
+import re
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -147,6 +148,15 @@ def test_a_later_run_goes_on_unless_the_file_has_changed(server, mirror, folder,
 def test_a_server_without_ranges_sends_the_file_whole(server, folder, large, answer):
     server.script["RAW.tar"] = [cut(large), answer]
     assert download(LARGE_URL, folder, server.url).read_bytes() == large
+
+
+def test_the_progress_bar_counts_what_had_arrived(server, folder, large, monkeypatch, caplog):
+    monkeypatch.setattr("invarix.io.download.PROGRESS_SECONDS", 0)
+    server.cut_after = 1 << 19
+    with caplog.at_level("INFO"):
+        download(LARGE_URL, folder, server.url)
+    shares = [int(share) for share in re.findall(r"RAW.tar: +(\d+)%\|", caplog.text)]
+    assert shares == sorted(shares) and (shares[0], shares[-1]) == (0, 100)
 
 
 def test_attempts_end_when_none_gets_further(server, folder, large):

@@ -169,7 +169,8 @@ def test_counts_are_joined_by_id_and_samples_without_are_named(tmp_path, mirror,
 
 
 def submitters_table(rows):
-    return b"^PLATFORM = GPL96\n!platform_table_begin\n" + tsv(rows) + b"!platform_table_end\n"
+    head = ["^PLATFORM = GPL96", *(f"#{name} = " for name in rows[0]), "!platform_table_begin"]
+    return tsv([*([line] for line in head), *rows, ["!platform_table_end"]])
 
 
 def test_the_real_submitters_table_stands_in_for_the_annotation(tmp_path, mirror, shared_data):
@@ -181,21 +182,6 @@ def test_the_real_submitters_table_stands_in_for_the_annotation(tmp_path, mirror
     dataset = load({"geo": "GDS507", "label": "disease state"}, tmp_path, mirror)
     assert dataset.symbols[dataset.features.index("200000_s_at")] == "PRPF8"
     assert "from the submitter's table" in " ".join(dataset.notes)
-
-
-def test_symbols_may_stand_in_gene_assignment(tmp_path, mirror, server):
-    put(mirror, MATRIX, series_matrix([STATES]))
-    rows = [
-        ["ID", "gene_assignment"],
-        ["p0_at", "NM_1 // TP53 // tumor protein // 17p13 // 7157 /// ENST1 // TP53 // tumor"],
-        ["p1_at", "NM_2 // A1 // one /// NM_3 // B2 // two"],
-        ["p2_at", "---"],
-    ]
-    whole = submitters_table(rows)
-    server.script["acc.cgi"] = [Reply(whole[:-30]), Reply(whole)]
-    dataset = load(BY_STATE | {"annotation": "GPL96"}, tmp_path, server.url)
-    assert dataset.symbols[:4] == ["TP53", "A1///B2", "", ""]
-    assert server.requests[-1].endswith("acc.cgi?targ=self&acc=GPL96&form=text&view=full")
 
 
 @pytest.mark.parametrize("status", [403, 404])

@@ -9,12 +9,14 @@ import json
 import logging
 import re
 import shutil
+import sys
 import tarfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from time import sleep
+from types import SimpleNamespace
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -31,6 +33,7 @@ LONGEST_WAIT = 120.0
 TIMEOUT = (15.0, 60.0)  # seconds to connect, and between two pieces of a reply
 PASSING_STATUSES = {403, 408, 425, 429, 500, 502, 503, 504}  # NCBI's 403s come and go
 DOUBTED_404S = 2  # so do its 404s; but most are true, so they get fewer attempts
+PROGRESS_SECONDS = 2.0
 _PIECE_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 _PACKED = (".gz", ".tgz")
@@ -226,14 +229,24 @@ def _receive(address: str, part: Path, name: str) -> bool:
             memo.write_text(json.dumps({"address": _digest(address), "version": _version(reply)}))
         length = reply.headers.get("Content-Length", "")
         total = start + int(length) if length.isdecimal() else None
-        with (
-            open(part, "ab") as stream,
-            tqdm(None, name[:40], total, initial=start, unit="B", unit_scale=True, delay=2) as bar,
-        ):
+        with open(part, "ab") as stream, progress_bar(name[:40], total, "B", start) as bar:
             for piece in chain([first], pieces):
                 bar.update(stream.write(piece))
     memo.unlink()
     return is_encoded
+
+
+def progress_bar(title: str, total: int | None, unit: str, initial: int = 0) -> "tqdm[Any]":
+    """Redrawn on a terminal. Elsewhere it is logged now and then, and `invarix run` shows that."""
+    options: dict[str, Any] = {"unit": unit, "unit_scale": unit == "B", "initial": initial}
+    if not sys.stderr.isatty():
+        options |= {"file": SimpleNamespace(write=_log_bar), "mininterval": PROGRESS_SECONDS}
+    return tqdm(desc=title, total=total, delay=PROGRESS_SECONDS, **options)
+
+
+def _log_bar(drawn: str) -> None:
+    if drawn.strip():
+        logger.info(drawn.strip())
 
 
 def _version(reply: requests.Response) -> str:

@@ -10,11 +10,10 @@ from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
-from tqdm import tqdm
 
 from invarix.dataset import Columns, Dataset, take_rows
 from invarix.errors import InputError, listed
-from invarix.io.download import BadContent, NotFound, download
+from invarix.io.download import BadContent, NotFound, download, progress_bar
 from invarix.io.matrix import read_matrix
 from invarix.io.rnaseq import read_quantifications
 from invarix.preprocess.fields import tally
@@ -70,10 +69,11 @@ def _fetch_gdc(cohort: str, fetcher: Fetcher) -> None:
                 f"Delete {fetcher.folder / GDC_HOST / 'queries'} and run again."
             )
         hits |= {hit["id"]: hit for hit in page}
-    for file, hit in tqdm(sorted(hits.items()), f"TCGA-{cohort}", unit="file", delay=2):
-        url = f"https://{GDC_HOST}/data/{file}"
-        facts = {"cohort": cohort, "barcode": hit["barcode"], "preservation": hit["preservation"]}
-        fetcher.get("gdc", url, f"md5:{hit['md5']}", facts)
+    with progress_bar(f"TCGA-{cohort}", len(hits), "file") as bar:
+        for file, hit in sorted(hits.items()):
+            facts = {"cohort": cohort} | {key: hit[key] for key in ("barcode", "preservation")}
+            fetcher.get("gdc", f"https://{GDC_HOST}/data/{file}", f"md5:{hit['md5']}", facts)
+            bar.update()
 
 
 def _fetch_page(cohort: str, start: int, fetcher: Fetcher) -> Path:
