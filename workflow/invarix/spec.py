@@ -29,6 +29,7 @@ class DatasetSpec:
     expression: str | None = None
     cel: str | None = None
     quantifications: str | None = None
+    reads: str | None = None
     geo: str | None = None
     tcga: list[str] = field(default_factory=list)
     published: dict[str, Any] = field(default_factory=dict)
@@ -36,6 +37,7 @@ class DatasetSpec:
 
     # Local files.
     samples: str | None = None
+    transcripts: str | None = None
     layout: str | None = None
     sample_id: str | None = None
     feature_id: str | None = None

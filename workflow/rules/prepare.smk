@@ -80,6 +80,10 @@ rule measure_dataset:
     input:
         files=lambda w: user_inputs(files_of(w)),
         manifests=lambda w: analysis_of(w).manifests(w.dataset),
+        quantifications=lambda w: quantifications_of(w),
+        checked=lambda w: (
+            [f"{WORK}/main/{w.dataset}/sheet.checked"] if spec_of(w).reads else []
+        ),
     output:
         measured=MEASURED,
     log:
@@ -102,6 +106,7 @@ rule measure_dataset:
     shell:
         "{params.job} prepare.measure --log {log:q} --threads {threads}"
         " --spec {params.spec:q} --manifests {input.manifests:q}"
+        " --quantifications {input.quantifications:q}"
         " --measured {output.measured:q} {params.downloads} --tolerant {params.tolerant:q}"
 
 

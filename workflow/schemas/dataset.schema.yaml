@@ -18,10 +18,11 @@ properties:
     uniqueItems: true
     description: Names of other datasets in the list, on which this one's models are tested.
 
-  # The source: exactly one of expression, cel, quantifications, geo and tcga.
+  # The source: exactly one of expression, cel, quantifications, reads, geo and tcga.
   expression: &text {type: string, minLength: 1}
   cel: *text
   quantifications: *text
+  reads: *text
   geo: {type: string, pattern: "^(GSE|GDS)[0-9]+$"}
   tcga:
     type: [string, array]
@@ -31,6 +32,7 @@ properties:
 
   # Local files.
   samples: *text
+  transcripts: *text
   layout: *text
   sample_id: *text
   feature_id: *text

@@ -135,6 +135,8 @@ class Analysis:
         """Relative to the working folder if they lie in it, so that moving it reruns nothing."""
         spec, here = self.located[dataset], Path.cwd()
         own = kinds.local_files(spec).values()
+        if spec.reads:  # the reads and the transcripts are inputs of RSEM's own jobs
+            return [Path(str(spec.samples))]
         return [
             path.relative_to(here) if path not in own and path.is_relative_to(here) else path
             for path in kinds.local_inputs(spec)

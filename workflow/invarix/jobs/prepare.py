@@ -23,15 +23,20 @@ def download(spec: DatasetSpec, manifest: Out, downloads: Path, mirror: str = ""
 
 
 def measure(
-    spec: DatasetSpec, manifests: list[In], measured: Out, downloads: Path, mirror: str = ""
+    spec: DatasetSpec,
+    manifests: list[In],
+    quantifications: list[In],
+    measured: Out,
+    downloads: Path,
+    mirror: str = "",
 ) -> None:
     from invarix.sources import load
-    from invarix.sources.fetch import fetch
+    from invarix.sources.fetch import fetch, with_files
 
     fetched = json.loads(manifests[0].read_bytes()) if manifests else {"files": []}
     if not all(Path(file["path"]).exists() for file in fetched["files"]):
         fetched = fetch(spec, downloads, mirror or None)  # the folder has been cleared
-    load.measure(spec, fetched).save(measured)
+    load.measure(spec, with_files(fetched, "quantification", quantifications)).save(measured)
 
 
 def design(spec: DatasetSpec, measured: In, dataset: Out) -> None:

@@ -25,6 +25,7 @@ _VOIDS = {
 }
 _LACKING = {
     "samples": "has no labels. Add `samples:`, the path of its sample sheet.",
+    "transcripts": "has no reference. Add `transcripts:`, a FASTA file such as GENCODE's.",
     "scale": "does not say what its values are. Add `scale:` linear (intensities), counts, "
     "or log2 (anything already transformed).",
 }

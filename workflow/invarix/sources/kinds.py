@@ -50,6 +50,13 @@ KINDS = (
         needs=("samples",),
         bytes_per_value=100,
     ),
+    Kind(
+        "reads",
+        "invarix.sources.reads",
+        files=("reads", "transcripts", "samples"),
+        needs=("transcripts", "samples"),
+        bytes_per_value=300_000,
+    ),
     Kind("geo", "invarix.sources.geo", files=("layout",), downloads=True, batch="platform_id"),
     Kind(
         "tcga",

@@ -71,7 +71,9 @@ def measure(spec: DatasetSpec, manifest: Manifest | None = None) -> Dataset:
     cohort: Dataset = import_module(kind_of(spec).module).load(spec, manifest)
     place = spec.expression or f"dataset '{spec.name}'"
     _check_values(cohort, spec, place)
-    cohort = _annotate(cohort, paths(manifest, "annotation")).noting(*manifest.get("notes", []))
+    cohort = _annotate(cohort, paths(manifest, "annotation"), bool(spec.annotation)).noting(
+        *manifest.get("notes", [])
+    )
     if spec.drop_controls:
         cohort = _drop_controls(cohort)
     if rule := spec.merge_probes:
@@ -110,14 +112,22 @@ def _check_values(cohort: Dataset, spec: DatasetSpec, place: str) -> None:
         check_scale(cohort.matrix, cohort.scale, place, samples, cohort.features)
 
 
-def _annotate(cohort: Dataset, annotations: list[Path]) -> Dataset:
+def _annotate(cohort: Dataset, annotations: list[Path], was_asked_for: bool) -> Dataset:
     if not annotations:
         return cohort
-    known = {probe: gene for path in annotations for probe, gene in read_annotation(path).items()}
+    known: dict[str, str] = {}
+    for path in annotations:
+        try:
+            known |= read_annotation(path)
+        except InputError:
+            if was_asked_for:
+                raise
     own = cohort.symbols or [""] * len(cohort.features)
     symbols = [known.get(f, symbol) for f, symbol in zip(cohort.features, own, strict=True)]
     if not any(symbols):
-        return cohort.noting(f"{annotations[0].name} gives no gene symbol for these features.")
+        return cohort.noting(
+            f"No gene symbol for these features could be read from {annotations[0].name}."
+        )
     return replace(cohort, feature_table=cohort.feature_table | {"symbol": symbols})
 
 
