@@ -1,12 +1,10 @@
-"""`auto` beside four common classifiers, across laboratories and within cohorts.
+"""`auto` beside four common classifiers, within cohorts.
 
 Run with `python -m benchmarks.accuracy`. It needs the reference data.
 """
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -20,15 +18,12 @@ from sklearn.svm import SVC
 from benchmarks.harness import SHARED_DATA, real_cohort
 from invarix.arrays import Floats, Indices, Split
 from invarix.evaluation.cross_validation import held_out_scores
-from invarix.evaluation.metrics import accuracy, balanced_accuracy
+from invarix.evaluation.metrics import accuracy
 from invarix.evaluation.splits import group_codes, make_splits
-from invarix.models.auto import AutoClassifier
+from invarix.models.auto import AutoLearner
 from invarix.models.learner import Task
 from invarix.models.predictors import predicted_codes
 from invarix.preprocess.normalise import Preprocessing, relative_ranks
-from invarix.sources.catalogue import resolve
-from invarix.sources.fetch import fetch
-from invarix.sources.load import load_dataset
 
 LINEAR = ("singh", "welsh", "shipp", "borovecki", "aml_gse2191")
 _LASSO = LogisticRegression(l1_ratio=1, C=10, solver="liblinear", random_state=0)
@@ -56,7 +51,7 @@ class Trial:
     def calls(self) -> Iterator[Indices]:
         """The held-out calls of `auto`, and then of each peer."""
         task = Task.from_labels(self.prepared(True), self.codes, self.groups)
-        yield predicted_codes(np.concatenate(held_out_scores(AutoClassifier(), task, self.splits)))
+        yield predicted_codes(np.concatenate(held_out_scores(AutoLearner(), task, self.splits)))
         for on_ranks, peer in PEERS.values():
             X = relative_ranks(self.values) if on_ranks else self.prepared(False)
             fitted = (clone(peer).fit(X[train], self.codes[train]) for train, _ in self.splits)
@@ -70,26 +65,6 @@ class Trial:
 
 def _codes(labels: Sequence[str]) -> Indices:
     return np.unique(labels, return_inverse=True)[1]
-
-
-def _holding_out(*masks: np.ndarray) -> list[Split]:
-    return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
-
-
-def across_laboratories() -> Iterator[Trial]:
-    (singh, singh_sheet), (welsh, welsh_sheet) = real_cohort("singh"), real_cohort("welsh")
-    both, codes = np.vstack([singh, welsh]), _codes([*singh_sheet["label"], *welsh_sheet["label"]])
-    is_welsh = np.arange(len(both)) >= len(singh)
-    yield Trial("singh to welsh", both, True, codes, _holding_out(is_welsh))
-    yield Trial("welsh to singh", both, True, codes, _holding_out(~is_welsh))
-    with tempfile.TemporaryDirectory() as downloads:
-        spec = resolve("golub")
-        golub = load_dataset(spec, fetch(spec, Path(downloads), str(SHARED_DATA / "mirror")))
-    independent = _holding_out(np.array(golub.sample_table["subset"]) == "test")
-    yield Trial("Golub, training to independent", golub.matrix, True, golub.codes, independent)
-    X, sheet = real_cohort("bladderbatch")
-    batches = _holding_out(*((sheet["batch"] == b).to_numpy() for b in sheet["batch"].unique()))
-    yield Trial("bladderbatch, by batch", X, False, _codes(sheet["label"]), batches)
 
 
 def within_cohorts() -> Iterator[Trial]:
@@ -110,11 +85,6 @@ def _print_table(title: str, results: Iterator[tuple[str, list[float]]]) -> None
 
 
 def main() -> None:
-    errors = (
-        (trial.name, [1 - balanced_accuracy(trial.truth, calls) for calls in trial.calls()])
-        for trial in across_laboratories()
-    )
-    _print_table("Balanced error", errors)
     accuracies = (
         (trial.name, [accuracy(trial.truth, calls) for calls in trial.calls()])
         for trial in within_cohorts()

@@ -1,42 +1,69 @@
-"""10 x 10 cross-validation of `auto` beside a grid search over as many linear SVMs."""
+"""10 x 10 cross-validation of `auto` beside R's `cv.glmnet` on the same folds."""
 
-from collections.abc import Iterator
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV
-from sklearn.svm import SVC
 
 from benchmarks.harness import Row, best_time, generated_counts, real_cohort, shape_of
 from invarix import cross_predict
-from invarix.arrays import Floats, Indices
+from invarix.arrays import Floats, Indices, Split
 from invarix.evaluation.splits import make_splits
-from invarix.models.auto import INNER_FOLDS, SETTINGS_TRIED, AutoClassifier
+from invarix.models.auto import AutoLearner
+from invarix.models.learner import Learner
 from invarix.models.top_pairs import TopScoringPairs
+
+# The class-weighted lasso with its defaults. R's start and its reading are not timed.
+_GLMNET = """
+suppressMessages(library(glmnet))
+y <- scan("y.txt", quiet = TRUE)
+X <- t(matrix(readBin("X.bin", "double", file.size("X.bin") / 8), ncol = length(y)))
+set.seed(0)
+cat(system.time(for (line in readLines("tests.txt")) {
+    test <- scan(text = line, quiet = TRUE) + 1
+    weights <- 1 / tabulate(y[-test] + 1)[y[-test] + 1]
+    fit <- cv.glmnet(X[-test, ], y[-test], weights, family = "binomial")
+    predict(fit, X[test, , drop = FALSE], s = "lambda.min")
+})[["elapsed"]])
+"""
 
 
 def rows() -> Iterator[Row]:
     X, sheet = real_cohort("bcr_abl")
     y = np.unique(sheet["label"], return_inverse=True)[1]
-    yield from _compare("bcr_abl", X, y)
-    yield from _compare("bcr_abl, shuffled labels", X, np.random.default_rng(0).permutation(y))
-    for samples, genes in ((30, 2000), (929, 20_684)):
+    yield from _compare("bcr_abl", X, y, 100)
+    yield from _compare("bcr_abl, shuffled labels", X, np.random.default_rng(0).permutation(y), 10)
+    for samples, genes, folds_timed in ((30, 2000, 100), (929, 20_684, 2)):
         counts, y = generated_counts(samples, genes)
-        yield from _compare("log counts", np.log2(counts + 1), y)
+        yield from _compare("log counts", np.log2(counts + 1), y, folds_timed)
 
 
-def _compare(name: str, X: Floats, y: Indices) -> Iterator[Row]:
+def _compare(name: str, X: Floats, y: Indices, folds_timed: int) -> Iterator[Row]:
+    """The peer's time is that of its first `folds_timed` folds, scaled to all."""
     data, splits = f"{name}, {shape_of(X)}", make_splits(y, None, 10, 10, 0)
-    train = splits[0][0]
-    tried = SETTINGS_TRIED if len(X) < 500 else 1
-    grid = {"C": np.logspace(-4, 1, tried) if tried > 1 else [1.0]}
-    search = GridSearchCV(SVC(kernel="linear"), grid, cv=INNER_FOLDS, refit=False)
-    peer = best_time(lambda: search.fit(X[train], y[train]), 1) * len(splits)
 
-    def seconds(model: object) -> float:
-        cross_predict(model, X[:, :300], y, splits[:2])
-        return best_time(lambda: cross_predict(model, X, y, splits), budget=2)
+    def seconds(model: Learner, values: Floats) -> float:
+        cross_predict(model, values[:, :300], y, splits[:2])
+        return best_time(lambda: cross_predict(model, values, y, splits), budget=2)
 
-    ours = seconds(AutoClassifier())
-    peer_name = f"GridSearchCV, {SETTINGS_TRIED} settings"
-    yield Row("auto", data, ours, peer_name, peer * SETTINGS_TRIED / tried, 10)
-    yield Row("ktsp", data, seconds(TopScoringPairs()))
+    ours = seconds(AutoLearner(), X)
+    peer = glmnet_seconds(X, y, splits[:folds_timed]) * len(splits) / folds_timed
+    yield Row("auto", data, ours, "R's cv.glmnet", peer, 50)
+    with_gaps = np.where(np.random.default_rng(0).random(X.shape) < 0.02, np.nan, X)
+    yield Row("auto, 2% missing", data, seconds(AutoLearner(), with_gaps), "complete", ours, 0.5)
+    yield Row("ktsp", data, seconds(TopScoringPairs(), X))
+
+
+def glmnet_seconds(X: Floats, y: Indices, splits: Sequence[Split]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        X.tofile(Path(folder, "X.bin"))
+        np.savetxt(Path(folder, "y.txt"), y, "%d")
+        Path(folder, "tests.txt").write_text(
+            "".join(" ".join(map(str, test)) + "\n" for _, test in splits)
+        )
+        done = subprocess.run(
+            ["Rscript", "-e", _GLMNET], cwd=folder, capture_output=True, check=True
+        )
+    return float(done.stdout)

@@ -4,7 +4,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from invarix import InvariantSVC
-from invarix.models.auto import AutoClassifier
+from invarix.models.auto_classifier import AutoClassifier
 from invarix.models.registry import INVARIANCES, NORMS
 from invarix.models.top_pairs import TopScoringPairs
 

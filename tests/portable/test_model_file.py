@@ -42,7 +42,7 @@ def test_a_saved_model_gives_the_fitted_scores_however_samples_come(
     assert predict(path, table[["a5"]].T.rename_axis("sample")).equals(found.loc[["a5"]])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(path.stem for path in STORED.glob("*.json")))
 def test_stored_version_1_files_keep_their_results(kind, predict):
     assert type(read_model(STORED / f"{kind}.json").predictor) is KINDS[kind]
     found = predict(STORED / f"{kind}.json", STORED / "samples.tsv")

@@ -29,6 +29,7 @@ def task_of(dataset: Dataset, preprocessing: Preprocessing) -> Task:
         preprocessing.apply(dataset.matrix),
         dataset.labels,
         None if groups is None else group_codes(groups, len(groups)),
+        dataset.sample_table.get("study"),
     )
 
 
@@ -61,7 +62,7 @@ def held_out_scores(classifier: Learner, task: Task, splits: Sequence[Split]) ->
     _require_every_class(task, trains)
     if not splits:
         return []
-    if _is_complete(task.X):
+    if _is_complete(task.X) or classifier.takes_missing:
         return classifier.held_out_scores(task, splits)
     return [_fit_imputed(classifier, task, train).scores(task.X[test]) for train, test in splits]
 
@@ -69,7 +70,7 @@ def held_out_scores(classifier: Learner, task: Task, splits: Sequence[Split]) ->
 def fit_folds(classifier: Learner, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
     """One predictor per set of training rows."""
     _require_every_class(task, trains)
-    if _is_complete(task.X):
+    if _is_complete(task.X) or classifier.takes_missing:
         return iter(classifier.fit_predictors(task, trains))
     return (_fit_imputed(classifier, task, train) for train in trains)
 

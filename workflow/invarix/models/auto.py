@@ -1,197 +1,164 @@
-"""`auto`: an SVM whose class, norm, C and signature size are chosen inside its training set.
-
-The SVMs among which `auto` chooses, and how one is fitted on a training set.
+"""`auto`: a weighted sum over the order of a few hundred genes, built to outlast a change of
+laboratory. docs/transfer.md gives the reasons for each step, and the measurements.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from numbers import Integral
 
 import numpy as np
 
-from invarix.arrays import Floats, Indices
-from invarix.compiled import in_threads
+from invarix.arrays import Floats, Indices, Mask
 from invarix.errors import InputError
-from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
-from invarix.evaluation.splits import make_splits
-from invarix.models.classifier import Classifier
-from invarix.models.filters import require_count
-from invarix.models.learner import Task
-from invarix.models.predictors import Predictor, RankPredictor, predicted_codes
-from invarix.models.prominence import prominence, sturdy_genes
-from invarix.models.registry import INVARIANCES, NORMS
-from invarix.models.svm.problem import balanced_costs
-from invarix.models.svm.svm_learner import linear_solver
-from invarix.preprocess.normalise import relative_ranks
+from invarix.models.learner import Learner, Task
+from invarix.models.predictors import OrderPredictor, on_ladder
+from invarix.models.prominence import (
+    Contrasts,
+    Prominences,
+    against_the_rest,
+    class_mean_weights,
+    prominence,
+)
+
+INNER_FOLDS = 4
+# Genes that vary together are discounted the more, the more samples there are to show it.
+DISCOUNT_PER_SAMPLE = 0.02
+MOST_DISCOUNT = 8.0
 
 
-@dataclass(frozen=True)
-class Setting:
-    invariance: str  # "monotone" is an SVM on the ranks of the signature's genes
-    norm: str
-    genes: int  # per two-class problem
-    cost: float  # C, in units that make it independent of the data's spread
+class AutoLearner(Learner):
+    """`max_genes` bounds the whole signature; with more than two classes, they share it."""
 
-    def in_words(self) -> str:
-        kind = {"monotone": "rank", "none": "standard"}.get(
-            self.invariance, f"{self.invariance}-invariant"
-        )
-        return f"an {self.norm} {kind} SVM on {self.genes} genes, relative C = {self.cost:g}"
+    takes_missing = True
 
-
-class TrainingSet:
-    """Some rows of a task, with their genes chosen once for every setting."""
-
-    def __init__(self, task: Task, rows: Indices, most_genes: int) -> None:
-        self._task, self._rows = task, rows
-        self._genes = [sturdy_genes(task, p, rows, most_genes) for p in task.positives]
-
-    def fit(self, settings: Sequence[Setting]) -> list[Predictor]:
-        """One predictor for each of `settings`, which differ only in their cost."""
-        size = settings[0].genes
-        by_class = [
-            self._fit_two_class(settings, positive, genes[:size], strengths[:size])
-            for positive, (genes, strengths) in zip(self._task.positives, self._genes, strict=True)
-        ]
-        return [
-            parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)
-            for parts in zip(*by_class, strict=True)
-        ]
-
-    def _fit_two_class(
-        self, settings: Sequence[Setting], positive: int, genes: Indices, strengths: Floats
-    ) -> list[Predictor]:
-        norm, on_ranks = settings[0].norm, settings[0].invariance == "monotone"
-        values = self._task.X[np.ix_(self._rows, genes)]
-        if on_ranks:  # weaker genes count for less, so that the signature's size matters little
-            values = relative_ranks(values) * strengths
-        signs = self._task.signs(positive)[self._rows]
-        scaled = np.array([setting.cost for setting in settings]) * _cost_unit(values, norm)
-        solver = linear_solver(values, norm, "none" if on_ranks else settings[0].invariance)
-        rules = solver.solve(signs, np.outer(scaled, balanced_costs(signs)))
-        if on_ranks:
-            return [RankPredictor.on_ranks_of(genes, strengths, rule) for rule in rules]
-        return [rule.among(genes) for rule in rules]
-
-
-def _cost_unit(values: Floats, norm: str) -> float:
-    variance = float(values.var(axis=0).sum())
-    if variance <= 1e-20 * float(np.abs(values).max()) ** 2:
-        return 1.0
-    return 1 / variance if norm == "l2" else 4 / (len(values) * (variance / values.shape[1]) ** 0.5)
-
-
-# Each in order of preference.
-SIZES = (500, 100, 20)
-COSTS = (2.0, 0.2, 20.0)
-KINDS = tuple(product(reversed(INVARIANCES), NORMS))
-SETTINGS_TRIED = (len(SIZES) + len(KINDS) - 1) * len(COSTS)
-INNER_FOLDS = 5
-_NOISE_STRENGTH = 2.0
-_STANDARD_ERRORS = 3.0  # Bonferroni's 5% for this many rivals; with less, one wins by luck
-
-
-class AutoClassifier(Classifier):
-    """A class-weighted SVM, tuned by inner cross-validation with and without per-sample noise.
-
-    It starts from the setting that travels best, an l2 SVM on the ranks of 500 genes. It then tries
-    other sizes and costs, and then the other classes and norms. Another setting takes over only if
-    its balanced error is lower by three standard errors.
-
-    `max_genes` bounds the whole signature; with more than two classes, they share it.
-    """
-
-    def __init__(self, max_genes: int | None = None, random_state: int = 0) -> None:
+    def __init__(self, max_genes: int | None = None) -> None:
         self.max_genes = max_genes
-        self.random_state = random_state
 
-    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
-        sizes = self._sizes(task)
-        prominence(task)  # once, before the threads
+    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[OrderPredictor]:
+        self._check(task)
+        everyone = task.derived(prominence, prominence)
+        for train in trains:
+            values, genes = _completed(everyone[train])
+            studies = _numbered(task.studies, train, np.zeros_like(train))
+            groups = _numbered(task.groups, train, np.arange(len(train)))
+            yield _fit(values, task.codes[train], studies, groups, self.max_genes).among(genes)
 
-        def fit(train: Indices) -> Predictor:
-            setting = _choose(task, train, sizes, self.random_state)
-            (predictor,) = TrainingSet(task, train, setting.genes).fit([setting])
-            details = {"invariance": setting.invariance, "choice": setting.in_words()}
-            return replace(predictor, details=details)
-
-        for start in range(0, len(trains), 10):  # a few at a time, so that progress can show
-            yield from in_threads(fit, trains[start : start + 10])
-
-    def _sizes(self, task: Task) -> list[int]:
-        most, problems = task.X.shape[1], len(task.positives)
-        if most < 2:
+    def _check(self, task: Task) -> None:
+        if task.X.shape[1] < 2:
             raise ValueError("auto compares features, but X has 1 feature(s).")
-        if self.max_genes is not None:
-            require_count("max_genes", self.max_genes)
-            if self.max_genes < 2 * problems:
-                raise InputError(
-                    f"`max_genes: {self.max_genes}` is too few for {len(task.classes)} classes. "
-                    f"Give at least {2 * problems}."
-                )
-            most = min(most, self.max_genes // problems)
-        return list(dict.fromkeys(min(size, most) for size in SIZES))
+        least = 2 * len(task.positives)
+        if self.max_genes is None:
+            return
+        if not isinstance(self.max_genes, Integral):
+            raise ValueError(f"max_genes must be a whole number, not {self.max_genes!r}.")
+        if self.max_genes < least:
+            raise InputError(
+                f"`max_genes: {self.max_genes}` is too few for {len(task.classes)} classes. "
+                f"Give at least {least}."
+            )
 
 
-def _choose(task: Task, train: Indices, sizes: Sequence[int], seed: int) -> Setting:
-    best = Setting(*KINDS[0], sizes[0], COSTS[0])
-    try:
-        contest = _Contest(task, train, sizes[0], seed)
-    except InputError:  # a class is too small to divide again
-        return best
-    (error,) = contest.errors([best], np.inf)
-    bar = error - _STANDARD_ERRORS * contest.standard_error(error)
-    for kind, size in [*product(KINDS[:1], sizes), *product(KINDS[1:], [None])]:
-        if bar <= 0:
-            break
-        settings = [Setting(*kind, size or best.genes, cost) for cost in COSTS]
-        errors = contest.errors(settings, bar)
-        if errors.min() < bar:
-            best, bar = settings[errors.argmin()], errors.min() - 1e-12
-    return best
+def _numbered(values: Indices | None, train: Indices, default: Indices) -> Indices:
+    return default if values is None else np.unique(values[train], return_inverse=True)[1]
 
 
-class _Contest:
-    """The inner folds of one training set, each with its own choice of genes."""
+def _completed(values: Prominences) -> tuple[Prominences, Indices]:
+    """The genes that were measured at all, with each gap set to the gene's mean."""
+    if not np.isnan(np.vdot(values, values)):
+        return values, np.arange(values.shape[1])
+    missing = np.isnan(values)
+    np.putmask(values, missing, 0)
+    counts = len(values) - missing.sum(axis=0)
+    np.copyto(values, values.sum(axis=0) / np.maximum(counts, 1), where=missing)
+    genes = np.flatnonzero(counts)
+    if len(genes) < 2:
+        raise InputError("auto compares genes, but fewer than two have any value.")
+    return (values if counts.all() else values.take(genes, axis=1)), genes
 
-    def __init__(self, task: Task, train: Indices, most_genes: int, seed: int) -> None:
-        codes = task.codes[train]
-        groups = None if task.groups is None else task.groups[train]
-        self._task = task
-        self._folds = [
-            (TrainingSet(task, train[inner], most_genes), train[test], test)
-            for inner, test in make_splits(codes, groups, INNER_FOLDS, 1, seed)
-        ]
-        self._shares = 1 / (len(task.classes) * np.bincount(codes)[codes])
-        self._draws = draw(np.random.default_rng(seed), len(train))
-        self._spread = Spread.of(task.X[train[:: len(train) // 4 + 1]])
 
-    def standard_error(self, error: float) -> float:
-        return float(np.sqrt(error * max(1 - error, 0) * (self._shares @ self._shares)))
+def _fit(
+    values: Prominences, codes: Indices, studies: Indices, groups: Indices, max_genes: int | None
+) -> OrderPredictor:
+    members = _training_sets(codes, studies, groups)
+    mean_weights = class_mean_weights(codes, studies, members)
+    contrasts, *inner = Contrasts.of_sets(values, codes, members, mean_weights)
+    genes, weights = contrasts.signature(max_genes)
 
-    def errors(self, settings: Sequence[Setting], bar: float) -> Floats:
-        """Balanced errors. They only add up, so a setting drops out once it reaches `bar`."""
-        errors = np.zeros(len(settings))
-        for training, rows, positions in self._folds:
-            if not len(running := np.flatnonzero(errors < bar).tolist()):
-                break
-            predictors = training.fit([settings[at] for at in running])
-            for at, predictor in zip(running, predictors, strict=True):
-                mistakes = self._mistakes(predictor, settings[at].invariance, rows, positions)
-                errors[at] += self._shares[positions] @ mistakes
-        return errors
+    chosen = values.take(genes, axis=1).astype(np.float64)
+    ladder = np.sort(chosen, axis=1).mean(axis=0)
+    levels = on_ladder(chosen, ladder)
+    means, signs = mean_weights[0] @ levels, against_the_rest(codes.max() + 1)
+    weights = _discounted(weights, levels - means[codes], codes)
+    weights = _in_gaps(weights, signs @ means)
+    centres = np.abs(signs) @ means / 2
 
-    def _mistakes(
-        self, predictor: Predictor, invariance: str, rows: Indices, positions: Indices
-    ) -> Floats:
-        """Per sample: half for a mistake as it is, and half shared among the kinds of noise."""
-        clean = self._task.X[np.ix_(rows, predictor.columns)]
-        noisy = [
-            proportionate_noise(clean, kind, _NOISE_STRENGTH, self._draws[positions], self._spread)
-            for kind, noise in NOISES.items()
-            if invariance not in noise.withstood_by
-        ]
-        calls = predicted_codes(predictor.signature_scores(np.vstack([clean, *noisy])))
-        wrong = calls.reshape(-1, len(rows)) != self._task.codes[rows]
-        share = 0.5 / (len(NOISES) - 1)
-        return (1 - share * len(noisy)) * wrong[0] + share * wrong[1:].sum(axis=0)
+    # A class looks more distinct on the samples that chose its genes, a small class most of all.
+    flattery = np.zeros((len(codes), len(signs)))
+    for inside, others, contrast in zip(members[1:], mean_weights[1:], inner, strict=True):
+        flattery[~inside] = _flattery(values, codes, ~inside, others, contrast, max_genes)
+    pulls = weights - weights.mean(axis=1, keepdims=True)
+    expected = means @ pulls.T - (centres * pulls).sum(axis=1) - mean_weights[0] @ flattery
+    return OrderPredictor(genes, ladder, centres, weights, _intercepts(expected))
+
+
+def _training_sets(codes: Indices, studies: Indices, groups: Indices) -> Mask:
+    """Sets x samples: first all of them, then each inner training set that holds every class."""
+    first = np.unique(groups, return_index=True)[1]
+    folds = np.argsort(np.lexsort((first, studies[first], codes[first])))[groups] % INNER_FOLDS
+    sets = folds != np.arange(-1, folds.max() + 1)[:, None]
+    return sets[(sets @ (codes[:, None] == np.arange(codes.max() + 1))).all(axis=1)]
+
+
+def _discounted(weights: Floats, residuals: Floats, codes: Indices) -> Floats:
+    """Move weight away from genes that rise and fall together within a class, as do those of one
+    cell type or one artefact: a ridge step from `weights` towards Fisher's discriminant."""
+    sizes = np.bincount(codes)
+    result = weights.copy()
+    for row, signs in zip(result, against_the_rest(len(sizes)), strict=True):
+        own = np.flatnonzero(row)
+        if not len(own):
+            continue
+        shares = (np.abs(signs) / 2 / sizes)[codes]
+        freedom = np.sqrt(np.abs(row[own]) + np.abs(row[own]).mean())  # how far a weight may move
+        scaled = residuals.take(own, axis=1) * freedom * np.sqrt(shares)[:, None]
+        discount = min(DISCOUNT_PER_SAMPLE / (shares @ shares), MOST_DISCOUNT)
+        scaled *= np.sqrt(discount / (np.vdot(scaled, scaled) + 1e-12))
+        row[own] = freedom * _ridge_solve(scaled, row[own] / freedom)
+    return result
+
+
+def _ridge_solve(A: Floats, b: Floats) -> Floats:
+    """Solve `(I + A'A) x = b` on the shorter side of A."""
+    if len(A) > len(b):
+        return np.linalg.solve(np.eye(len(b)) + A.T @ A, b)
+    return b - np.linalg.solve(np.eye(len(A)) + A @ A.T, A @ b) @ A
+
+
+def _in_gaps(weights: Floats, differences: Floats) -> Floats:
+    """Scaled so that each class's mean score lies 1 above that of the rest."""
+    gaps = (weights * differences).sum(axis=1, keepdims=True)
+    return np.divide(weights, gaps, out=np.zeros_like(weights), where=gaps > 1e-9)
+
+
+def _flattery(
+    values: Prominences,
+    codes: Indices,
+    held_out: Mask,
+    mean_weights: Floats,
+    contrasts: Contrasts,
+    max_genes: int | None,
+) -> Floats:
+    """By how much an inner training set's class means overstate the scores of `held_out`."""
+    genes, weights = contrasts.signature(max_genes)
+    weights = _in_gaps(
+        weights - weights.mean(axis=1, keepdims=True), contrasts.differences[:, genes]
+    )
+    scores = values.take(genes, axis=1) @ weights.T
+    return (mean_weights @ scores)[codes[held_out]] - scores[held_out]
+
+
+def _intercepts(expected: Floats) -> Floats:
+    """From classes x scores: put each boundary as near as may be midway between its two classes."""
+    if expected.shape[1] == 1:
+        return -expected.mean(axis=0)
+    own = expected.diagonal()
+    return -(own[:, None] - expected + expected.T - own).mean(axis=1) / 2

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,18 +22,30 @@ class Task:
     codes: Indices  # each sample's position in `classes`
     classes: NDArray[Any]
     groups: Indices | None = None  # for a classifier that splits its training set again
+    studies: Indices | None = None  # each sample's cohort, where several were stacked
     _derived: dict[Hashable, tuple[Floats, Any]] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def from_labels(cls, X: ArrayLike, y: ArrayLike, groups: Indices | None = None) -> Self:
+    def from_labels(
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: Indices | None = None,
+        studies: ArrayLike | None = None,
+    ) -> Self:
         classes, codes = np.unique(np.asarray(y), return_inverse=True)
         if len(classes) < 2:
             raise ValueError("The samples hold only one class; a classifier needs two.")
-        return cls(np.ascontiguousarray(X, np.float64), codes, classes, groups)
+        numbered = None if studies is None else np.unique(studies, return_inverse=True)[1]
+        if numbered is not None and numbered.shape != codes.shape:
+            raise ValueError("`studies` must hold one value per sample.")
+        return cls(np.ascontiguousarray(X, np.float64), codes, classes, groups, numbered)
 
     def subset(self, rows: Indices) -> Self:
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], codes=self.codes[rows], groups=groups, _derived={})
+        studies = None if self.studies is None else self.studies[rows]
+        X, codes = self.X[rows], self.codes[rows]
+        return replace(self, X=X, codes=codes, groups=groups, studies=studies, _derived={})
 
     def derived(self, key: Hashable, compute: Callable[[Floats], Derived]) -> Derived:
         """`compute(X)`, kept for later calls and for copies that differ only in their labels."""
@@ -52,6 +64,8 @@ class Task:
 
 class Learner(ABC):
     """A method that fits many training sets in one call, so that they can share work."""
+
+    takes_missing: ClassVar[bool] = False  # otherwise NaN is filled in before it sees a fold
 
     @abstractmethod
     def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterable[Predictor]:

@@ -17,6 +17,7 @@ from invarix.files import atomic_path
 from invarix.models.portable import PortableModel, probes_of
 from invarix.models.predictors import (
     LinearPredictor,
+    OrderPredictor,
     PairPredictor,
     PairVotePredictor,
     Predictor,
@@ -46,6 +47,7 @@ KINDS: dict[str, type[Predictor]] = {
     "linear": LinearPredictor,
     "pair": PairPredictor,
     "pair-vote": PairVotePredictor,
+    "order": OrderPredictor,
     "rank": RankPredictor,
     "neighbours": NeighbourPredictor,
     "forest": ForestPredictor,

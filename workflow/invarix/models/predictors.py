@@ -1,18 +1,19 @@
-"""A linear rule on the order of its signature's genes.
-
-Fitted decision rules. They need only NumPy, so a saved model starts quickly.
-"""
+"""Fitted decision rules. They need only NumPy, so a saved model starts quickly."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices
 from invarix.preprocess.impute import filled
 from invarix.preprocess.normalise import relative_ranks
+
+# Beyond this share, errors rise steeply: docs/transfer.md has the measurement.
+MAX_ABSENT_WEIGHT = 0.4
 
 
 def predicted_codes(scores: Floats) -> Indices:
@@ -27,7 +28,10 @@ class Predictor(ABC):
     Every field is an array or a JSON value, so that one routine can store any predictor.
     """
 
+    tolerates_absent: ClassVar[bool] = False  # whether a NaN only takes away its gene's part
+
     columns: Indices
+    offsets: Floats | None = field(default=None, kw_only=True)  # subtracted from the scores
     fill: Floats | None = field(default=None, kw_only=True)  # per column, for missing values
     details: dict[str, Any] = field(default_factory=dict, kw_only=True)  # facts about the fit
 
@@ -40,7 +44,28 @@ class Predictor(ABC):
         if self.fill is not None:
             values = filled(values, self.fill)
         scores = self._score(values)
+        if self.offsets is not None:
+            scores = scores - self.offsets
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def shifted(self, by: ArrayLike) -> Self:
+        """The same rule with each score lower by its entry of `by`."""
+        before = 0.0 if self.offsets is None else self.offsets
+        return replace(self, offsets=before + np.atleast_1d(np.asarray(by, np.float64)))
+
+    def absent_weight(self, values: Floats) -> Floats:
+        """Per sample, the share of a score's weight that lies on NaN values; the largest share
+        where there are several scores. In a rule without weights, the genes count alike."""
+        return self._absent_shares(values).max(axis=1)
+
+    def _absent_shares(self, values: Floats) -> Floats:
+        stakes = self._stakes()
+        totals = np.maximum(stakes.sum(axis=1), np.finfo(float).tiny)
+        return np.einsum("ij,kj->ik", np.isnan(values), stakes) / totals
+
+    def _stakes(self) -> Floats:
+        weights = self.column_weights()
+        return np.ones((1, len(self.columns))) if weights is None else np.abs(weights)
 
     @abstractmethod
     def _score(self, values: Floats) -> Floats:
@@ -143,24 +168,63 @@ class PairPredictor(Predictor):
         )
 
 
+def on_ladder(values: Floats, ladder: Floats) -> Floats:
+    """Each sample's lowest value becomes the ladder's lowest rung, and so on up (quantile
+    normalisation). `ladder` is one rising row, or one for each sample."""
+    twice = np.rint(relative_ranks(values) * (2 * values.shape[1] + 2)).astype(np.intp) - 2
+    rungs = np.repeat(np.atleast_2d(ladder), 2, axis=1)
+    with_halves = (rungs[:, :-1] + rungs[:, 1:]) / 2  # tied values may stand between two rungs
+    return np.take_along_axis(with_halves, twice, axis=1)
+
+
+@dataclass(frozen=True)
+class OrderPredictor(Predictor):
+    """A sample's genes take the rungs of a fixed ladder in their order, and each score weighs how
+    far they then stand from their centres. So it is monotone invariant, and reads no other gene.
+
+    An absent gene takes its usual rung away with it, and the others make up its weight.
+    """
+
+    tolerates_absent = True
+
+    ladder: Floats  # per column, rising
+    centres: Floats  # scores x columns: the level midway between the score's class and the rest
+    weights: Floats  # scores x columns
+    intercepts: Floats
+
+    def _score(self, values: Floats) -> Floats:
+        absent, ladder = np.isnan(values), self.ladder
+        if absent.any():
+            in_usual_order = absent[:, np.argsort(self.centres.mean(axis=0), kind="stable")]
+            ladder = ladder[np.argsort(in_usual_order, axis=1, kind="stable")]
+        levels = np.where(absent, 0, on_ladder(np.where(absent, np.inf, values), ladder))
+        # BLAS would round a row differently according to its neighbours.
+        sums = np.einsum("ij,kj->ik", levels, self._pulls)
+        sums -= np.einsum("ij,kj->ik", ~absent, self._pulls * self.centres)
+        return sums / np.maximum(1 - self._absent_shares(values), 1e-3) + self.intercepts
+
+    def column_weights(self) -> Floats:
+        return self.weights
+
+    @property
+    def _pulls(self) -> Floats:
+        # The rungs have a fixed sum, so a gene of no weight still serves as the others' yardstick.
+        return self.weights - self.weights.mean(axis=1, keepdims=True)
+
+    def _stakes(self) -> Floats:
+        return np.abs(self._pulls)
+
+
 @dataclass(frozen=True)
 class RankPredictor(Predictor):
     """Each score ranks its own member genes within the sample, and weighs those ranks.
 
-    So it is monotone invariant, and needs no gene beyond the signature.
+    It is the rule of `auto` in model files of format 1.
     """
 
     members: Indices  # scores x genes per score, as positions in `columns`
     weights: Floats  # the same shape
     intercepts: Floats
-
-    @classmethod
-    def on_ranks_of(cls, genes: Indices, emphasis: Floats, rule: LinearPredictor) -> Self:
-        """From a rule that was fitted on the relative ranks of `genes`, times `emphasis`."""
-        weights = np.zeros((1, len(genes)))  # a gene of no weight still takes up a rank
-        weights[:, rule.columns] = rule.weights
-        members = np.arange(len(genes))[None, :]
-        return cls(genes, members, weights * emphasis, rule.intercepts, details=rule.details)
 
     def _score(self, values: Floats) -> Floats:
         sums = [
@@ -173,13 +237,3 @@ class RankPredictor(Predictor):
         weights = np.zeros((len(self.members), len(self.columns)))
         np.put_along_axis(weights, self.members, self.weights, axis=1)
         return weights
-
-    @classmethod
-    def one_against_all(cls, parts: Sequence[Self]) -> Self:
-        columns, positions = joint_columns(parts)
-        return cls(
-            columns,
-            np.vstack([at[part.members] for part, at in zip(parts, positions, strict=True)]),
-            np.vstack([part.weights for part in parts]),
-            np.concatenate([part.intercepts for part in parts]),
-        )

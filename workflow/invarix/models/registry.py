@@ -41,11 +41,11 @@ FAMILIES = (
     Family(
         "auto",
         ("auto",),
-        "models.auto",
+        "models.auto_classifier",
         "AutoClassifier",
         ("max_genes",),
-        invariance="chosen",  # each fit names its own, in the predictor's details
-        seeded=True,
+        invariance="monotone",
+        learner=("models.auto", "AutoLearner"),
     ),
     Family(
         f"ktsp(?:-(?P<n_pairs>{_COUNT}))?",
@@ -106,7 +106,7 @@ def invariance_of(model_id: str) -> str:
 
 def needs_order_kept(model_id: str) -> bool:
     """Whether the model may compare genes, so that preprocessing must not create ties."""
-    return invariance_of(model_id) in ("monotone", "chosen")
+    return invariance_of(model_id) == "monotone"
 
 
 def require_solver_fits(model_id: str, solver: str | None) -> None:

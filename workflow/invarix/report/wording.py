@@ -31,8 +31,8 @@ NOISE_NAMES = {
     "exponential": "Bent (exponential)",
 }
 _ESTIMATORS = {
-    "AutoClassifier": "An invariant classifier whose kind, penalty and size are chosen by "
-    "cross-validation inside each training set",
+    "AutoClassifier": "A weighted sum over the order of its genes, which are chosen and weighed "
+    "inside each training set",
     "TopScoringPairs": "A vote among disjoint pairs of genes, each asking which gene is higher",
     "WeightedVoting": "A vote of genes, weighted by their signal-to-noise ratios",
     "FisherDiscriminant": "Fisher's linear discriminant",
