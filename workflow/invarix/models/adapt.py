@@ -1,0 +1,258 @@
+"""How far another laboratory moves a model's scores, estimated from some of its samples.
+
+The order of samples travels between laboratories better than the threshold does, because every
+gene's bias adds up to one offset of the score. Each score is taken as two bell curves, its class
+and the rest, with unknown offset, gap, spread and class share. The posterior comes from importance
+sampling with fixed draws, so the same samples always give the same answer.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from invarix.arrays import Floats, Indices
+from invarix.errors import InputError
+
+UNKNOWN = -1  # the code of a sample without a label
+LEAST_PER_CLASS = 5  # unlabelled samples, when none is labelled
+MOST_ODDS = 3.0  # for a class being absent, beyond which unlabelled samples are refused
+
+# The priors, as laboratories differ in docs/transfer.md. Lengths are in training gaps.
+_ANY_DISTANCE, _SHORT_DISTANCE = (0.2, 1.8), (0.2, 0.4)  # of a laboratory; it scales what follows
+_OFFSET_WIDTH, _OFFSET_TAILS = 0.25, 3  # Student's t
+_LOG_SHRINKAGE, _LOG_WIDTH = -0.25, 0.55  # of the gap, and of the spread
+_CORRELATION = 0.75  # between those two
+_EVENNESS = 5.0  # of the class shares: a Dirichlet's concentration
+# Real scores are not quite bell-shaped, and a large set would make too much of that.
+_COUNTED_UNLABELLED_PER_CLASS, _COUNTED_LABELLED = 12, 50
+_DRAWS, _TAILS = 8000, 6
+
+
+@dataclass(frozen=True)
+class ScoreProfile:
+    """Where each training class's held-out scores lie. Both fields are classes x scores."""
+
+    means: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, codes: Indices, studies: ArrayLike | None = None) -> Self:
+        """With `studies`, one value per score, each study's own offset is taken out first."""
+        scores = scores.reshape(len(codes), -1)
+        in_class = np.eye(codes.max() + 1)[codes]
+        if studies is not None:
+            in_study = np.unique(studies)[None, :] == np.asarray(studies)[:, None]
+            centred = in_study - in_study.mean(axis=1, keepdims=True)
+            effects = np.linalg.lstsq(np.hstack([centred, in_class]), scores, rcond=None)[0]
+            scores = scores - centred @ effects[: centred.shape[1]]
+        shares = (in_class / in_class.sum(axis=0)).T
+        means = shares @ scores
+        return cls(means, shares @ (scores - means[codes]) ** 2)
+
+    def shifted(self, by: ArrayLike) -> Self:
+        """The profile of the predictor that is shifted by as much."""
+        return replace(self, means=self.means - np.asarray(by))
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    offsets: Floats  # per score: to be subtracted from it
+    low: Floats  # the offsets' 95% interval
+    high: Floats
+    in_gaps: Floats  # the offsets, in distances between a training class and the rest
+    gap: float  # the new laboratory's distance between classes, over that in training
+    memberships: Floats  # samples x classes; zeros for a sample that was left out
+    labelled: int
+    unlabelled: int
+
+    @property
+    def shares(self) -> Floats:
+        return self.memberships.sum(axis=0) / self.memberships.sum()
+
+
+def estimate_offsets(
+    profile: ScoreProfile, scores: Floats, codes: Indices | None = None
+) -> Adaptation:
+    """From the new laboratory's scores and, where known, its samples' classes.
+
+    The caller vouches that the unlabelled samples, if there are any, hold every class.
+    """
+    codes = np.full(len(scores), UNKNOWN) if codes is None else np.asarray(codes)
+    classes, unlabelled = len(profile.means), int((codes == UNKNOWN).sum())
+    has_labels = unlabelled < len(codes)
+    if not has_labels and unlabelled < LEAST_PER_CLASS * classes:
+        raise InputError(
+            f"{unlabelled} unlabelled samples are too few to adapt a model of {classes} classes. "
+            f"Give at least {LEAST_PER_CLASS * classes}, or the labels of a few."
+        )
+    scores = scores.reshape(len(codes), -1)
+    axes = [_Axis.of(profile, at) for at in range(scores.shape[1])]
+    fits = [axis.fit(column, codes) for axis, column in zip(axes, scores.T, strict=True)]
+    if max(fit.log_odds_absent for fit in fits) > np.log(MOST_ODDS):
+        if has_labels:  # these suffice
+            return _from_labels_alone(profile, scores, codes)
+        raise InputError(
+            "These samples' scores look as if a class were absent, and adapting to such a set "
+            "would harm the model. Give the labels of a few samples (one class is enough), or "
+            "more samples of every class."
+        )
+    gaps = np.array([axis.gap for axis in axes])
+    offsets, low, high = np.array([(fit.offset, *fit.interval) for fit in fits]).T
+    gap = float(np.mean([fit.gap for fit in fits]))
+    memberships = _memberships(np.column_stack([fit.inside for fit in fits]), codes)
+    return Adaptation(
+        offsets * gaps,
+        low * gaps,
+        high * gaps,
+        offsets,
+        gap,
+        memberships,
+        len(codes) - unlabelled,
+        unlabelled,
+    )
+
+
+def _from_labels_alone(profile: ScoreProfile, scores: Floats, codes: Indices) -> Adaptation:
+    known = codes != UNKNOWN
+    found = estimate_offsets(profile, scores[known], codes[known])
+    memberships = np.zeros((len(codes), len(profile.means)))
+    memberships[known] = found.memberships
+    return replace(found, memberships=memberships)
+
+
+def _memberships(inside: Floats, codes: Indices) -> Floats:
+    by_class = np.hstack([1 - inside, inside]) if inside.shape[1] == 1 else inside + 1e-12
+    known = codes != UNKNOWN
+    by_class[known] = np.eye(by_class.shape[1])[codes[known]]
+    return by_class / by_class.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class _Laboratories:
+    """Draws from the prior. One that is far from the training laboratory is so in every way."""
+
+    gaps: Floats
+    scales: Floats  # of the classes' spreads
+    shares: Floats  # of the score's own class
+    offset_widths: Floats
+    steps: Floats  # how far each draw's offset lies from the best for it, in standard errors
+
+    @classmethod
+    def drawn(cls, classes: int, between: tuple[float, float]) -> Self:
+        random = np.random.default_rng(0)
+        distances = random.uniform(*between, _DRAWS)
+        common, apart, steps = random.standard_t(_TAILS, (3, _DRAWS))
+        related = _CORRELATION * common + (1 - _CORRELATION**2) ** 0.5 * apart
+        return cls(
+            np.exp(distances * (_LOG_SHRINKAGE + _LOG_WIDTH * common)),
+            np.exp(distances * (_LOG_SHRINKAGE + _LOG_WIDTH * related)),
+            random.beta(_EVENNESS, _EVENNESS * (classes - 1), _DRAWS),
+            distances * _OFFSET_WIDTH,
+            steps,
+        )
+
+
+@dataclass(frozen=True)
+class _Fit:
+    offset: float
+    interval: tuple[float, float]
+    gap: float
+    inside: Floats  # per sample: the chance that it is of the score's class
+    log_odds_absent: float  # of the unlabelled samples lying all on one side
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """One score, in units that put its class at 0.5 and the rest at -0.5 in training."""
+
+    midpoint: float
+    gap: float
+    places: Floats  # of each class
+    spreads: Floats  # of each class
+    side_spreads: Floats  # of the rest, and of the score's own class
+
+    @classmethod
+    def of(cls, profile: ScoreProfile, at: int) -> Self:
+        means, variances = profile.means[:, at], profile.variances[:, at]
+        own = 1 if len(means) == 2 else at
+        rest = np.arange(len(means)) != own
+        gap, midpoint = means[own] - means[rest].mean(), (means[own] + means[rest].mean()) / 2
+        if not gap > 0:
+            raise InputError(
+                "The model does not tell its classes apart in its own held-out samples, so there "
+                "is nothing to adapt."
+            )
+        # A class's spread is partly its own and partly chance: take it halfway to the common one.
+        variances = np.maximum(variances / gap**2, 0.01)
+        variances = np.sqrt(variances * variances.mean())
+        places = (means - midpoint) / gap
+        sides = np.array([variances[rest].mean() + places[rest].var(), variances[own]])
+        return cls(midpoint, gap, places, np.sqrt(variances), np.sqrt(sides))
+
+    def fit(self, scores: Floats, codes: Indices) -> _Fit:
+        values, known = (scores - self.midpoint) / self.gap, codes != UNKNOWN
+        counted = min(int((~known).sum()), _COUNTED_UNLABELLED_PER_CLASS * len(self.places))
+        typical = _evenly_among(values[~known], counted)
+        draws = _Laboratories.drawn(len(self.places), _ANY_DISTANCE)
+        offsets, logs = self._weighed(values[known], codes[known], typical, draws)
+        evidence = np.logaddexp.reduce(logs)
+        # Where the model is about right as it is, a set of one class does the most harm.
+        near = _Laboratories.drawn(len(self.places), _SHORT_DISTANCE)
+        one_sided = [
+            self._weighed(values[known], codes[known], typical, replace(near, shares=shares))[1]
+            for shares in (np.zeros(_DRAWS), np.ones(_DRAWS))
+        ]
+        absent = np.logaddexp.reduce(np.ravel(one_sided)) - np.log(2) - evidence
+        weights = np.exp(logs - evidence)
+        low, high = np.quantile(offsets, [0.025, 0.975], weights=weights, method="inverted_cdf")
+        offset, gap = weights @ offsets, weights @ draws.gaps
+        scale, share = weights @ draws.scales, weights @ draws.shares
+        rest, own = self._log_sides(values - offset, gap, scale, share)
+        return _Fit(offset, (low, high), gap, np.exp(own - np.logaddexp(rest, own)), absent)
+
+    def _weighed(
+        self, labelled: Floats, codes: Indices, unlabelled: Floats, draws: _Laboratories
+    ) -> tuple[Floats, Floats]:
+        """For each draw, an offset near the one that fits it best, and the log of their weight."""
+        gaps, scales, shares = draws.gaps, draws.scales, draws.shares
+        worth = np.minimum(_COUNTED_LABELLED / np.bincount(codes)[codes], 1)
+        firmness = worth / self.spreads[codes] ** 2
+        loose = 1 / (scales**2 * (self.side_spreads**2).mean() + gaps**2 * shares * (1 - shares))
+        precisions = firmness.sum() / scales**2 + len(unlabelled) * loose
+        pulls = (firmness @ labelled - gaps * (firmness @ self.places[codes])) / scales**2
+        pulls += (unlabelled.sum() - len(unlabelled) * gaps * (shares - 0.5)) * loose
+        offsets = (pulls + draws.steps * np.sqrt(precisions)) / precisions
+
+        logs = _log_student(offsets, draws.offset_widths, _OFFSET_TAILS)
+        logs -= _log_student(draws.steps / np.sqrt(precisions), precisions**-0.5, _TAILS)
+        misses = labelled[:, None] - offsets - self.places[codes, None] * gaps
+        logs += worth @ _log_normal(misses, self.spreads[codes, None] * scales)
+        sides = self._log_sides(unlabelled[:, None] - offsets, gaps, scales, shares)
+        return offsets, logs + np.logaddexp(*sides).sum(axis=0)
+
+    def _log_sides(
+        self, values: Floats, gaps: Floats, scales: Floats, shares: Floats
+    ) -> tuple[Floats, Floats]:
+        """The log densities of being of the rest, and of the score's class, at these values."""
+        with np.errstate(divide="ignore"):
+            return (
+                np.log1p(-shares) + _log_normal(values + gaps / 2, self.side_spreads[0] * scales),
+                np.log(shares) + _log_normal(values - gaps / 2, self.side_spreads[1] * scales),
+            )
+
+
+def _log_normal(values: Floats, spreads: Floats) -> Floats:
+    return -np.square(values / spreads) / 2 - np.log(spreads)
+
+
+def _log_student(values: Floats, widths: Floats, freedom: int) -> Floats:
+    return -(freedom + 1) / 2 * np.log1p(np.square(values / widths) / freedom) - np.log(widths)
+
+
+def _evenly_among(values: Floats, count: int) -> Floats:
+    """`count` evenly spaced quantiles; the values themselves if there are that many."""
+    if count == len(values):
+        return values
+    return np.quantile(values, (np.arange(count) + 0.5) / count, method="hazen")
