@@ -105,7 +105,10 @@ def test_feature_counts_table_to_tpm(load):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({"sheet": SHEET + "e,y\n"}, r"matrix.csv: has no sample 'e'.* take that row out"),
+        (
+            {"sheet": SHEET.replace("d,y", "e,y")},
+            r"matrix.csv: has no sample 'e'.* take that row out",
+        ),
         ({"sheet": SHEET + "a,y\n"}, r"samples.csv, column 'sample': the sample id 'a' appears"),
         ({"sheet": SHEET + ",y\n"}, r"samples.csv, column 'sample'.* has no sample id"),
         ({"sheet": SHEET.replace(",y", ",x")}, r"samples.csv, field 'label': only one class"),

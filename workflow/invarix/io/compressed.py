@@ -19,6 +19,7 @@ MAX_BYTES = 4 << 30
 MAX_EXPANSION = 200  # real tables pack 2 to 50 times
 ALWAYS_ALLOWED_BYTES = 128 << 20
 ZIP_MAGIC = b"PK\x03\x04"
+_START_BYTES = 4096
 _BLOCK_BYTES = 1 << 20
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 # RuntimeError is zipfile's way to say encrypted or unsupported.
@@ -73,6 +74,20 @@ def read_bytes(path: str | Path, stored: bytes | None = None, limit: int = MAX_B
     held.clear()
     with open_unpacked(path, stored) as stream:
         return stream.read(size)
+
+
+def read_blocks(path: str | Path) -> Iterator[bytes]:
+    """The unpacked file piece by piece, up to the limits."""
+    with open_unpacked(path) as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            check_size(path, stream.tell(), Path(path).stat().st_size)
+            yield block
+
+
+def read_start(path: str | Path) -> bytes:
+    """Enough of a file to tell its format."""
+    with open_unpacked(path) as stream:
+        return stream.read(_START_BYTES)
 
 
 def check_size(path: str | Path, unpacked: int, packed: int, limit: int = MAX_BYTES) -> None:

@@ -4,10 +4,10 @@ Each gives a dataset for each platform, with the samples' fields. `reading` has 
 `title` and `pubmed` ids. Without deposited values there are no features.
 """
 
-import csv
-import io
+import re
+import tempfile
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ import numpy as np
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
-from invarix.io.compressed import check_size, open_unpacked, read_bytes
+from invarix.io.compressed import read_blocks, read_bytes, read_start
+from invarix.io.ids import NO_GENE
 from invarix.io.numbers import MISSING, read_numbers
 from invarix.io.table import as_utf8, split_text
 
@@ -24,7 +25,36 @@ _BEGIN, _END = b"\n!series_matrix_table_begin", b"\n!series_matrix_table_end"
 _SYMBOL_COLUMNS = ("gene symbol", "gene_symbol", "genesymbol", "symbol", "ilmn_gene")
 # Addresses and dates of release, which say nothing about a sample.
 _CLERICAL = ("contact_", "status", "last_update_date", "relation", "series_id", "geo_accession")
-_LONGEST_KEY = 60  # a longer text before a colon is a sentence
+_KEYED = re.compile(r"([^:]{1,60}):(?!//)(.*)")  # a longer text before a colon is a sentence
+_NEXT_KEY = re.compile(r"\s*[;,|]\s*(?=[^\W\d][^:;,|]{0,59}: )(?![^()]*\))")
+_GEO_START = re.compile(rb'\W*(Series_\w+"?\t|Sample_\w+"?\t|(DATABASE|SERIES|DATASET) = )')
+
+
+def is_geo(start: bytes) -> bool:
+    """Whether a file that starts so is a series matrix or SOFT, in any encoding."""
+    text = start.replace(b"\0", b"")
+    return bool(_GEO_START.match(text) and re.search(rb"[!^]", text[:8]))
+
+
+def read_geo(path: Path) -> list[Dataset]:
+    start = read_start(path).replace(b"\0", b"")
+    if b"^" not in start[:8]:
+        return [read_series_matrix(path)]
+    return [read_gds(path)] if b"^DATASET" in start else read_family(path)
+
+
+def read_geo_fields(path: Path) -> dict[str, list[str]]:
+    """The fields of all the file's samples."""
+    tables = [platform.sample_table for platform in read_geo(path)]
+    rows = ((table, row) for table in tables for row in zip(*table.values(), strict=True))
+    return as_columns([dict(zip(table, row, strict=True)) for table, row in rows])
+
+
+def packed_fields(text: str) -> Iterator[tuple[str, str]]:
+    """The keys and values of `diagnosis: ill; sex: F`. A value may have no key."""
+    for part in _NEXT_KEY.split(text):
+        keyed = _KEYED.fullmatch(part)
+        yield (keyed[1].strip().lower(), keyed[2].strip()) if keyed else ("", part)
 
 
 def describe_sample(accession: str, entries: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -40,15 +70,13 @@ def describe_sample(accession: str, entries: Iterable[tuple[str, str]]) -> dict[
         if attribute.startswith(_CLERICAL) or not text:
             continue
         name = attribute.removesuffix("_ch1")
-        if attribute.startswith("characteristics"):
-            key, colon, value = (part.strip() for part in text.partition(":"))
-            if colon and 0 < len(key) <= _LONGEST_KEY and not value.startswith("//"):
-                channel = name.removeprefix("characteristics")
-                name, text = key.lower() + channel, value
-                if name in reserved:
-                    name = f"characteristics {name}"
-        if text not in found.setdefault(name, []):
-            found[name].append(text)
+        for key, value in (
+            packed_fields(text) if name.startswith("characteristics") else [("", text)]
+        ):
+            field = key + name.removeprefix("characteristics") if key else name
+            field = f"characteristics {field}" if key and field in reserved else field
+            if value not in found.setdefault(field, []):
+                found[field].append(value)
     return {name: "; ".join(texts) for name, texts in found.items()}
 
 
@@ -60,31 +88,53 @@ def as_columns(samples: Sequence[dict[str, str]]) -> dict[str, list[str]]:
 def read_series_matrix(path: Path) -> Dataset:
     content = read_bytes(path)
     begin, end = content.find(_BEGIN), content.rfind(_END)
+    if begin < 0:  # as after a spreadsheet saved it
+        content = re.sub(rb'(?m)^"(![^"]*)"', rb"\1", as_utf8(path, content).replace(b"\r", b"\n"))
+        begin, end = content.find(_BEGIN), content.rfind(_END)
     if not 0 <= begin < end:
         raise InputError(
             f"{path} is not a whole series matrix: its table has no start or no end. "
             "Delete it and download it again."
         )
-    header = io.StringIO(content[:begin].decode(errors="replace"), newline="")
-    csv.field_size_limit(max(csv.field_size_limit(), begin))  # one cell lists every sample
-    lines = [row for row in csv.reader(header, delimiter="\t") if len(row) > 1]
-    attributes = [(r[0].removeprefix("!Sample_"), r[1:]) for r in lines if "!Sample_" in r[0]]
-    accessions = [cell for cell in dict(attributes).get("geo_accession", []) if cell]
+    header = "\n" + as_utf8(path, content[:begin].replace(b"\0", b"")).decode()
+    lines = [line.rstrip("\r\n").partition("\t")[::2] for line in header.split("\n!")[1:]]
+    accessions = re.findall(r'[^"\s]+', dict(lines).get("Sample_geo_accession", ""))
     if not accessions:
         raise InputError(f"{path} has no !Sample_geo_accession line. Download it again.")
+    attributes = [
+        (name.removeprefix("Sample_"), _cells(text, len(accessions), f"{path}, line !{name}"))
+        for name, text in lines
+        if name.startswith("Sample_")
+    ]
     samples = as_columns(
         [
-            describe_sample(accession, ((name, "".join(c[i : i + 1])) for name, c in attributes))
+            describe_sample(accession, ((name, cells[i]) for name, cells in attributes))
             for i, accession in enumerate(accessions)
         ]
     )
     features, values = _read_table(content, begin, end, accessions, path)
     about = {
         "platform": samples.get("platform_id", [""])[0],
-        "title": next((row[1] for row in lines if row[0] == "!Series_title"), ""),
-        "pubmed": [row[1] for row in lines if row[0] == "!Series_pubmed_id"],
+        "title": next((_bare(text) for name, text in lines if name == "Series_title"), ""),
+        "pubmed": [_bare(text) for name, text in lines if name == "Series_pubmed_id"],
     }
     return Dataset.of(values, features, samples, reading=about)
+
+
+def _cells(text: str, count: int, place: str) -> list[str]:
+    """GEO escapes no quote, so cells end at tabs, unless that makes the row too long."""
+    for cells in (text.split("\t"), re.split(r'(?<=")\t(?=")', text.rstrip("\t"))):
+        if len(cells) >= count and not any(map(str.strip, cells[count:])):
+            return list(map(_bare, cells[:count]))
+    raise InputError(
+        f"{place}: has {len(text.split(chr(9)))} cells for {count} samples, so its values cannot "
+        "be given to them. Mend the line, or download the file again."
+    )
+
+
+def _bare(cell: str) -> str:
+    quoted = re.fullmatch(r'(?s)"(.*)"', cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell.strip()
 
 
 def _read_table(
@@ -108,6 +158,10 @@ def read_family(path: Path) -> list[Dataset]:
     import pandas as pd
 
     series = _parse("parse_GSE", path)
+    if not series.gsms:
+        raise InputError(
+            f"{path} holds no samples. The series may not be public yet: look it up at GEO."
+        )
     by_platform: dict[str, list[Any]] = {}
     for sample in series.gsms.values():
         by_platform.setdefault(sample.metadata["platform_id"][0], []).append(sample)
@@ -171,17 +225,19 @@ def _parse(parser: str, path: Path) -> Any:
     from GEOparse import GEOparse, set_verbosity
 
     set_verbosity("ERROR")
-    with open_unpacked(path) as stream:  # GEOparse holds the whole file in memory
-        while stream.read(1 << 22):
-            check_size(path, stream.tell(), path.stat().st_size)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of columns of mixed type
-            options = {"encoding": "utf-8", "errors": "replace"}
-            return getattr(GEOparse, parser)(str(path), open_kwargs=options)
-    except Exception as error:  # GEOparse raises whatever its next line happens to
-        raise InputError(
-            f"{path} is not a readable SOFT file ({error}). Delete it and download it again."
-        ) from None
+    # GEOparse holds the whole file, goes by its name, and ends a line at any carriage return.
+    with tempfile.NamedTemporaryFile(suffix=".soft") as copy:
+        for block in read_blocks(path):
+            copy.write(block.replace(b"\r", b" "))
+        copy.flush()
+        try:
+            with warnings.catch_warnings(action="ignore"):  # of columns of mixed type
+                options = {"encoding": "utf-8-sig", "errors": "replace"}
+                return getattr(GEOparse, parser)(copy.name, open_kwargs=options)
+        except Exception as error:  # GEOparse raises whatever its next line happens to
+            raise InputError(
+                f"{path} is not a readable SOFT file ({error}). Delete it and download it again."
+            ) from None
 
 
 def _ids(table: Any) -> list[str]:
@@ -198,11 +254,16 @@ def _values_of(sample: Any, path: Path) -> Any:
 
 
 def _symbols(table: Any) -> dict[str, str]:
-    name = next((name for name in table.columns if name.lower() in _SYMBOL_COLUMNS), None)
-    if name is None:
+    titles = {str(name).lower(): name for name in table.columns}
+    name = next((name for name in titles if name in _SYMBOL_COLUMNS), "gene_assignment")
+    if name not in titles:
         return {}
-    symbols = table[name].fillna("").astype(str).str.replace(r"\s*///\s*", "///", regex=True)
-    return dict(zip(_ids(table), symbols.str.strip().replace("---", ""), strict=True))
+    symbols = {}
+    for probe, cell in zip(_ids(table), table[titles[name]].fillna("").astype(str), strict=True):
+        # An assignment is `accession // symbol // ...`.
+        genes = (part.split("//")[:2][-1].strip() for part in cell.split("///"))
+        symbols[probe] = "///".join(gene for gene in dict.fromkeys(genes) if gene not in NO_GENE)
+    return symbols
 
 
 def _numbers(table: Any, columns: list[str], place: str | Path) -> Floats:

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from math import isnan
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -21,26 +21,38 @@ _SUMMARY = re.compile(
     rf"(?:__)?(?:{'|'.join(_COUNTER_SUMMARIES)})|Assigned|Unassigned_\w+"  # featureCounts
     r"|(?i:(?:grand )?totals?:?)|Sum"
 )
-_SAMPLE_FACTS = [
-    "label",
-    "class",
-    "target",
-    "y",
-    "outcome",
-    "response",
-    "status",
-    "group",
-    "batch",
-    "age",
-    "sex",
-    "gender",
-]
+NO_GENE = frozenset(
+    {
+        "",
+        "-",
+        "--",
+        "---",
+        ".",
+        "?",
+        "NA",
+        "N/A",
+        "#N/A",
+        "<NA>",
+        "NaN",
+        "nan",
+        "null",
+        "NULL",
+        "None",
+    }
+)
+_FILE_ENDING = re.compile(
+    r"(?i)([._]?Aligned.*|\.(markdup\.)?sorted)?\.(bam|sam|cram|cel|rcc)(\.gz)?$"
+)
+_WORD = re.compile(r"[^\W_]+?(?:(?<=\d)(?=[^\W\d_])|(?![^\W_]))")  # 01A is 01 and A; S1 is one
 _MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\\.?"
 _DATE = re.compile(
     rf"\d\d?\.?[-/ ]{_MONTH}(?:[-/ ]\d{{2,4}})?|(?:Mar|Sep|Oct|Dec|Feb|Nov|Apr)[- ]\d\d"
     r"|(?:\d{4}-\d\d-\d\d|\d\d?([/.])\d\d?\1(?:\d\d|\d{4}))(?:[ T]0?0:00(?::00)?)?",
     re.IGNORECASE,
 )
+_SUMMARY_ROW = re.compile("(grand)?totals?|sum|mean|average|median|stdev")
+_MOST_WORDS = 20
+_Keys = Callable[[str], list[str]]
 _SERIAL_DATES = range(36526, 51136)  # a spreadsheet's numbers for the years 2000 to 2039
 
 
@@ -62,10 +74,86 @@ def respelled(wanted: Sequence[str], present: Collection[str]) -> list[str]:
     ]
 
 
+class Spellings:
+    """The sample ids of a data file, and the other ways in which a sheet may write them."""
+
+    def __init__(self, present: Collection[str]) -> None:
+        self.present = dict.fromkeys(present)
+        self._indexes: dict[_Keys, dict[str, set[str]]] = {}
+
+    def match(self, wanted: Collection[str]) -> dict[str, str]:
+        """The data's id for each wanted one that has exactly one, which no other could claim."""
+        found = {name: name for name in wanted if name in self.present}
+        for keys in (_in_any_case, _as_programs_write):
+            found |= self._unique(wanted, found, keys, keys)
+        # A part, such as a barcode's patient, counts only if all ids differ so: S1 is not S1_b.
+        return (
+            found
+            or self._unique(wanted, found, _as_words, _runs_of_words)
+            or self._unique(wanted, found, _runs_of_words, _as_words)
+        )
+
+    def alike(self, name: str) -> list[str]:
+        ways = ((_as_words, _runs_of_words), (_runs_of_words, _as_words), (_loosely, _loosely))
+        return sorted({fit for ours, theirs in ways for fit in self._fits(name, ours, theirs)})
+
+    def _fits(self, name: str, ours: _Keys, theirs: _Keys) -> set[str]:
+        if theirs not in self._indexes:
+            self._indexes[theirs] = {}
+            for known in self.present:
+                for key in theirs(known):
+                    self._indexes[theirs].setdefault(key, set()).add(known)
+        return {fit for key in ours(name) for fit in self._indexes[theirs].get(key, ())}
+
+    def _unique(
+        self, wanted: Collection[str], found: dict[str, str], ours: _Keys, theirs: _Keys
+    ) -> dict[str, str]:
+        taken = set(found.values())
+        fits = {
+            name: self._fits(name, ours, theirs) - taken for name in wanted if name not in found
+        }
+        claims = Counter(fit for own in fits.values() for fit in own)
+        return {name: min(own) for name, own in fits.items() if sum(claims[f] for f in own) == 1}
+
+
+def _in_any_case(name: str) -> list[str]:
+    return [name.casefold()]
+
+
+def _as_programs_write(name: str) -> list[str]:
+    """R turns 1-a into X1.a, a spreadsheet 007 into 7, and an aligner S1 into bam/S1.bam."""
+    dotted = re.sub(r"[\W_]", ".", name.casefold())
+    keys = [re.sub(r"^x(?=[\d.])", "", dotted), dotted]
+    if stem := _FILE_ENDING.search(name) and _FILE_ENDING.sub("", Path(name).name):
+        keys += _as_programs_write(stem)
+    return [key.lstrip("0") if key.isdecimal() else key for key in keys]
+
+
+def _as_words(name: str) -> list[str]:
+    """A short number is part of too many names to be an id within one."""
+    return [] if re.fullmatch(r"\d{0,3}", name) else [" ".join(_WORD.findall(name.casefold()))]
+
+
+def _runs_of_words(name: str) -> list[str]:
+    words = _WORD.findall(name.casefold())[:_MOST_WORDS]
+    return [" ".join(words[i:j]) for i, j in combinations(range(len(words) + 1), 2)]
+
+
+def _loosely(name: str) -> list[str]:
+    return [plain(name).removeprefix("x").lstrip("0")]
+
+
 def locate_samples(
-    wanted: Sequence[str] | None, present: Sequence[str], where: str
+    wanted: Sequence[str] | None,
+    present: Sequence[str],
+    where: str,
+    sheet: Collection[str] | None = None,
 ) -> tuple[list[int], list[str]]:
-    """The position of each wanted sample (by default, of all), and a note of those left out."""
+    """The position of each wanted sample (by default, of all), and notes of those left out.
+
+    If all the data's samples are in `sheet`, a wanted one that is absent cannot be misspelt. It
+    was not measured, and is left out.
+    """
     position = {name: i for i, name in enumerate(present)}
     if wanted is None:
         if not present or "" in position:
@@ -73,43 +161,48 @@ def locate_samples(
                 f"{where}: {'a sample has no id' if present else 'no samples were found'}. "
                 "Give a header, a first column of ids, and numbers in the other cells."
             )
-        wanted = present[:-1] if is_total(present[-1]) and len(present) > 1 else present
-    wanted, counts = respelled(wanted, present), Counter(present)
-    if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
+        wanted = [name for name in present if not _SUMMARY_ROW.fullmatch(plain(name))] or present
+    spellings, counts = Spellings(present), Counter(present)
+    found = spellings.match(wanted)
+    if repeated := [name for name in found.values() if counts[name] > 1]:
         raise InputError(
             f"{where}: the sample id {listed(repeated)} appears more than once. "
             "Give each sample its own id, and tie replicates together with `group`."
         )
-    spare = sorted(position.keys() - {*wanted, ""}, key=position.__getitem__)
-    if missing := [name for name in wanted if name not in position]:
+    accounted = {*found.values(), *(sheet or ()), ""}
+    spare = [name for name in position if name not in accounted]
+    missing = [name for name in wanted if name not in found]
+    if missing and (spare or sheet is None or not found):
+        alike = ((name, [s for s in spellings.alike(name) if s in spare]) for name in missing)
+        hints = (f"It has {listed(s, 3)} where the sheet has '{name}'. " for name, s in alike if s)
+        other = f"It has {listed(spare, 3)}, which the sheet lacks. " if spare else ""
         raise InputError(
             f"{where}: has no sample {listed(missing)}, which the sample sheet lists. "
-            f"{_hint(missing, spare)}Correct the id, or take that row out of the sheet."
+            f"{next(hints, other)}Correct the id, or take that row out, or list it under `exclude`."
         )
-    notes = [f"{Path(where).name}: left out {listed(spare)}: not among the listed samples."]
-    return [position[name] for name in wanted], notes if spare else []
+    name, notes = Path(where).name, []
+    if spare:
+        notes.append(f"{name}: left out {listed(spare, 40)}: not among the listed samples.")
+    if missing:
+        notes.append(f"{name}: lacks {len(missing)} of the sheet's samples: {listed(missing, 40)}.")
+    return [position[found[name]] for name in wanted if name in found], notes
 
 
 def is_total(name: str) -> bool:
     return plain(name) in ("total", "totals", "grandtotal", "sum")
 
 
-def _hint(missing: list[str], spare: list[str]) -> str:
-    def loose(name: str) -> str:
-        return plain(name).removeprefix("x").lstrip("0")  # as R and spreadsheets change ids
-
-    alike = {loose(name): name for name in spare}
-    for name in missing:
-        if loose(name) in alike:
-            return f"It has '{alike[loose(name)]}' where the sheet has '{name}'. "
-    return f"It has {listed(spare, 3)}, which the sheet lacks. " if spare else ""
-
-
-def tidy_features(matrix: Dataset, where: str | Path) -> Dataset:
+def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = False) -> Dataset:
     """One feature for each id, and a note of every change."""
     name = Path(where).name
-    if unnamed := matrix.features.count(""):
-        matrix = _without(matrix, {""}, f"{name}: left out {unnamed:,} features that have no id.")
+    if matrix.symbols:
+        symbols = ["" if symbol in NO_GENE else symbol for symbol in matrix.symbols]
+        matrix = replace(matrix, feature_table=matrix.feature_table | {"symbol": symbols})
+    # A lone NA or null may be a name; several stand for probes without a gene.
+    marks = {mark: matrix.features.count(mark) for mark in NO_GENE.intersection(matrix.features)}
+    if unnamed := {mark: count for mark, count in marks.items() if count > mark.isalpha()}:
+        note = f"{name}: left out {sum(unnamed.values()):,} features that have no id."
+        matrix = _without(matrix, set(unnamed), note)
     if found := list(filter(_SUMMARY.fullmatch, matrix.features)):
         note = f"{name}: left out the summaries {listed(found)}, which are no genes."
         matrix = _without(matrix, set(found), note)
@@ -122,8 +215,15 @@ def tidy_features(matrix: Dataset, where: str | Path) -> Dataset:
             "into dates (MARCH1 and MARC1 both become 1-Mar). They are kept apart, and match no "
             "symbol in other data. Export the table again with the ids formatted as text."
         )
-    if len(set(matrix.features)) == len(matrix.features):
+    if (distinct := len(set(matrix.features))) == len(matrix.features):
         return matrix
+    if 2 * distinct < len(matrix.features) and not repeats_expected:
+        raise InputError(
+            f"{where}: its {len(matrix.features):,} rows have only {distinct:,} different ids, "
+            f"such as {listed(list(dict.fromkeys(matrix.features)), 3)}. Name the column of gene "
+            "ids with `feature_id`; if it is this one, rows that share an id are then averaged. "
+            "A table in long format needs a column of sample ids titled 'sample'."
+        )
     repeated = [feature for feature, count in Counter(matrix.features).items() if count > 1]
     first = {feature: i for i, feature in reversed(list(enumerate(matrix.features)))}
     return replace(
@@ -132,38 +232,6 @@ def tidy_features(matrix: Dataset, where: str | Path) -> Dataset:
         feature_table=take_rows(matrix.feature_table, sorted(first.values())),
         reading=matrix.reading | {"averaged": repeated},
     ).noting(f"{name}: averaged the values of each repeated id: {listed(repeated)}.")
-
-
-def without_sample_fields(
-    matrix: Dataset, sheet: Mapping[str, list[str]], where: str | Path
-) -> Dataset:
-    """A label written as 0 and 1 among the genes would give a perfect, useless classifier.
-
-    A gene that only shares its name with a field, as TP53 may with a mutation status, stays.
-    """
-    fields = {name.casefold(): cells for name, cells in sheet.items()}
-    found = []
-    suspects = {*fields, *_SAMPLE_FACTS}
-    for column, name in enumerate(map(str.casefold, matrix.features)):
-        if name in suspects:
-            cells = fields.get(name)
-            values = matrix.matrix[:, column]
-            coded = not (values % 1 > 0).any()
-            if (coded and name in _SAMPLE_FACTS) or (cells and _same(values, cells)):
-                found.append(matrix.features[column])
-    if not found:
-        return matrix
-    note = f"{Path(where).name}: left out {listed(found)}: facts about samples, not features."
-    return _without(matrix, set(found), note)
-
-
-def _same(values: Floats, cells: list[str]) -> bool:
-    """Whether the numbers are the cells, or a code for them."""
-    pairs = [(v, cell.casefold()) for v, cell in zip(values, cells, strict=False) if not isnan(v)]
-    codes, levels = {value for value, _ in pairs}, {cell for _, cell in pairs}
-    if len(codes) < len(pairs) and len(codes) <= len(levels) == len(set(pairs)):
-        return True
-    return all(cell.replace(",", ".").startswith(f"{value:.12g}") for value, cell in pairs)
 
 
 def _without(matrix: Dataset, unwanted: set[str], note: str) -> Dataset:

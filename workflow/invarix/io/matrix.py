@@ -1,167 +1,286 @@
-"""Read expression values from a table in either orientation, or from a quantifier's files."""
+"""The one reader of expression values, for training and for prediction."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
-from invarix.io.ids import locate_samples, plain, tidy_features, without_sample_fields
-from invarix.io.layout import LENGTH_COLUMNS, SYMBOL_COLUMNS, Layout, find_layout
+from invarix.io.compressed import read_start
+from invarix.io.geo import is_geo, read_geo
+from invarix.io.h5ad import HDF5_MAGIC, read_h5ad
+from invarix.io.header import find_layout
+from invarix.io.ids import locate_samples, plain, tidy_features
+from invarix.io.layout import (
+    IS_EXPRESSION,
+    LENGTH_COLUMNS,
+    SAMPLE_TITLE,
+    SYMBOL_COLUMNS,
+    Layout,
+    names_ids,
+)
 from invarix.io.numbers import is_number, read_numbers
 from invarix.io.rnaseq import is_quantification, read_folder, read_quantification, sample_name
 from invarix.io.table import Table, read_table
+
+_WIDEST_LONG_TABLE = 50
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is known of a file. The ids decide its orientation; with none, features are rows."""
+
+    samples: Sequence[str] | None = None  # the result has these, in this order
+    features: Collection[str] = ()  # a model's; the result still has all the file's
+    listed: Collection[str] | None = None  # all of the sheet's samples: see `locate_samples`
+    measure: str | None = None
+    decimal: str | None = None
+    feature_id: str | None = None
+    repeats_expected: bool = False  # whether most features may be averaged away
 
 
 def read_matrix(
     path: str | Path,
     sample_ids: Sequence[str] | None = None,
-    feature_ids: Sequence[str] | None = None,
+    feature_ids: Collection[str] = (),
     *,
     measure: str | None = None,
     level: str = "gene",
     decimal: str | None = None,
     worksheet: str | None = None,
+    feature_id: str | None = None,
+    repeats_expected: bool = False,
 ) -> Dataset:
-    """Read a table, one sample's quantification, or a folder of those.
-
-    The ids that are given decide the orientation; with none, features are rows. With `sample_ids`
-    the result has exactly those samples, in that order. It always has all the file's features.
-    """
+    """Read a table, a GEO or AnnData file, one sample's quantification, or a folder of those."""
     if Path(path).is_dir():
         return read_folder(path, sample_ids, measure, level)
-    table = read_expression_table(path, worksheet)
+    request = Request(sample_ids, feature_ids, None, measure, decimal, feature_id, repeats_expected)
+    return matrix_of(open_expression(path, worksheet, request), path, request)
+
+
+def open_expression(path: str | Path, worksheet: str | None, request: Request) -> Table | Dataset:
+    """A dataset if the file's format says which are its samples, and otherwise its table."""
+    start = read_start(path)
+    if start.startswith(HDF5_MAGIC):
+        return read_h5ad(path, request.measure, request.feature_id)
+    if is_geo(start):
+        platforms = read_geo(Path(path))
+        best = max(platforms, key=lambda one: len(set(one.features).intersection(request.features)))
+        if not best.features:
+            raise InputError(
+                f"{path}: has no table of values, as is usual for RNA-Seq. Give the series' "
+                "supplementary counts as `expression`, and this file as `samples`."
+            )
+        if len(platforms) > 1 and not request.features:
+            raise InputError(f"{path}: has several platforms. Use `geo:`, with `platform:`.")
+        note = f"{Path(path).name}: read the samples of {best.reading['platform']} only."
+        return replace(best.noting(note) if len(platforms) > 1 else best, reading={})
+    table = read_table(path, worksheet, _is_numeric)
     if is_quantification(table):
-        name = sample_ids[0] if sample_ids and len(sample_ids) == 1 else sample_name(path)
-        locate_samples(sample_ids or [], [name], str(path))
-        return tidy_features(read_quantification(table, name, measure), path)
-    return matrix_of(table, sample_ids, feature_ids, measure=measure, decimal=decimal)
+        alone = request.samples and len(request.samples) == 1
+        name = request.samples[0] if request.samples and alone else sample_name(path)
+        return read_quantification(table, name, request.measure)
+    return table
 
 
-def read_expression_table(path: str | Path, worksheet: str | None = None) -> Table:
-    def is_numeric(table: Table) -> bool:
-        cells = [cell for cell in table.cells(len(table.rows) // 2)[1:] if cell]
-        return 3 * sum(map(is_number, cells)) > 2 * len(cells)
-
-    return read_table(path, worksheet, is_numeric)
+def _is_numeric(table: Table) -> bool:
+    cells = [cell for cell in table.cells(len(table.rows) // 2)[1:] if cell]
+    return 3 * sum(map(is_number, cells)) > 2 * len(cells)
 
 
-def names_in(table: Table, hints: Collection[str] = ()) -> list[str]:
+def names_in(opened: Table | Dataset, hints: Collection[str] = ()) -> list[str]:
     """Every name in the header or in a column of ids: the samples are among them."""
-    layout = find_layout(table, hints)
-    down = (name for column in layout.id_candidates() for name in layout.body.column(column))
-    return [name for name in (*layout.header, *map(_without_bam, layout.header), *down) if name]
+    if isinstance(opened, Dataset):
+        return opened.samples
+    layout = find_layout(opened, hints)
+    down = (name for column in layout.id_candidates for name in layout.body.column(column))
+    return list(filter(None, [*layout.sample_names(hints), *down]))
 
 
-def matrix_of(
-    table: Table,
-    sample_ids: Sequence[str] | None = None,
-    feature_ids: Sequence[str] | None = None,
-    *,
-    measure: str | None = None,
-    decimal: str | None = None,
-    feature_id: str | None = None,
-    sheet: Mapping[str, list[str]] | None = None,
-) -> Dataset:
-    """`feature_id` names the column of ids. The fields of `sheet` are never taken for features."""
-    known = set(sample_ids or feature_ids or ())
-    layout = find_layout(table, known, measure)
-    if sample_ids:
-        header = [name if name in known else _without_bam(name) for name in layout.header]
-        layout = replace(layout, header=header)
-    across = len(known.intersection(layout.header))
-    id_column, down = layout.default_id_column, 0
-    if known and (across < len(known) or not known.isdisjoint(layout.body.column(id_column))):
-        found = {i: len(known.intersection(layout.body.column(i))) for i in layout.id_candidates()}
-        id_column, down = max(found.items(), key=lambda item: item[1])
-    if across == down > 1 and layout.value_columns is None:
-        id_column, across, down = _break_tie(layout, id_column, len(known), bool(sample_ids))
-    samples_in_rows = down > across if sample_ids else across > down
-    if feature_ids and not sample_ids and down and layout.header[id_column] in known:
-        raise InputError(
-            f"{table.name}: starts with the feature '{layout.header[id_column]}' and has no "
-            "header. Add a first row that names the samples."
-        )
-    if samples_in_rows and layout.value_columns is None:
-        id_column = id_column if sample_ids else layout.default_id_column
-        matrix = _samples_in_rows(layout, id_column, sample_ids, known, decimal)
+def matrix_of(opened: Table | Dataset, path: str | Path, request: Request) -> Dataset:
+    """In prediction, a sample that has no values stays, so that it can be reported."""
+    if isinstance(opened, Table):
+        matrix = _oriented(find_layout(opened, set(request.samples or request.features)), request)
     else:
-        if feature_id is not None:
-            id_column = _column_called(layout, feature_id)
-        elif sample_ids:
-            id_column, last = layout.default_id_column, len(layout.header) - 1
-            if layout.header[id_column] in known and layout.holds_text(last):
-                id_column = id_column if layout.holds_text(id_column) else last
-        matrix = _samples_in_columns(layout, id_column, sample_ids, decimal)
-        if measure == "tpm" and layout.measure is None:
-            matrix = _per_length(matrix, layout, decimal)
-    if layout.skipped:
-        note = f"{Path(table.file).name}: left out the rows of text {listed(layout.skipped)}."
-        matrix = matrix.noting(note)
-    matrix = tidy_features(without_sample_fields(matrix, sheet or {}, table.file), table.file)
-    if empty := [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.matrix).all(axis=1))]:
+        matrix = _with_samples(opened, str(path), request)
+    matrix = tidy_features(matrix, path, request.repeats_expected or bool(request.feature_id))
+    empty = [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.matrix).all(axis=1))]
+    if empty and (not request.features or len(empty) == len(matrix.samples)):
         raise InputError(
-            f"{table.name}: sample {listed(empty)} has no values. "
-            "Fill them in, or take the sample out."
+            f"{path}: sample {listed(empty)} has no values. Fill them in, or take the sample out."
         )
     return matrix
 
 
-def _break_tie(layout: Layout, id_column: int, count: int, samples: bool) -> tuple[int, int, int]:
-    """Numbered ids may match both ways; the side that has no others is then theirs."""
-    fits_across, fits_down = len(layout.header) - 1 == count, len(layout.body.rows) == count
-    if fits_across == fits_down:
+def _with_samples(matrix: Dataset, where: str, request: Request) -> Dataset:
+    rows, notes = locate_samples(request.samples, matrix.samples, where, request.listed)
+    return matrix.take_samples(rows).noting(*notes)
+
+
+def _oriented(layout: Layout, request: Request) -> Dataset:
+    by_samples, name = bool(request.samples), layout.body.name
+    known = set(request.samples or request.features)
+    across = len(known.intersection(layout.header))
+    id_column, down = layout.column_of(known, by_samples) if known else (0, 0)
+    corner = layout.header[id_column]
+    measured = any(is_number(cell) and not cell.isdecimal() for cell in layout.header[-2:])
+    if (
+        down
+        and not by_samples
+        and (corner in known or (measured and corner and not names_ids(corner)))
+    ):
         raise InputError(
-            f"{layout.body.name}: the {'sample' if samples else 'feature'} ids match both the "
-            "header and a column, so the orientation is unknown. Give samples ids of their own."
+            f"{name}: starts with the feature '{corner}' and has no header. "
+            "Add a first row that names the samples."
         )
-    return id_column, int(fits_across), int(fits_down)
+    if across == down > 1 and layout.value_columns is None:
+        # Numbered ids may match both ways; the side that has no others is then theirs.
+        across, down = len(layout.header) - 1 == len(known), len(layout.body.rows) == len(known)
+        if across == down:
+            raise InputError(
+                f"{name}: the {'sample' if by_samples else 'feature'} ids match both the header "
+                "and a column, so the orientation is unknown. Give samples ids of their own."
+            )
+    if down > across and (other := _crossing_column(layout, id_column, request)) is not None:
+        matrix = _pivoted(
+            layout, *((id_column, other) if by_samples else (other, id_column)), request
+        )
+    elif (down > across if by_samples else across > down) and layout.value_columns is None:
+        matrix = _samples_in_rows(layout, id_column if by_samples else None, known, request)
+    else:
+        layout = layout.of_one_measure(request.measure, request.samples or ())
+        matrix = _samples_in_columns(
+            layout, id_column if down and not by_samples else None, request
+        )
+    return matrix.noting(*(f"{Path(layout.body.file).name}: {note}" for note in layout.notes))
 
 
-def _samples_in_columns(
-    layout: Layout, id_column: int, sample_ids: Sequence[str] | None, decimal: str | None
-) -> Dataset:
-    header, body = layout.header, layout.body
-    wanted = set(sample_ids or ())
-    columns = layout.value_columns or [
-        i
-        for i, name in enumerate(header)
-        if i != id_column and (name in wanted or not layout.is_annotation(i))
-    ]
-    found, notes = locate_samples(sample_ids, [header[i] for i in columns], body.name)
-    columns = [columns[i] for i in found]
-    features = layout.require_ids(id_column)
-    values = read_numbers(body, header, columns, features, decimal)
+def _samples_in_columns(layout: Layout, id_column: int | None, request: Request) -> Dataset:
+    header, body, wanted = layout.header, layout.body, set(request.samples or ())
     symbol_column = layout.column_named(SYMBOL_COLUMNS)
-    symbols = None if symbol_column is None else layout.body.column(symbol_column)
-    samples = [header[i] for i in columns]
-    reading = {"measure": layout.measure} if layout.measure else {}
-    return Dataset.of(values, features, samples, symbols=symbols, notes=notes, reading=reading)
+    if request.feature_id is not None:
+        id_column = layout.column_called(request.feature_id, "feature_id")
+    elif id_column is None:
+        id_column = layout.default_id_column if request.features else layout.feature_column()
+    elif id_column == symbol_column and not request.repeats_expected:
+        many = 2 * len(set(body.column(id_column))) < len(body.rows)
+        id_column = layout.default_id_column if many else id_column  # probes stay apart
+    if header[id_column] in wanted and not layout.holds_text(id_column):
+        raise InputError(
+            f"{body.name}: has no column of gene ids; it starts with the values of "
+            f"'{header[id_column]}'. Save it with its row names, or add the ids as a first column."
+        )
+    columns, failed = layout.sample_columns(id_column, wanted)
+    found, notes = locate_samples(
+        request.samples, [header[i] for i in columns], body.name, request.listed
+    )
+    if layout.value_columns is None:
+        notes += _left_out(layout, {*columns, id_column, symbol_column}, "not samples")
+    columns, features = [columns[i] for i in found], layout.require_ids(id_column)
+    failed = failed if request.features and len(failed) < len(columns) else []
+    read = [column for column in columns if column not in failed]
+    values = read_numbers(body, header, read, features, request.decimal, notes)
+    if failed:
+        values = np.insert(values, np.searchsorted(read, failed), np.nan, axis=0)
+    matrix = Dataset.of(
+        values,
+        features,
+        [header[i] for i in columns],
+        symbols=None if symbol_column is None else body.column(symbol_column),
+        notes=notes,
+        reading={"measure": layout.measure} if layout.measure else {},
+    )
+    by_length = request.measure == "tpm" and layout.measure is None
+    return _per_length(matrix, layout, request.decimal) if by_length else matrix
 
 
 def _samples_in_rows(
-    layout: Layout,
-    id_column: int,
-    sample_ids: Sequence[str] | None,
-    known: Collection[str],
-    decimal: str | None,
+    layout: Layout, id_column: int | None, known: Collection[str], request: Request
 ) -> Dataset:
+    id_column = layout.default_id_column if id_column is None else id_column
     header, names = layout.header, layout.require_ids(id_column)
-    rows, notes = locate_samples(sample_ids, names, layout.body.name)
-    others = {
-        i for i, name in enumerate(header) if name not in known and layout.is_annotation(i)
-    } | {id_column}
-    columns = [i for i in range(len(header)) if i not in others]
+    rows, notes = locate_samples(request.samples, names, layout.body.name, request.listed)
+    others = (i for i in range(len(header)) if i != id_column)
+    columns = [i for i in others if header[i] in known or not layout.is_annotation(i)]
     if not columns:
         raise InputError(f"{layout.body.name}: has no columns of numbers. Check the path.")
-    if skipped := [header[i] for i in sorted(others - {id_column}) if header[i]]:
-        notes.append(f"{Path(layout.body.name).name}: left out {listed(skipped)}: no features.")
-    samples = [names[i] for i in rows]
-    values = read_numbers(layout.body.take(rows), header, columns, samples, decimal).T.copy()
-    return Dataset.of(values, [header[i] for i in columns], samples, notes=notes)
+    notes += _left_out(layout, {*columns, id_column}, "no features")
+    samples, first = [names[i] for i in rows], layout.body.column(columns[0])
+
+    def has_values(row: int) -> bool:
+        cells = [first[row]] if is_number(first[row]) else layout.body.cells(row)[columns[0] :]
+        return any(map(is_number, cells))
+
+    read = [at for at, row in enumerate(rows) if not request.features or has_values(row)]
+    values = np.full((len(rows), len(columns)), np.nan)
+    if read:
+        body, ids = layout.body.take([rows[at] for at in read]), [samples[at] for at in read]
+        values[read] = read_numbers(body, header, columns, ids, request.decimal, notes).T
+    features = [header[i] for i in columns]
+    return Dataset.of(values, features, samples, notes=notes, reading={"samples_in_rows": True})
+
+
+def _left_out(layout: Layout, used: Collection[int | None], reason: str) -> list[str]:
+    names = list(dict.fromkeys(n for i, n in enumerate(layout.header) if n and i not in used))
+    file = Path(layout.body.file).name
+    return [f"{file}: left out the columns {listed(names, 40)}: {reason}."] if names else []
+
+
+def _crossing_column(layout: Layout, id_column: int, request: Request) -> int | None:
+    """In a long table, which has a row for each value, the other column of ids."""
+    if len(layout.header) > _WIDEST_LONG_TABLE or layout.value_columns is not None:
+        return None
+    if request.samples and request.feature_id:
+        return layout.column_called(request.feature_id, "feature_id")
+    ids, claims = layout.body.column(id_column), {}
+    one_value = any(IS_EXPRESSION(plain(name)) for name in layout.header)
+    for column in set(layout.id_candidates) - {id_column}:
+        title, cells = plain(layout.header[column]), layout.body.column(column)
+        of_samples = bool(SAMPLE_TITLE.fullmatch(title))
+        titled = names_ids(title) and not of_samples if request.samples else of_samples
+        count = len(set(cells))
+        # Most samples have most genes, which is not so for a gene's symbol or a sample's class.
+        crosses = 2 * len(set(zip(ids, cells, strict=True))) > count * len(set(ids))
+        if crosses and (count > 1 or (titled and request.features)) and (titled or one_value):
+            claims[column] = (titled, count, -column)
+    return max(claims, key=claims.__getitem__, default=None)
+
+
+def _pivoted(layout: Layout, sample_column: int, feature_column: int, request: Request) -> Dataset:
+    header, body = layout.header, layout.body
+    numeric, void = layout.sample_columns(feature_column, ())
+    numeric = [i for i in numeric if i != sample_column and i not in void]
+    asked = [i for i in numeric if plain(header[i]) == plain(request.measure or "")]
+    columns = asked or [i for i in numeric if IS_EXPRESSION(plain(header[i]))] or numeric
+    if len(columns) != 1:
+        raise InputError(
+            f"{body.name}: is in long format, with a row for each sample and gene, but has no one "
+            f"column of values. Set `measure` to one of {listed([header[i] for i in numeric])}."
+        )
+    notes = [
+        f"{Path(body.file).name}: is in long format. Read the samples from "
+        f"'{header[sample_column]}', the genes from '{header[feature_column]}' and the values "
+        f"from '{header[columns[0]]}'."
+    ]
+    of_sample, of_feature = body.column(sample_column), body.column(feature_column)
+    values = read_numbers(body, header, columns, of_feature, request.decimal, notes)[0]
+    samples = {name: at for at, name in enumerate(dict.fromkeys(of_sample))}
+    features = {name: at for at, name in enumerate(dict.fromkeys(of_feature))}
+    cell = np.array([samples[name] for name in of_sample]) * len(features)
+    cell += [features[name] for name in of_feature]
+    size, known = len(samples) * len(features), ~np.isnan(values)
+    counts = np.bincount(cell[known], minlength=size).reshape(len(samples), -1)
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(cell[known], values[known], size).reshape(counts.shape) / counts
+    reading = {}
+    if repeated := [name for name, most in zip(features, counts.max(0), strict=True) if most > 1]:
+        reading["averaged"] = repeated
+        notes.append(f"Averaged each sample's repeated values of {listed(repeated)}.")
+    matrix = Dataset.of(means, list(features), list(samples), notes=notes, reading=reading)
+    matrix = matrix.take_samples([at for name, at in samples.items() if name])  # not empty wells
+    return _with_samples(matrix, body.name, request)
 
 
 def _per_length(matrix: Dataset, layout: Layout, decimal: str | None) -> Dataset:
@@ -179,20 +298,3 @@ def _per_length(matrix: Dataset, layout: Layout, decimal: str | None) -> Dataset
         row = int(np.argmin(lengths > 0))
         raise InputError(f"{layout.body.place(row)}: the length is not above zero. Correct it.")
     return replace(matrix, matrix=matrix.matrix * (1000 / lengths), reading={"measure": "tpm"})
-
-
-def _column_called(layout: Layout, name: str) -> int:
-    for column, title in enumerate(layout.header):
-        if plain(title) == plain(name):
-            return column
-    raise InputError(
-        f"{layout.body.name}: has no column '{name}'. "
-        f"Set `feature_id` to one of {listed(layout.header)}."
-    )
-
-
-def _without_bam(name: str) -> str:
-    """featureCounts names each column after the path of an alignment file."""
-    if not name.endswith(".bam"):
-        return name
-    return re.sub(r"([._]?Aligned.*|\.sorted)?\.bam$", "", Path(name).name) or name

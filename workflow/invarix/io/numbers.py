@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -17,9 +18,11 @@ from invarix.arrays import Floats
 from invarix.errors import InputError
 from invarix.io.table import TAB, StoredTable, Table, as_array
 
-MISSING = frozenset(
+_UNDETECTED = {"Undetermined", "UNDETERMINED", "undetermined", "Undet.", "No Ct", "No Cq"}  # qPCR
+_BLANK = frozenset(
     {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"}
 )
+MISSING = _BLANK | _UNDETECTED
 _CELLS_OF_EVIDENCE = 20_000  # that are examined for a decimal mark
 _CHUNK_BYTES = 2 << 20
 _RETURN = ord("\r")  # which Arrow takes for the end of a row
@@ -40,8 +43,9 @@ def read_numbers(
     columns: Sequence[int],
     row_ids: Sequence[str],
     decimal: str | None = None,
+    notes: list[str] | None = None,
 ) -> Floats:
-    """The given columns, as columns x rows."""
+    """The given columns, as columns x rows. What the user should know is added to `notes`."""
     if isinstance(body, StoredTable):
         if all(isinstance(body.stored[column], np.ndarray) for column in columns):
             values: Floats = np.array([body.stored[i] for i in columns]).take(body.rows, axis=1)
@@ -49,7 +53,13 @@ def read_numbers(
                 return values
         rows = ["\t".join(body.cells(row)).encode() for row in range(len(body.rows))]
         body = Table(body.file, rows, body.lines, point_is_decimal=True)
-    return _Cells(body, header, columns, row_ids, decimal).read()
+    cells = _Cells(body, header, columns, row_ids, decimal)
+    values = cells.read()
+    if (words := cells.undetected) and notes is not None:
+        notes.append(
+            f"{Path(body.file).name}: read {len(words):,} cells of '{words[0]}' as missing."
+        )
+    return values
 
 
 @dataclass
@@ -59,6 +69,7 @@ class _Cells:
     columns: Sequence[int]
     row_ids: Sequence[str]
     declared: str | None
+    undetected: list[str] = field(default_factory=list)
 
     def read(self) -> Floats:
         count, width, decimal = len(self.body.rows), len(self.header), self.decimal
@@ -139,6 +150,8 @@ class _Cells:
         return bool(self.declared) or any(grouped.search(cell) for cell, _, _ in self._marked())
 
     def _number(self, cell: str, row: int, column: int) -> float:
+        if cell in _UNDETECTED:
+            self.undetected.append(cell)
         if cell in MISSING or cell.lower() == "nan":
             return math.nan
         plain, mark, thousands = cell, self.decimal, _OTHER_MARK[self.decimal]
@@ -179,7 +192,7 @@ def _parse(rows: list[bytes], width: int, columns: Sequence[int], decimal: str) 
             csv.ConvertOptions(
                 include_columns=wanted,
                 column_types=dict.fromkeys(wanted, pa.float64()),
-                null_values=sorted(MISSING),
+                null_values=sorted(_BLANK),
                 decimal_point=decimal,
             ),
         )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from invarix.dataset import Dataset, Scale
 from invarix.errors import InputError, listed
-from invarix.io.ids import locate_samples, respelled, tidy_features
+from invarix.io.ids import locate_samples, plain, tidy_features
+from invarix.io.layout import SAMPLE_TITLE
 from invarix.io.numbers import is_number, read_numbers
 from invarix.io.table import Table, read_table
 
@@ -30,6 +31,7 @@ _TPM_BESIDE = {
 }
 _ID_TITLES = ("gene_id", "transcript_id", "isoform_id", "Name", "target_id")
 _FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
+_ATTRIBUTE = re.compile("[A-Za-z_]+")
 _COUNT_MEASURES = {"stranded_first", "stranded_second", *_TPM_BESIDE}
 
 
@@ -55,6 +57,8 @@ def read_quantification(table: Table, sample: str, measure: str | None = None) -
     if not body.rows:
         raise InputError(f"{table.name}: has no values below its header. Check that it is whole.")
     features = body.column(0)
+    if "protein_coding" in features:
+        raise InputError(f"{table.name}: counts biotypes, not genes. Give the counts of genes.")
     values = read_numbers(body, header, [header.index(column)], features, ".")
     if column == "scaled_estimate":
         values *= 1e6  # a share of the transcripts, where the others give TPM
@@ -111,23 +115,31 @@ def _recognise(table: Table) -> tuple[str, list[str], Table] | None:
     # STAR and HTSeq write no header, but their summary rows give them away.
     if header[0] == "N_unmapped" and len(header) == 4:
         header, body = ["gene_id", "unstranded", "stranded_first", "stranded_second"], table
-    elif len(header) == 2 and is_number(header[1]) and table.cells(-1)[0].startswith("__"):
-        return "count", ["feature", "count"], table
+    elif (last := table.cells(-1))[0].startswith("__") and len(last) > 1 and not any(last[1:-1]):
+        # Between the id and the count stand any attributes asked for, mostly the gene's name.
+        attributes = ["gene_name", *(f"attribute {i}" for i in range(2, len(last)))]
+        body = table if is_number(header[-1]) else body
+        return "count", ["feature", *attributes[: len(last) - 2], "count"], body
     counts = [name for name in header if name in _TPM_BESIDE and name != "count"]
-    return (counts[0], header, body) if header[0] in _ID_TITLES and len(counts) == 1 else None
+    long = any(SAMPLE_TITLE.fullmatch(plain(name)) for name in header)  # of many samples
+    known = header[0] in _ID_TITLES and len(counts) == 1 and not long
+    return (counts[0], header, body) if known else None
 
 
 def _feature_counts(table: Table) -> tuple[str, list[str], Table] | None:
     row = _first_row(table)
-    if table.cells(row)[:-1] != _FEATURE_COUNTS:
+    *header, _ = table.cells(row)
+    attributes = header[len(_FEATURE_COUNTS) :]  # of the GTF file, unless they are other samples
+    if header != [*_FEATURE_COUNTS, *attributes] or not all(map(_ATTRIBUTE.fullmatch, attributes)):
         return None
-    return "count", [*_FEATURE_COUNTS, "count"], table.below(row)
+    return "count", [*header, "count"], table.below(row)
 
 
 def _first_row(table: Table) -> int:
     return next((i for i in range(len(table.rows)) if not table.cells(i)[0].startswith("#")), 0)
 
 
+_COUNTS = r"(htseq[._-]|feature)?[cC]ounts?(\.txt|\.tsv)?"
 # How the programs end their file names. Of one sample's files, the earliest here is read.
 _GENES = (
     r"(rsem\.)?genes\.results",
@@ -135,7 +147,7 @@ _GENES = (
     r"quant\.genes\.sf",
     r"(rna_seq\.)?(augmented_)?star_gene_counts\.tsv",
     r"ReadsPerGene\.out\.tab",
-    r"(htseq[._-]|feature)?[cC]ounts?(\.txt|\.tsv)?",
+    _COUNTS,
 )
 _TRANSCRIPTS = (
     r"(rsem\.)?isoforms\.results",
@@ -154,11 +166,19 @@ def read_folder(
     measure: str | None = None,
     level: str = "gene",
 ) -> Dataset:
-    files = find_quantifications(folder, level)
-    _, notes = locate_samples(sample_ids, list(files), str(folder))
-    names = respelled(sample_ids or list(files), files)
-    matrix = read_quantifications({name: files[name] for name in names}, measure)
-    return replace(matrix, notes=[*notes, *matrix.notes])
+    return read_found(find_quantifications(folder, level), folder, sample_ids, measure)
+
+
+def read_found(
+    files: Mapping[str, Path],
+    folder: str | Path,
+    sample_ids: Sequence[str] | None,
+    measure: str | None,
+    sheet: Collection[str] | None = None,
+) -> Dataset:
+    names = list(files)
+    found, notes = locate_samples(sample_ids, names, str(folder), sheet)
+    return read_quantifications({names[i]: files[names[i]] for i in found}, measure).noting(*notes)
 
 
 def find_quantifications(folder: str | Path, level: str = "gene") -> dict[str, Path]:
@@ -169,6 +189,8 @@ def find_quantifications(folder: str | Path, level: str = "gene") -> dict[str, P
     endings = (*_TRANSCRIPTS, *_GENES) if level == "transcript" else (*_GENES, *_TRANSCRIPTS)
     paths = _files_under(folder)
     found = [(*ending, path) for path in paths if (ending := _split_name(path, endings))]
+    vague = endings.index(_COUNTS)
+    found = [file for file in found if file[0] != vague or _may_count_genes(read_table(file[2]))]
     found = found or [
         (*ending, path)
         for path in paths
@@ -179,19 +201,34 @@ def find_quantifications(folder: str | Path, level: str = "gene") -> dict[str, P
             f"{folder}: holds no quantifications, such as S1.genes.results, S1/quant.sf or "
             "S1/abundance.tsv. Name the folder that holds one file or subfolder for each sample."
         )
-    stems: dict[Path, set[str]] = {}
-    for _, stem, path in found:
-        stems.setdefault(_top_folder(path, folder), set()).add(stem)
+    inside: dict[Path, list[tuple[int, str, Path]]] = {}
+    for file in found:
+        inside.setdefault(_top_folder(file[2], folder), []).append(file)
+    # A subfolder names the sample unless it holds several, as a pipeline's `salmon/` does.
+    of_one = {
+        top
+        for top, files in inside.items()
+        if len({file[1] for file in files}) == 1 and len({file[0] for file in files}) == len(files)
+    }
     chosen: dict[str, tuple[int, Path]] = {}
     for rank, stem, path in sorted(found):
         top = _top_folder(path, folder)
-        own_folder = top != folder and len(stems[top]) == 1 and len(stems) > 1
+        own_folder = top != folder and top in of_one and len(inside) > 1
         name = top.name if own_folder else stem or path.absolute().parent.name
         if name in chosen and chosen[name][0] == rank:
             both = [str(file.relative_to(folder)) for file in (chosen[name][1], path)]
-            raise InputError(f"{folder}: sample '{name}' has two files, {listed(both)}. Keep one.")
+            raise InputError(
+                f"{folder}: sample '{name}' has two files, {listed(both)}. "
+                "Keep one, or name the subfolder of one program."
+            )
         chosen.setdefault(name, (rank, path))
     return {name: chosen[name][1] for name in sorted(chosen)}
+
+
+def _may_count_genes(table: Table) -> bool:
+    """Pipelines also leave counts of biotypes, and tables of all samples, under such names."""
+    merged = not (_recognise(table) or _feature_counts(table)) and table.filled(-1) > 2
+    return not merged and "protein_coding" not in table.column(0)
 
 
 def sample_name(path: str | Path) -> str:

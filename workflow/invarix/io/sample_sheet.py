@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 
 from invarix.errors import InputError, listed
-from invarix.io.compressed import read_bytes
+from invarix.io.compressed import read_bytes, read_start
+from invarix.io.geo import is_geo, packed_fields, read_geo_fields
 from invarix.io.ids import plain
 from invarix.io.table import PREAMBLE_ROWS, Table, as_utf8, read_table
 
@@ -22,6 +24,8 @@ def read_sample_sheet(
     """
     if is_cls(path):
         return {"label": _cls_labels(path)}
+    if is_geo(read_start(path)):
+        return read_geo_fields(Path(path))
     names = {plain(name) for name in expected}
 
     def suits(table: Table) -> bool:
@@ -51,10 +55,27 @@ def sheet_of(table: Table, expected: Collection[str] = ()) -> dict[str, list[str
         )
     header[0] = header[0].removeprefix("#").strip() or ROW_NAMES
     sheet: dict[str, list[str]] = {}
+    used, seen = set(map(plain, expected or ["label"])), Counter[str]()
     for column, name in enumerate(header):
         cells = [cells[column] if column < len(cells) else "" for cells in rows]
+        seen[name] += 1
         if name and (name != ROW_NAMES or any(cells)) and sheet.setdefault(name, cells) != cells:
-            raise InputError(f"{table.place(start)}: two columns are named '{name}'. Rename one.")
+            if plain(name) in used:
+                raise InputError(
+                    f"{table.place(start)}: two columns are named '{name}'. Rename one."
+                )
+            sheet[f"{name} ({seen[name]})"] = cells
+    return _unpacked(sheet)
+
+
+def _unpacked(sheet: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A column of cells such as `diagnosis: ill; sex: F` also gives a field for each key."""
+    for name, cells in list(sheet.items()):
+        if all(re.search(r"[;,|].*: ", cell) for cell in cells if cell):
+            rows = [dict(packed_fields(cell)) if cell else {} for cell in cells]
+            for key in dict.fromkeys(key for row in rows for key in row):
+                if not key or key not in sheet:  # a value without a key is the column's own
+                    sheet[key or name] = [row.get(key, "") for row in rows]
     return sheet
 
 
@@ -65,13 +86,16 @@ def _header_row(table: Table, expected: set[str]) -> int:
     usual = Counter(filled).most_common(1)[0][0]
     if filled[0] == 1 and usual == 2 == len(top[1]) and _names_row_names(top, expected):
         return 0
-    for names in (expected, {"sample", "sampleid"}):
+    # Lines that start with # are the header only if no other line could be.
+    for marked, names in product((False, True), (expected, {"sample", "sampleid"})):
         found = [i for i, cells in enumerate(top) if names.intersection(map(plain, cells))]
         found = [i for i in found if filled[i] >= min(usual, 2)]
+        found = [i for i in found if marked or not top[i][0].startswith("#")]
         if 0 < len(found) < 3 or found[:1] == [0]:  # in many rows, the word is a value
             return max(found[:2], key=filled.__getitem__) if found[0] else 0
-    full = (i for i, cells in enumerate(top) if filled[i] >= max(usual - 1, min(usual, 2)))
-    return next((i for i in full if not top[i][0].startswith("# ")), 0)
+    full = [i for i in range(len(top)) if filled[i] >= max(usual - 1, min(usual, 2))]
+    remarks = ("# ", "#") if sum(top[i][0].startswith("#") for i in full) > 1 else "# "
+    return next((i for i in full if not top[i][0].startswith(remarks)), 0)
 
 
 def _names_row_names(top: list[list[str]], expected: set[str]) -> bool:

@@ -18,10 +18,10 @@ from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.models.calibration import probabilities
 from invarix.models.model_file import read_model
-from invarix.models.new_samples import read_samples
-from invarix.models.portable import PortableModel, call_columns, call_rows
+from invarix.models.portable import PortableModel, call_columns, call_rows, probes_of
 from invarix.preprocess.genes import merge_probes, positions_of, probes_by_gene
 from invarix.preprocess.scale import FEATURES_TO_JUDGE_A_SAMPLE, check_samples, check_signature
+from invarix.sources.new_samples import read_samples
 from invarix.tsv import write_rows, write_tsv
 
 _LEAST_NORMALISED = 0.95  # of the genes that training normalised over
@@ -51,8 +51,11 @@ def predict_files(
     if output:
         _check_output(output, [model_file, *data], model)
     options = {key: value for key, value in (reading or {}).items() if value}
+    known = probes_of(model.reading) or model.needed or model.reading.get("landmarks", [])
+    samples = (read_samples(path, known, model.reading, model.frozen, options) for path in data)
     predictions = [
-        predict(model, read_samples(path, model, options), str(path), check_scale) for path in data
+        predict(model, part, str(path), check_scale)
+        for part, path in zip(samples, data, strict=True)
     ]
     counts = Counter(sample for part in predictions for sample in part.samples)
     if repeated := [sample for sample, count in counts.items() if count > 1]:

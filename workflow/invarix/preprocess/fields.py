@@ -9,8 +9,14 @@ from invarix.dataset import Columns
 from invarix.errors import InputError, nearest
 from invarix.io.ids import plain
 
-_BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "?", "."}
-_DOUBTFUL = {"-", "--", "null", "none", "unknown"}  # a genotype, a treatment, or no value
+_BLANK = re.compile(
+    r"|n/?a|n\.a\.?|#n/a|#(value|ref|null)!|<na>|nan|\?+|\.|'-+|---+|missing(value|data)?|nodata|pending|tbd"
+    r"|not[_.]?(available|reported|evaluated|specified|collected|provided|recorded|determined"
+    r"|assessed|tested|done|known|given|stated|allowedtocollect)"
+    r"|\[(not\w+|unknown|discrepancy|pending|completed|redacted)\]"
+)
+# A genotype, a treatment, a healthy control's stage, or no value.
+_DOUBTFUL = re.compile(r"--?|null|none|unknown|unk|undetermined|not_?applicable|n[./]d\.?|-9+|999+")
 _GEO_AFFIXES = re.compile(r"^!?Sample_(?=[a-z])|^characteristics_ch1\.\d+\.|[_:.]ch1$")
 
 
@@ -21,11 +27,11 @@ def fold(text: str) -> str:
 
 
 def is_blank(text: str) -> bool:
-    return fold(text) in _BLANKS
+    return bool(_BLANK.fullmatch(fold(text)))
 
 
 def may_be_blank(text: str) -> bool:
-    return is_blank(text) or fold(text) in _DOUBTFUL
+    return is_blank(text) or bool(_DOUBTFUL.fullmatch(fold(text)))
 
 
 def unify(values: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from invarix.dataset import SET_ASIDE, Columns, Dataset, take_rows
 from invarix.errors import InputError, listed
+from invarix.io.geo import packed_fields
 from invarix.preprocess.fields import column, fold, is_blank, may_be_blank, tally, unify
 from invarix.spec import DatasetSpec, as_list
 
@@ -34,7 +35,7 @@ def label_fields(fields: Columns, spec: DatasetSpec) -> Dataset:
 
 
 def select_samples(fields: Columns, spec: DatasetSpec, place: str) -> Selection:
-    rows, notes = _filter(fields, spec, place)
+    rows, notes = filter_rows(fields, spec, place)
     fields = take_rows(fields, rows)
     if spec.class_words:
         name, labels = _label_by_words(fields, spec, place)
@@ -62,7 +63,8 @@ def describe_sizes(sizes: dict[str, int | list[int]]) -> str:
     return ", ".join(f"'{name}' ({' or '.join(as_list(size))})" for name, size in sizes.items())
 
 
-def _filter(fields: Columns, spec: DatasetSpec, place: str) -> tuple[list[int], list[str]]:
+def filter_rows(fields: Columns, spec: DatasetSpec, place: str) -> tuple[list[int], list[str]]:
+    """The rows that `exclude`, `where` and `subset` keep, and notes of it."""
     excluded = set(spec.exclude)
     if unknown := excluded - set(fields["sample"]):
         raise InputError(f"{place} has no sample {listed(sorted(unknown))}. Mend `exclude:`.")
@@ -98,6 +100,7 @@ def _label_by_value(fields: Columns, spec: DatasetSpec, place: str, notes: list[
     typed = column(fields, name, "label", place)
     if not spec.classes:
         values = unify(typed)
+        _refuse_packed(values, f"{place}, field '{name}'")
         _refuse_doubtful(values, f"{place}, field '{name}'")
         for before, after in sorted(set(zip(typed, values, strict=True))):
             if before != after and not is_blank(after):
@@ -112,6 +115,16 @@ def _label_by_value(fields: Columns, spec: DatasetSpec, place: str, notes: list[
                 raise InputError(f"{place}: `classes:` puts '{value}' in two classes. Keep one.")
     other = spec.other_class
     return [class_of.get(fold(value), "" if may_be_blank(value) else other) for value in typed]
+
+
+def _refuse_packed(values: list[str], place: str) -> None:
+    """Each combination of several facts in one cell would become a class."""
+    facts = [dict(packed_fields(value)) for value in dict.fromkeys(values) if value]
+    if facts and all(len(fact) > 1 for fact in facts):
+        raise InputError(
+            f"{place}: holds several facts, as in '{max(values)[:80]}'. "
+            f"Set `label:` to one of {listed(list(facts[0]))}."
+        )
 
 
 def _refuse_doubtful(values: list[str], place: str) -> None:
