@@ -27,7 +27,7 @@ _ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", plain(ROW_NAME
 
 def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
     if spec.quantifications:
-        return _load_quantifications(Path(spec.quantifications), spec)
+        return load_quantifications(Path(spec.quantifications), spec)
     if spec.bundled:
         table, sheet = bundled_files(spec.bundled)
         return _load_table(table, Path(sheet), spec)
@@ -274,7 +274,7 @@ def _id_column(sheet: Columns, path: str | Path, data: Spellings, named: str | N
     return best[0]
 
 
-def _load_quantifications(folder: Path, spec: DatasetSpec) -> Dataset:
+def load_quantifications(folder: Path, spec: DatasetSpec) -> Dataset:
     files, sheet_path = find_quantifications(folder, spec.level), Path(str(spec.samples))
     measure = spec.measure or ("tpm" if spec.normalise == "tpm" else None)
     used: list[Path] = []
