@@ -12,6 +12,7 @@ datasets:
   #   scale: linear # linear (intensities), counts, or log2 (anything already transformed)
   #   group: patient # optional: a column whose samples stay in one fold
   #   batch: site # optional: a column to leave out one value at a time
+  #   symbols: probes.tsv # optional: a table of each probe's gene symbol
   #   validate_on: [other] # optional: other datasets of this list to test on
 
 models:

@@ -22,6 +22,9 @@ from invarix.preprocess.genes import (
     values_of,
     with_symbols,
 )
+from invarix.sources.kinds import local_inputs
+from invarix.sources.load import load_dataset
+from invarix.spec import DatasetSpec
 
 SYMBOLS = ["RPS4Y1", "SEPTIN9", "MARCHF1", "XIST", "GBP5"]
 SPELLINGS = {
@@ -143,3 +146,21 @@ def test_a_list_keeps_the_probes_of_its_genes_and_names_the_unknown(tmp_path):
     assert kept.notes == ["`genes` kept 4 of 5 features. Not among them: 'NONE1'."]
     with pytest.raises(InputError, match="names 1 of the features"):
         allowing(array, ["SEPT9"], "genes.txt")
+
+
+def test_the_config_gives_symbols_another_species_and_the_allowed_genes(tmp_path):
+    files = {
+        "expression": "id,a,b,c,d\n" + "".join(f"p{n},{n}.5,2.5,3.5,{n}.25\n" for n in range(4)),
+        "samples": "sample,label\na,x\nb,x\nc,y\nd,y\n",
+        "symbols": "probe,symbol\np0,Actx\np1,Xist\np2,Gbp5\np3,Actx\n",
+        "gene_table": "symbol,ensembl,aliases\nActb,ENSMUSG01,Actx\nXist,ENSMUSG02,\n",
+        "genes": "ENSMUSG01\nXist\n",
+    }
+    for key, text in files.items():
+        (tmp_path / f"{key}.csv").write_text(text)
+    paths = {key: str(tmp_path / f"{key}.csv") for key in files}
+    spec = DatasetSpec(name="mouse", label="label", scale="log2", **paths)
+    mouse = load_dataset(spec)
+    assert mouse.features == ["p0", "p1", "p3"]
+    assert mouse.feature_table["ids"] == ["Actb|ENSMUSG01", "Xist|ENSMUSG02", "Actb|ENSMUSG01"]
+    assert {path.name for path in local_inputs(spec)} == set(mouse.inputs)

@@ -70,6 +70,11 @@ class DatasetSpec:
     repeated_subjects: bool = False
     batch: str | None = AUTO
 
+    # Genes. `gene_table` is set for all datasets, at the top of the config.
+    symbols: str | None = None
+    genes: str | None = None
+    gene_table: str | None = None
+
     # Values.
     scale: Literal["linear", "counts", "log2"] | None = None
     check_scale: bool = True

@@ -15,6 +15,10 @@ properties:
   mirror:
     type: [string, "null"]
     default: null
+  gene_table:
+    type: [string, "null"]
+    minLength: 1
+    default: null
   seed:
     type: integer
     minimum: 0

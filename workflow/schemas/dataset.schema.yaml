@@ -78,6 +78,10 @@ properties:
   repeated_subjects: {type: boolean}
   batch: {type: [string, "null"]}
 
+  # Genes.
+  symbols: *text
+  genes: *text
+
   # Values.
   scale: {enum: [linear, counts, log2]}
   check_scale: {type: boolean}

@@ -101,7 +101,9 @@ class Analysis:
         survey: bool = False,
     ) -> None:
         self.folder, self.survey, self._surroundings = folder, survey, surroundings
-        self.datasets = by_folder(map(resolve, datasets), "dataset")
+        gene_table = None if survey else config["gene_table"]
+        specs = (replace(resolve(entry), gene_table=gene_table) for entry in datasets)
+        self.datasets = by_folder(specs, "dataset")
         self.models = by_folder(map(ModelSpec.of, models), "model")
         self.seed: int = config["seed"]
         self.folds: int = config["cross_validation"]["folds"]
@@ -136,7 +138,7 @@ class Analysis:
         spec, here = self.located[dataset], Path.cwd()
         own = kinds.local_files(spec).values()
         if spec.reads:  # the reads and the transcripts are inputs of RSEM's own jobs
-            return [Path(str(spec.samples))]
+            return [Path(str(spec.samples)), *kinds.gene_files(spec).values()]
         return [
             path.relative_to(here) if path not in own and path.is_relative_to(here) else path
             for path in kinds.local_inputs(spec)

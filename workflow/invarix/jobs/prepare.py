@@ -49,17 +49,19 @@ def design(spec: DatasetSpec, measured: In, dataset: Out) -> None:
 
 
 def normalise(measured: In, table: Out) -> None:
+    from invarix.preprocess.genes import only_allowed
     from invarix.preprocess.normalise import Preprocessing
 
-    cohort = Dataset.load(measured)
+    cohort = only_allowed(Dataset.load(measured))
     values = Preprocessing.of(cohort).apply(cohort.matrix)
     write_matrix(table, ["feature", *cohort.samples], cohort.features, values.T)
 
 
 def rank_genes(measured: In, table: Out) -> None:
     from invarix.evaluation.signature import RANKING_COLUMNS, ranking_rows
+    from invarix.preprocess.genes import only_allowed
 
-    write_tsv(table, RANKING_COLUMNS, ranking_rows(Dataset.load(measured)))
+    write_tsv(table, RANKING_COLUMNS, ranking_rows(only_allowed(Dataset.load(measured))))
 
 
 def split(dataset: In, splits: Out, folds: int, repeats: int, seed: int) -> None:

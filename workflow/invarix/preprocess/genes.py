@@ -17,6 +17,7 @@ from invarix.errors import InputError, listed
 from invarix.io.ids import respelled
 from invarix.preprocess.gene_table import (
     GeneTable,
+    any_human_gene,
     could_be_entrez,
     current_symbol,
     human_genes,
@@ -95,7 +96,9 @@ def identified(dataset: Dataset, table: GeneTable | None = None) -> Dataset:
     """The dataset with each feature's gene, found by its id or else by its symbol."""
     if "ids" in dataset.feature_table:
         return dataset
-    table, own = table or human_genes(), _symbols(dataset)
+    own = _symbols(dataset)
+    if table is None:
+        table = human_genes() if any_human_gene([*dataset.features, *own]) else GeneTable([])
     genes = _genes_of(dataset.features, own, table)
     rows = [
         table.row(gene) if gene else (symbol if is_one_symbol(symbol) else "", "")

@@ -83,12 +83,19 @@ def bundled_files(name: str) -> tuple[Path, Path]:
 
 def local_files(spec: DatasetSpec) -> dict[str, Path]:
     """The user's files and folders, by the config key that names each."""
-    return {key: Path(path) for key in kind_of(spec).files if (path := getattr(spec, key))}
+    own = {key: Path(path) for key in kind_of(spec).files if (path := getattr(spec, key))}
+    return own | gene_files(spec)
+
+
+def gene_files(spec: DatasetSpec) -> dict[str, Path]:
+    """Those of them that any source may have, and that hold no values."""
+    keys = ("symbols", "genes", "gene_table")
+    return {key: Path(path) for key in keys if (path := getattr(spec, key))}
 
 
 def local_inputs(spec: DatasetSpec) -> list[Path]:
     """The files and folders that a dataset reads and that no download provides."""
-    return list(bundled_files(spec.bundled) if spec.bundled else local_files(spec).values())
+    return [*(bundled_files(spec.bundled) if spec.bundled else ()), *local_files(spec).values()]
 
 
 def source_downloads(spec: DatasetSpec) -> bool:
@@ -111,7 +118,8 @@ def estimated_shape(spec: DatasetSpec) -> Shape:
     if sizes := spec.sizes or spec.cohort_sizes:
         samples = sum(max(size) if isinstance(size, list) else size for size in sizes.values())
     elif spec.bundled or kind.key in kind.files:
-        values = sum(map(_unpacked_bytes, local_inputs(spec))) / kind.bytes_per_value
+        files = set(local_inputs(spec)) - set(gene_files(spec).values())
+        values = sum(map(_unpacked_bytes, files)) / kind.bytes_per_value
         samples = max(10, round(values / USUAL_FEATURES))
     else:
         samples = kind.usual_samples

@@ -12,14 +12,23 @@ import numpy as np
 
 from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError, listed
+from invarix.files import sha256_of
 from invarix.io.geo import read_annotation
 from invarix.preprocess.fields import column, may_be_blank, unify
-from invarix.preprocess.genes import merge_probes, probes_by_gene
+from invarix.preprocess.gene_table import read_gene_list, read_gene_table, read_symbols
+from invarix.preprocess.genes import (
+    allowing,
+    identified,
+    merge_probes,
+    only_allowed,
+    probes_by_gene,
+    with_symbols,
+)
 from invarix.preprocess.groups import join_identical, subjects_of
 from invarix.preprocess.normalise import Preprocessing, default_transform
 from invarix.preprocess.scale import check_scale
 from invarix.sources.fetch import Manifest, paths, verified_hashes
-from invarix.sources.kinds import kind_of
+from invarix.sources.kinds import gene_files, kind_of
 from invarix.spec import AUTO, DatasetSpec
 
 
@@ -35,7 +44,7 @@ def design(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     groups, group_notes = join_identical(dataset.matrix, dataset.samples, subjects)
     found = {"group": groups, "batch": _batches(fields, spec), "subset": _subsets(fields)}
     return replace(
-        dataset,
+        only_allowed(dataset),
         sample_table=dataset.sample_table | {name: cells for name, cells in found.items() if cells},
         ungrouped_subjects=spec.repeated_subjects and subjects is None,
         citation=dataset.citation if spec.citation is None else spec.citation,
@@ -67,22 +76,28 @@ def _subsets(fields: Columns) -> list[str] | None:
 def measure(spec: DatasetSpec, manifest: Manifest | None = None) -> Dataset:
     """The labelled samples, with all their fields. It depends on `spec.measuring()` alone."""
     spec, manifest = DatasetSpec(**spec.measuring()), manifest or {}
-    downloads = verified_hashes(manifest)
+    hashes = verified_hashes(manifest)
     cohort: Dataset = import_module(kind_of(spec).module).load(spec, manifest)
     place = spec.expression or f"dataset '{spec.name}'"
     _check_values(cohort, spec, place)
     cohort = _annotate(cohort, paths(manifest, "annotation"), bool(spec.annotation)).noting(
         *manifest.get("notes", [])
     )
+    if spec.symbols:
+        cohort = with_symbols(cohort, read_symbols(spec.symbols), spec.symbols)
     if spec.drop_controls:
         cohort = _drop_controls(cohort)
     if rule := spec.merge_probes:
         cohort = _merge_into_genes(cohort, "max" if rule is True else rule, place)
+    cohort = identified(cohort, read_gene_table(spec.gene_table) if spec.gene_table else None)
+    if spec.genes:
+        cohort = allowing(cohort, read_gene_list(spec.genes), spec.genes)
     if len(cohort.features) < 2:
         raise InputError(
             f"{place}: has only the feature {listed(cohort.features)}, and the models compare "
             "features within a sample. Add at least one more, such as a reference gene."
         )
+    hashes |= {path.name: sha256_of(path) for path in gene_files(spec).values()}
     steps = Preprocessing(
         cohort.scale,
         spec.normalise or cohort.normalise,
@@ -94,7 +109,7 @@ def measure(spec: DatasetSpec, manifest: Manifest | None = None) -> Dataset:
         matrix=np.ascontiguousarray(cohort.matrix, np.float64),
         normalise=steps.normalise,
         transform=steps.transform,
-        inputs=dict(sorted((cohort.inputs | downloads).items())),
+        inputs=dict(sorted((hashes | cohort.inputs).items())),
     )
 
 
@@ -142,8 +157,8 @@ def _merge_into_genes(cohort: Dataset, rule: str, place: str) -> Dataset:
     probes = probes_by_gene(cohort.features, cohort.symbols or [""] * len(cohort.features))
     if not probes:
         raise InputError(
-            f"{place}: `merge_probes` needs gene symbols, and no probe has one. Name a GEO "
-            "platform that has them, as in `annotation: GPL96`, or remove `merge_probes`."
+            f"{place}: `merge_probes` needs gene symbols, and no probe has one. Give them with "
+            "`symbols`, or name a GEO platform that has them, as in `annotation: GPL96`."
         )
     values, genes = merge_probes(cohort.matrix, cohort.features, rule, probes)
     used = sum(map(len, probes.values()))
