@@ -98,15 +98,15 @@ def test_no_held_out_sample_or_neighbour_has_a_say(classes, max_genes):
     assert (among.scores(X) == np.concatenate([alone.scores(row[None]) for row in X])).all()
 
 
-@pytest.mark.parametrize(("classes", "max_genes"), [(2, 2), (2, 15), (3, 20), (3, 250)])
+@pytest.mark.parametrize(("classes", "max_genes"), [(2, 2), (2, 15), (7, 3), (3, 20), (3, 250)])
 def test_max_genes_bounds_the_whole_signature(classes, max_genes):
     columns = fit(*cohort(classes), AutoLearner(max_genes)).columns
     assert len(set(columns)) == len(columns) == max_genes
 
 
-def test_too_few_genes_for_the_classes_are_refused():
-    with pytest.raises(InputError, match="Give at least 6"):
-        fit(*cohort(3), AutoLearner(5))
+def test_a_single_gene_is_refused():
+    with pytest.raises(InputError, match="at least 2"):
+        fit(*cohort(), AutoLearner(1))
 
 
 def test_seven_classes_share_28_genes():

@@ -45,16 +45,12 @@ class AutoLearner(Learner):
     def _check(self, task: Task) -> None:
         if task.X.shape[1] < 2:
             raise ValueError("auto compares features, but X has 1 feature(s).")
-        least = 2 * len(task.positives)
         if self.max_genes is None:
             return
         if not isinstance(self.max_genes, Integral):
             raise ValueError(f"max_genes must be a whole number, not {self.max_genes!r}.")
-        if self.max_genes < least:
-            raise InputError(
-                f"`max_genes: {self.max_genes}` is too few for {len(task.classes)} classes. "
-                f"Give at least {least}."
-            )
+        if self.max_genes < 2:
+            raise InputError("auto compares genes, so `max_genes` must be at least 2.")
 
 
 def _numbered(values: Indices | None, train: Indices, default: Indices) -> Indices:
