@@ -3,13 +3,12 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from invarix.arrays import Floats
 from invarix.compiled import in_threads
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
@@ -18,17 +17,10 @@ from invarix.io.affymetrix.cel import each_array, first_readable, read_cel
 from invarix.io.affymetrix.cel_files import CelFile, CelPaths, open_cel_files, sample_name
 from invarix.io.affymetrix.chip_layout import check_layout, read_layout
 from invarix.io.affymetrix.chips import fetch_layout, same_chip
-from invarix.preprocess.genes import merge_probes
+from invarix.preprocess.genes import merge_probes, positions_of
 from invarix.preprocess.labels import label_fields
 from invarix.preprocess.rma.fit import fit_rma
-from invarix.preprocess.rma.frozen import (
-    Frozen,
-    chip_of,
-    freeze,
-    probe_sets_of,
-    summarise,
-    summarise_unaided,
-)
+from invarix.preprocess.rma.frozen import chip_of, freeze, layout_only, probe_sets_of, summarise
 from invarix.sources.fetch import Fetcher, Manifest, paths
 from invarix.sources.own_tables import sample_fields
 from invarix.spec import DatasetSpec
@@ -130,17 +122,26 @@ def _spellings(name: str) -> list[str]:
 
 
 def summarised_singly(test: Dataset, arrays: CelPaths, train: Dataset) -> tuple[Dataset, str]:
-    """The test cohort with each array summarised alone, unlike in its own RMA; and a note."""
+    """The test cohort with each array summarised alone, by its new `frozen`; and a note."""
     if train.frozen and same_chip(chip_of(train.frozen), chip_of(test.frozen)):
         _require_other_arrays(train, test)
-        values, features = _summaries(summarise, train, test.samples, arrays)
-        test = replace(test, matrix=values, feature_table={"feature": features})
-        how = "by the training cohort's frozen RMA"
+        like, how = train, "by the training cohort's frozen RMA"
     else:
-        values, features = _summaries(summarise_unaided, test, test.samples, arrays)
-        position = {name: at for at, name in enumerate(features)}
-        test = replace(test, matrix=values[:, [position[name] for name in test.features]])
+        like = replace(test, frozen=layout_only(test.frozen))
         how = "without quantile normalisation: the training cohort has no arrays of this chip"
+    with open_cel_files(arrays) as found:
+        files = files_of(test.samples, found)
+        values = np.array(each_array(lambda file: summarise(file, like.frozen), files))
+    features = probe_sets_of(like.frozen)
+    if merge := like.reading.get("merge_probes"):
+        values, features = merge_probes(values, features, **merge)
+    test = replace(
+        test,
+        matrix=values.take(positions_of(like.features, features), axis=1),
+        feature_table=like.feature_table,
+        reading=like.reading,
+        frozen=like.frozen,
+    )
     return test, f"Each test array was summarised alone, {how}."
 
 
@@ -152,19 +153,3 @@ def _require_other_arrays(train: Dataset, test: Dataset) -> None:
             f"'{train.name}' cannot be validated on '{test.name}': they overlap in the "
             f"arrays {listed(shared)}. Take these samples out of one of the two."
         )
-
-
-def _summaries(
-    summary: Callable[[CelFile, Frozen], Floats],
-    like: Dataset,
-    samples: list[str],
-    arrays: CelPaths,
-) -> tuple[Floats, list[str]]:
-    """The samples' values and their features, with probes merged as in the cohort `like`."""
-    with open_cel_files(arrays) as found:
-        files = files_of(samples, found)
-        values = np.array(each_array(lambda file: summary(file, like.frozen), files))
-    features = probe_sets_of(like.frozen)
-    if merge := like.reading.get("merge_probes"):
-        return merge_probes(values, features, **merge)
-    return values, features

@@ -11,6 +11,8 @@ The frozen state goes into model files, so it is a few small numeric arrays:
     probe_sets, sizes           names as UTF-8 lines, and each one's number of cells
     cells, probe_effects        those cells, and their log2 effects in units of 1 / 2048
 
+A state without the target and the effects holds only the layout, and gives each array its own RMA.
+
 Numba is imported only to read an array, so writing a model file stays quick.
 """
 
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 
 Frozen: TypeAlias = Mapping[str, NDArray[Any]]
 
+_FITTED = ("target_ranks", "target_log2", "probe_effects")
 _EFFECT_UNIT = 1 / 2048  # int16 then spans 16 doublings either way, a scanner's whole range
 _LARGEST_EFFECT = np.iinfo(np.int16).max
 _TARGET_STEP = 1 / 256  # the most that the log2 target changes between two separated knots
@@ -85,13 +88,13 @@ def restrict(frozen: Frozen, probe_sets: Sequence[str]) -> dict[str, NDArray[Any
     sizes = frozen["sizes"][chosen]
     moves = np.cumsum(frozen["sizes"])[chosen] - np.cumsum(sizes)
     kept = np.arange(sizes.sum()) + np.repeat(moves, sizes)
-    return {
-        **frozen,
-        "probe_sets": _encoded(probe_sets),
-        "sizes": sizes,
-        "cells": frozen["cells"][kept],
-        "probe_effects": frozen["probe_effects"][kept],
-    }
+    per_cell = {name: frozen[name][kept] for name in ("cells", "probe_effects") if name in frozen}
+    return {**frozen, "probe_sets": _encoded(probe_sets), "sizes": sizes, **per_cell}
+
+
+def layout_only(frozen: Frozen) -> dict[str, NDArray[Any]]:
+    """The state without all that was fitted to arrays."""
+    return {name: values for name, values in frozen.items() if name not in _FITTED}
 
 
 def summarise(cel: str | Path | CelFile, frozen: Frozen) -> Floats:
@@ -101,7 +104,7 @@ def summarise(cel: str | Path | CelFile, frozen: Frozen) -> Floats:
     normalised probes less their effects is its RMA value.
     """
     from invarix.io.affymetrix.cel import read_cel
-    from invarix.preprocess.rma.background import log2_by_doubled_rank, rank
+    from invarix.preprocess.rma.background import correct_and_rank, log2_by_doubled_rank, rank
 
     array = read_cel(cel if isinstance(cel, CelFile) else CelFile.on_disk(Path(cel)))
     if array.note:
@@ -117,19 +120,13 @@ def summarise(cel: str | Path | CelFile, frozen: Frozen) -> Floats:
         [np.flatnonzero(np.unpackbits(frozen["pm_bits"])), frozen["pm_repeats"]]
     )
     ranks = np.zeros(len(array.intensities), np.int32)
+    if "probe_effects" not in frozen:
+        corrected, ranks[ranked] = correct_and_rank(array, ranked)
+        return _medians(log2_by_doubled_rank(corrected)[ranks[frozen["cells"]]], frozen["sizes"])
     ranks[ranked] = rank(array, ranked)
     target = np.interp(np.arange(len(ranked)), frozen["target_ranks"], frozen["target_log2"])
     normalised = log2_by_doubled_rank(np.exp2(target))[ranks[frozen["cells"]]]
     return _medians(normalised - frozen["probe_effects"] * _EFFECT_UNIT, frozen["sizes"])
-
-
-def summarise_unaided(cel: CelFile, frozen: Frozen) -> Floats:
-    """RMA of one array by itself. Only the chip's layout is taken from `frozen`, nothing fitted."""
-    from invarix.io.affymetrix.cel import read_cel
-    from invarix.preprocess.rma.background import correct_and_rank, log2_by_doubled_rank
-
-    corrected, ranks = correct_and_rank(read_cel(cel), frozen["cells"])
-    return _medians(log2_by_doubled_rank(corrected)[ranks], frozen["sizes"])
 
 
 def _medians(levels: Floats, sizes: NDArray[Any]) -> Floats:
