@@ -11,6 +11,7 @@ import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
+from invarix.evaluation.metrics import Target
 from invarix.evaluation.noise import CONDITIONS, stress_rows
 from invarix.models.model_file import to_arrays
 from invarix.models.predictors import LinearPredictor
@@ -62,6 +63,8 @@ def held_out(dataset, model, wrong=0, repeats=3, name=None):
         details=[{}] * (4 * repeats),
         stressed=np.tile(called, (len(CONDITIONS), 1)),
         fitted=header | arrays,
+        target=Target.of(dataset),
+        groups=dataset.groups,
     )
 
 

@@ -6,9 +6,10 @@ from scipy import stats
 
 from generated_cohorts import cohort
 from invarix import InvariantSVC
+from invarix.evaluation.confounding import confounding_rows
 from invarix.evaluation.cross_validation import batch_rows
-from invarix.evaluation.permutation import confounding_row
 from invarix.models.learner import Task
+from invarix.preprocess.quality import Quality
 
 
 def test_each_batch_is_classified_without_its_samples_or_their_subjects():
@@ -51,9 +52,8 @@ def test_a_class_that_only_one_batch_holds_is_not_passed_off_as_tested():
 )
 def test_confounding_is_stated(batches, verdict, words):
     data = cohort()
-    row = confounding_row(
-        replace(data, sample_table=data.sample_table | {"batch": list(batches)}), 0
-    )
+    data = replace(data, sample_table=data.sample_table | {"batch": list(batches)})
+    row = confounding_rows(data, Quality.of(data), 0)[0]
     assert (row["confounded"], words in row["statement"]) == (verdict, True)
     if row["batches"] > 1:
         table = stats.contingency.crosstab(list(batches), data.codes).count

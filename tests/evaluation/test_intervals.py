@@ -1,32 +1,26 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.metrics import roc_auc_score
 
-from invarix.evaluation.intervals import _areas, intervals
-
-
-@pytest.mark.parametrize("right", [20, 31, 40])
-def test_the_accuracys_interval_is_jeffreys(right):
-    codes = np.arange(40) % 2
-    scores = (2.0 * codes - 1) * np.where(np.arange(40) < right, 1, -1)
-    expected = stats.beta(right + 0.5, 40 - right + 0.5).ppf([0.025, 0.975])
-    assert intervals(codes, scores, None, 0)["accuracy"] == pytest.approx(expected, abs=0.015)
-    tripled = intervals(np.tile(codes, 3), np.tile(scores, 3), np.tile(np.arange(40), 3), 0)
-    assert tripled["accuracy"] == pytest.approx(expected, abs=0.015)
+from invarix.evaluation import intervals
 
 
-def test_intervals_cover_the_true_rates():
-    random, codes = np.random.default_rng(0), (np.arange(34) >= 9).astype(np.intp)
-    truth = {"balanced_accuracy": stats.norm.cdf(1), "auc": stats.norm.cdf(np.sqrt(2))}
-    found = [intervals(codes, random.normal(2 * codes - 1), None, seed) for seed in range(100)]
-    for name, rate in truth.items():
-        assert np.mean([one[name][0] <= rate <= one[name][1] for one in found]) >= 0.9
+@pytest.mark.parametrize(("right", "size"), [(0, 10), (20, 40), (31, 40), (40, 40)])
+def test_a_shares_interval_is_wilsons_however_often_a_subject_is_measured(right, size):
+    expected = stats.binomtest(right, size).proportion_ci(method="wilson")
+    hits, subjects = np.arange(size) < right, np.arange(size)
+    assert intervals.share(hits, subjects)[1:] == pytest.approx(expected, abs=1e-6)
+    assert intervals.share(hits.repeat(3), subjects.repeat(3))[1:] == pytest.approx(expected, 1e-6)
 
 
-def test_the_weighted_auc_is_scikit_learns():
-    random = np.random.default_rng(0)
-    positive, scores = random.random(50) < 0.4, random.integers(0, 6, 50).astype(float)
-    weights = random.exponential(size=(3, 50))
-    expected = [roc_auc_score(positive, scores, sample_weight=row) for row in weights]
-    np.testing.assert_allclose(_areas(weights, positive, scores), expected)
+def test_joined_margins_give_newcombes_interval_for_a_difference():
+    # Newcombe 1998, Statistics in Medicine 17:873, table II, method 10: 56/70 less 48/80.
+    first, second = intervals.wilson(56 / 70, 70), intervals.wilson(48 / 80, 80)
+    expected = pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
+    assert intervals.function_of(np.subtract, first, second) == expected
+    assert 2 * np.array(intervals.mean_of([first, intervals.wilson(32 / 80, 80)])) - 1 == expected
+
+
+def test_a_faultless_auc_of_few_samples_is_not_certain():
+    few, many = intervals.area(1.0, 5, 5), intervals.area(1.0, 50, 50)
+    assert 0.5 < few.low < 0.75 < 0.95 < many.low < many.high == 1

@@ -5,8 +5,8 @@ from scipy import stats
 from generated_cohorts import cohort
 from invarix.evaluation.cross_validation import fit_folds, task_of
 from invarix.evaluation.noise import (
-    KINDS,
     NOISES,
+    PER_SAMPLE,
     STRENGTHS,
     Spread,
     StressTest,
@@ -30,7 +30,7 @@ def fitted(data, model):
 
 def changed_by(data, model):
     steps, predictor = fitted(data, model)
-    predicted = StressTest(data.matrix, steps, seed=0).predict(predictor, TEST)
+    predicted = StressTest(data, steps, seed=0).predict(predictor, TEST)
     return {row["noise"] for row in stress_rows(predicted, data.codes[TEST]) if row["changed"]}
 
 
@@ -45,7 +45,7 @@ def test_the_papers_noise_has_the_papers_distributions():
 
 
 @pytest.mark.parametrize("scale", ["log2", "linear", "counts"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", PER_SAMPLE)
 def test_noise_keeps_each_samples_order_and_follows_the_datas_units(kind, scale):
     X, draws = cohort(scale=scale).matrix, draw(np.random.default_rng(0), 24)
 
@@ -62,7 +62,18 @@ def test_noise_keeps_each_samples_order_and_follows_the_datas_units(kind, scale)
 @pytest.mark.parametrize("invariance", ["none", "scale", "shift", "affine", "monotone"])
 def test_only_the_noise_outside_a_class_changes_its_calls(invariance):
     changed = changed_by(cohort(samples=200, signal=0.4), f"svm-l2-{invariance}")
-    assert changed == {kind for kind in KINDS if invariance not in NOISES[kind].withstood_by}
+    uncovered = {kind for kind in PER_SAMPLE if invariance not in NOISES[kind].withstood_by}
+    assert changed == uncovered | {"gene-wise"}
+
+
+def test_thinning_costs_a_model_of_counts_what_no_change_of_scale_does():
+    data = cohort(samples=200, signal=0.4, scale="counts", normalise="cpm")
+    steps, predictor = fitted(data, "svm-l1-none")
+    stress = StressTest(data, steps, seed=0)
+    rows = stress_rows(stress.predict(predictor, TEST), data.codes[TEST])
+    changed = [row["changed"] for row in rows if row["noise"] == "thinning"]
+    assert changed[0] == 0 < 0.1 < changed[-1]
+    assert stress._thinned(0, 0.25).sum() == pytest.approx(data.matrix[0].sum() / 4, rel=0.03)
 
 
 def test_noise_comes_before_preprocessing():
@@ -76,7 +87,7 @@ def test_noise_comes_before_preprocessing():
 def test_a_samples_result_does_not_depend_on_its_fold(normalise):
     data = cohort(samples=200, signal=0.4, scale="counts", normalise=normalise)
     steps, predictor = fitted(data, "svm-l1-none")
-    stress = StressTest(data.matrix, steps, seed=0)
+    stress = StressTest(data, steps, seed=0)
     together = stress.predict(predictor, TEST)
     assert (stress.predict(predictor, TEST[5:50]) == together[:, 5:50]).all()
     assert (together[0] == predicted_codes(predictor.scores(steps.apply(data.matrix[TEST])))).all()

@@ -9,6 +9,7 @@ from generated_cohorts import cohort
 from invarix import InvariantSVC, rma
 from invarix.dataset import Dataset
 from invarix.errors import InputError
+from invarix.evaluation.metrics import Target
 from invarix.evaluation.transfer import align, validate
 from invarix.jobs import validate as stages
 from invarix.sources.load import load_dataset
@@ -175,7 +176,7 @@ def test_an_invariant_svm_goes_from_singh_to_welsh_and_a_standard_one_does_not(s
 
     train, test, _ = align(load("singh"), load("welsh"))
     standard, invariant = (
-        validate(train, test, {"model": model}, 0).rates_with_intervals(None, 0)
+        validate(train, test, {"model": model}, 0).rates_with_intervals(None, Target.of(train))
         for model in ("svm-l2-none", "svm-l1-affine")
     )
     assert standard["balanced_accuracy"] == 0.5

@@ -69,5 +69,5 @@ def test_the_evidence_target_writes_its_tables(repository, tmp_path):
     (permutation,) = map(read, results.glob("mine/permutation/*.tsv"))
     assert permutation[["model", "p_value"]].values.tolist() == [["svm-l2-affine", 0.05]]
     assert list(read(results / "mine/batches/svm-l2-affine.tsv")["tested"]) == [12, 12, 24]
-    assert list(read(results / "mine/confounding.tsv")["confounded"]) == ["no"]
+    assert set(read(results / "mine/confounding.tsv")["confounded"]) == {"no"}
     assert "Nothing to be done" in shell("invarix run evidence", tmp_path)

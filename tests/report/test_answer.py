@@ -31,7 +31,8 @@ def test_without_auto_the_first_model_is_shown_and_picking_the_best_is_called_op
 def test_more_repeats_do_not_narrow_the_interval():
     # Wilson's interval for 40 of 50 is 0.670 to 0.888.
     for repeats in (1, 50):
-        assert "about 67\N{EN DASH}89%" in card(result(DATA, "auto", 10, repeats)).text
+        low, high = findings(DATA).interval(result(DATA, "auto", 10, repeats))
+        assert low < 0.67 < 0.89 < high
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,14 @@ def test_more_repeats_do_not_narrow_the_interval():
 def test_the_verdict_needs_all_of_the_evidence(wrong, p, confounded, expected):
     tables = {
         "permutation": permutation(p) if p else [],
-        "confounding": as_read({"confounded": confounded, "statement": "Batch is class."}),
+        "confounding": as_read(
+            {
+                "confounded": confounded,
+                "kind": "batch",
+                "field": "batch",
+                "statement": "Batch is class.",
+            }
+        ),
     }
     found = findings(DATA, result(DATA, "auto", wrong), **tables)
     assert found.verdict == expected

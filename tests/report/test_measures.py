@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
-from invarix.evaluation.intervals import accuracy_interval, balanced_interval
 from invarix.report.cohort_figures import (
     PCA_FEATURES,
     PERCENTILES,
@@ -13,28 +11,6 @@ from invarix.report.cohort_figures import (
     unusual_samples,
 )
 from invarix.report.figures import mean_roc
-
-
-@pytest.mark.parametrize(("right", "size"), [(0, 16), (13, 16), (38, 38), (1700, 2000)])
-def test_the_interval_is_wilsons(right, size):
-    expected = binomtest(right, size).proportion_ci(method="wilson")
-    found = accuracy_interval(np.arange(size) < right, np.arange(size))
-    assert found == pytest.approx(expected, abs=1e-6)
-
-
-def test_copies_of_a_subject_add_no_certainty():
-    right, subjects = np.arange(20) < 15, np.arange(20)
-    once = accuracy_interval(right, subjects)
-    assert accuracy_interval(right.repeat(5), subjects.repeat(5)) == pytest.approx(once)
-
-
-@pytest.mark.parametrize("recalls", [(0.5, 0.5), (0.95, 0.6), (0.7, 0.95), (0.99, 0.9)])
-def test_the_balanced_interval_covers_the_truth(recalls):
-    random = np.random.default_rng(0)
-    codes = np.repeat([0, 1], [60, 10])
-    draws = random.random((1000, 70)) < np.take(recalls, codes)
-    low, high = np.array([balanced_interval(right, np.arange(70), codes) for right in draws]).T
-    assert np.mean((low <= np.mean(recalls)) & (np.mean(recalls) <= high)) > 0.93
 
 
 @pytest.mark.parametrize("decimals", [0, 6])

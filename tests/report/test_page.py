@@ -40,7 +40,9 @@ def test_users_text_stays_text_on_the_page_and_in_every_drawing(tmp_path):
         misclassified=as_read({"sample": SCRIPT, "label": SCRIPT, "predicted": SCRIPT}),
         batches=as_read(batch | {"note": SCRIPT}),
     )
-    confounding = as_read({"confounded": "yes", "statement": SCRIPT})
+    confounding = as_read(
+        {"confounded": "yes", "kind": "batch", "field": "batch", "statement": SCRIPT}
+    )
     shown = written(tmp_path / "report.html", findings(data, model, confounding=confounding), 3)
 
     assert not {"script", "b", "link", "iframe"} & set(shown.tags)

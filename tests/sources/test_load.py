@@ -3,11 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse.csgraph import connected_components
 
 from invarix.errors import InputError
 from invarix.preprocess.genes import merge_probes
-from invarix.preprocess.groups import join_identical
 from invarix.preprocess.labels import select_samples
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
@@ -149,19 +147,6 @@ def test_describing_the_samples_does_not_measure_them_again():
 def test_merging_without_symbols_is_refused(load):
     with pytest.raises(InputError, match="needs gene symbols"):
         load({"label": list("abab")}, merge_probes=True)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_groups_are_the_components_of_subjects_and_copies(seed):
-    random = np.random.default_rng(seed)
-    subjects, profiles = random.integers(25, size=(2, 20))
-    values = np.column_stack([profiles, np.full(20, np.nan)])
-    groups, _ = join_identical(values, [f"s{i}" for i in range(20)], list(map(str, subjects)))
-    _, expected = connected_components(
-        (subjects == subjects[:, None]) | (profiles == profiles[:, None])
-    )
-    groups = np.array(groups)
-    np.testing.assert_array_equal(groups == groups[:, None], expected == expected[:, None])
 
 
 @pytest.mark.parametrize(("rule", "quantile"), [("max", 1), ("median", 0.5)])

@@ -42,11 +42,14 @@ class Dataset:
     name: str = ""
     normalise: str = "none"
     transform: str = "none"
+    positive: str | None = None  # the class that a test is to find
+    prevalence: float | None = None  # its share where the test will be used
     citation: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # file name to SHA-256
     notes: list[str] = field(default_factory=list)  # what reading changed or left out
     ungrouped_subjects: bool = False  # subjects are known to repeat, but not which samples do
     reading: dict[str, Any] = field(default_factory=dict)  # settings to read new samples alike
+    copies: list[list[str]] = field(default_factory=list)  # sets of samples that are all but equal
     frozen: dict[str, NDArray[Any]] = field(default_factory=dict)  # RMA's fitted arrays
 
     @classmethod

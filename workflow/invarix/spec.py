@@ -9,6 +9,7 @@ _ONE_OR_SEVERAL = ("validate_on", "tcga", "platform", "exclude", "ignore_words")
 _USE = ("validate_on", "status")
 # Keys that describe the samples, and change no value.
 _DESIGN = ("group", "group_pattern", "repeated_subjects", "batch", "citation", "note")
+_TEST = ("positive", "prevalence")
 
 
 def as_list(value: Any) -> list[str]:
@@ -75,6 +76,10 @@ class DatasetSpec:
     genes: str | None = None
     gene_table: str | None = None
 
+    # The diagnostic test.
+    positive: str | int | bool | None = None
+    prevalence: float | None = None
+
     # Values.
     scale: Literal["linear", "counts", "log2"] | None = None
     check_scale: bool = True
@@ -110,5 +115,5 @@ class DatasetSpec:
         """The settings on which the choice of samples, their labels and their values depend."""
         # Where fields stand beside the genes, only its name tells a batch from a gene.
         beside_genes = self.expression and self.samples in (None, self.expression)
-        left_out = set(_DESIGN) - ({"group", "batch"} if beside_genes else set())
+        left_out = {*_DESIGN, *_TEST} - ({"group", "batch"} if beside_genes else set())
         return {key: value for key, value in self.describing().items() if key not in left_out}

@@ -4,7 +4,7 @@ MODEL_FILE = f"{RESULTS}/{{dataset}}/models/{{model}}.json"
 SIGNATURE = f"{RESULTS}/{{dataset}}/signatures/{{model}}.tsv"
 MISCLASSIFIED = f"{RESULTS}/{{dataset}}/misclassified/{{model}}.tsv"
 STRESS = f"{RESULTS}/{{dataset}}/stress/{{model}}.tsv"
-SUMMARY = f"{RESULTS}/summary.tsv"
+CLASSES = f"{RESULTS}/{{dataset}}/classes/{{model}}.tsv"
 EVALUATED = PREPARED + for_each_pair(HELD_OUT)
 SHORT_SECONDS = (
     30  # below this a job gains nothing from threads, and shares a cluster job
@@ -61,14 +61,9 @@ rule evaluate:
     """Cross-validate every model on every dataset, and fit it on all samples."""
     input:
         EVALUATED,
-        for_each_pair(PREDICTIONS, MODEL_FILE, SIGNATURE, MISCLASSIFIED, STRESS),
-
-
-rule summarise:
-    """Write summary.tsv."""
-    input:
-        EVALUATED,
-        SUMMARY,
+        for_each_pair(
+            PREDICTIONS, MODEL_FILE, SIGNATURE, MISCLASSIFIED, STRESS, CLASSES
+        ),
 
 
 rule cross_validate:
@@ -84,6 +79,7 @@ rule cross_validate:
         signature=SIGNATURE,
         misclassified=MISCLASSIFIED,
         stress=STRESS,
+        classes=CLASSES,
     log:
         LOGS / "main/{dataset}/evaluate/{model}.log",
     benchmark:
@@ -108,7 +104,7 @@ rule cross_validate:
         " --seed {params.seed:q} --held-out {output.held_out:q}"
         " --predictions {output.predictions:q} --model-file {output.model_file:q}"
         " --signature {output.signature:q} --misclassified {output.misclassified:q}"
-        " --stress {output.stress:q}"
+        " --stress {output.stress:q} --classes {output.classes:q}"
 
 
 rule cross_validate_block:
@@ -174,25 +170,3 @@ rule grow_trees:
         " --repeats {params.repeats:q} --seed {params.seed:q}"
         " --thorough {params.thorough:q} --grown {output.grown:q}"
         " --tolerant {params.tolerant:q}"
-
-
-rule summary_table:
-    input:
-        held_out=for_each_pair(HELD_OUT),
-    output:
-        summary=SUMMARY,
-    log:
-        LOGS / "main/summarise.log",
-    benchmark:
-        LOGS / "main/summarise.benchmark.txt"
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=JOB,
-        code=code_of("evaluate.summarise"),
-        # Snakemake ignores the order of inputs, which here is the order of rows.
-        order=MAIN.pairs(),
-    shell:
-        "{params.job} evaluate.summarise --log {log:q} --held-out {input.held_out:q}"
-        " --summary {output.summary:q}"

@@ -1,18 +1,21 @@
 PERMUTATION = f"{RESULTS}/{{dataset}}/permutation/{{model}}.tsv"
 BATCHES = f"{RESULTS}/{{dataset}}/batches/{{model}}.tsv"
 CONFOUNDING = f"{RESULTS}/{{dataset}}/confounding.tsv"
+QUALITY = f"{RESULTS}/{{dataset}}/quality.tsv"
 PERMUTATIONS = SETTINGS["permutation_test"]["permutations"]
+TESTED = list(PERMUTED) if PERMUTATIONS else []
+SUMMARY = f"{RESULTS}/summary.tsv"
 
 
 def evidence_files(dataset):
     """The tables that this dataset has, by kind."""
     batched = [dataset] if MAIN.has_batches(dataset) else []
-    permuted = list(PERMUTED) if PERMUTATIONS else []
     validated = [dataset] if MAIN.others(dataset) else []
     return {
-        "permutation": expand(PERMUTATION, dataset=dataset, model=permuted),
+        "permutation": expand(PERMUTATION, dataset=dataset, model=TESTED),
         "batches": expand(BATCHES, dataset=batched, model=list(MAIN.models)),
-        "confounding": expand(CONFOUNDING, dataset=batched),
+        "confounding": expand(CONFOUNDING, dataset=dataset),
+        "quality": expand(QUALITY, dataset=dataset),
         "validation": expand(DATASET_VALIDATION, dataset=validated),
     }
 
@@ -22,7 +25,7 @@ def permuted_model(wildcards):
 
 
 rule evidence:
-    """Run the permutation test, leave out each batch, and validate on other cohorts."""
+    """Check the samples, run the permutation test, leave out each batch, and validate on other cohorts."""
     input:
         rules.validate.input,
         [
@@ -30,6 +33,13 @@ rule evidence:
             for dataset in MAIN.datasets
             for paths in evidence_files(dataset).values()
         ],
+
+
+rule summarise:
+    """Write summary.tsv."""
+    input:
+        EVALUATED,
+        SUMMARY,
 
 
 rule permutation_test:
@@ -82,23 +92,50 @@ rule leave_batch_out:
         " --model {params.model:q} --seed {params.seed:q} --table {output.table:q}"
 
 
-rule confounding:
+rule check_samples:
     input:
         dataset=MAIN_DATASET,
     output:
-        table=CONFOUNDING,
+        quality=QUALITY,
+        confounding=CONFOUNDING,
     log:
-        LOGS / "main/{dataset}/confounding.log",
+        LOGS / "main/{dataset}/checks.log",
     benchmark:
-        LOGS / "main/{dataset}/confounding.benchmark.txt"
+        LOGS / "main/{dataset}/checks.benchmark.txt"
     conda:
         ENVIRONMENT
     resources:
-        **needs(shape_of, copies=1),
+        **needs(shape_of, copies=4),
     params:
         job=JOB,
-        code=code_of("evidence.confounding"),
+        code=code_of("evidence.check_samples"),
         seed=MAIN.seed,
     shell:
-        "{params.job} evidence.confounding --log {log:q} --dataset {input.dataset:q}"
-        " --seed {params.seed:q} --table {output.table:q}"
+        "{params.job} evidence.check_samples --log {log:q} --dataset {input.dataset:q}"
+        " --seed {params.seed:q} --quality {output.quality:q}"
+        " --confounding {output.confounding:q}"
+
+
+rule summary_table:
+    input:
+        held_out=for_each_pair(HELD_OUT),
+        confounding=expand(CONFOUNDING, dataset=list(MAIN.datasets)),
+        permutation=expand(PERMUTATION, dataset=list(MAIN.datasets), model=TESTED),
+    output:
+        summary=SUMMARY,
+    log:
+        LOGS / "main/summarise.log",
+    benchmark:
+        LOGS / "main/summarise.benchmark.txt"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        job=JOB,
+        code=code_of("evaluate.summarise"),
+        # Snakemake ignores the order of inputs, which here is the order of rows.
+        order=MAIN.pairs(),
+    shell:
+        "{params.job} evaluate.summarise --log {log:q} --held-out {input.held_out:q}"
+        " --confounding {input.confounding:q} --permutation {input.permutation:q}"
+        " --summary {output.summary:q}"

@@ -82,6 +82,10 @@ properties:
   symbols: *text
   genes: *text
 
+  # The diagnostic test.
+  positive: *value
+  prevalence: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+
   # Values.
   scale: {enum: [linear, counts, log2]}
   check_scale: {type: boolean}

@@ -1,6 +1,7 @@
 """One model on the folds of one dataset: from their fits to the `HeldOut` that is kept."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +11,9 @@ from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds, held_out_scores, task_of
 from invarix.evaluation.held_out import HeldOut
+from invarix.evaluation.metrics import Target
 from invarix.evaluation.noise import CONDITIONS, StressTest
-from invarix.evaluation.splits import splits_of
+from invarix.evaluation.splits import nested_splits, splits_of
 from invarix.models.learner import Learner
 from invarix.models.model_file import plain, to_arrays
 from invarix.models.portable import preprocessing_for
@@ -25,7 +27,10 @@ _USE_EVERY_FEATURE = ("knn-", "autoencoder-")
 
 
 class FoldWork:
-    """`folds` is repeats x samples. Thorough work adds the stress test and a fit on all samples."""
+    """`folds` is repeats x samples.
+
+    Thorough work adds the stress test, the fits that test the calibration, and one on all samples.
+    """
 
     def __init__(
         self, cohort: Dataset, model: ModelSpec, folds: Indices, seed: int, is_thorough: bool
@@ -35,8 +40,11 @@ class FoldWork:
         self._preprocessing = preprocessing_for(cohort, model)
         self._task = task_of(cohort, self._preprocessing)
         self._splits = splits_of(folds)
-        everything = [np.arange(len(cohort.matrix))] if is_thorough else []
-        self._trains = [train for train, _ in self._splits] + everything
+        self._target = Target.of(cohort)
+        self._trains = [train for train, _ in self._splits]
+        if is_thorough:
+            self._parts, self._nested = nested_splits(self._task.codes, self._task.groups, seed)
+            self._trains += [*(train for train, _ in self._nested), np.arange(len(cohort.matrix))]
 
     @classmethod
     def of_block(
@@ -80,7 +88,7 @@ class FoldWork:
         X, remaining = self._task.X, iter(predictors)
         stress, stressed_folds = None, 0
         if self._is_thorough:
-            stress = StressTest(self._cohort.matrix, self._preprocessing, self._seed)
+            stress = StressTest(self._cohort, self._preprocessing, self._seed)
             stressed_folds = len(self._splits) // len(self._folds)
         stressed = np.empty((len(CONDITIONS) if stress else 0, len(X)), np.int16)
         scores, sizes, details = [], [], []
@@ -93,11 +101,21 @@ class FoldWork:
             selected[predictor.columns] += 1
             if stress and fold < stressed_folds:
                 stressed[:, test] = stress.predict(predictor, test)
-        fitted: dict[str, Any] = {}
-        for predictor in remaining:
-            header, arrays = to_arrays(predictor)
-            fitted = header | arrays
-        return self._held_out(scores, sizes, selected, details, stressed, fitted)
+        result = self._held_out(scores, sizes, selected, details)
+        if not self._is_thorough:
+            return result
+        nested = self._nested_scores(remaining, result.scores.shape[1:])
+        (final,) = remaining
+        header, arrays = to_arrays(final)
+        return replace(result, stressed=stressed, nested=nested, fitted=header | arrays)
+
+    def _nested_scores(self, fits: Iterator[Predictor], shape: tuple[int, ...]) -> Floats | None:
+        nested = np.full((self._parts.max() + 1, *shape), np.nan)
+        for _, test in self._nested:
+            parts = self._parts[test]
+            other_part = parts.min() + parts.max() - parts
+            nested[other_part, test] = next(fits).scores(self._task.X[test])
+        return nested if self._nested else None
 
     def _held_out(
         self,
@@ -105,8 +123,6 @@ class FoldWork:
         sizes: list[int],
         selected: Indices,
         details: list[dict[str, Any]],
-        stressed: Any = None,
-        fitted: dict[str, Any] | None = None,
     ) -> HeldOut:
         cohort, folds = self._cohort, self._folds
         per_repeat = len(scores) // len(folds)
@@ -124,8 +140,10 @@ class FoldWork:
             sizes=np.reshape(sizes, (len(folds), per_repeat)),
             selected=selected,
             details=details,
-            stressed=np.empty((0, folds.shape[1]), np.int16) if stressed is None else stressed,
-            fitted=fitted or {},
+            stressed=np.empty((0, folds.shape[1]), np.int16),
+            fitted={},
+            target=self._target,
+            groups=cohort.groups,
         )
 
 

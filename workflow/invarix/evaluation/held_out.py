@@ -1,7 +1,8 @@
 """What cross-validating one model on one dataset leaves behind. It needs only NumPy."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
-from invarix.evaluation.metrics import majority_accuracy, rates
+from invarix.evaluation.metrics import Target, majority_accuracy, rates
+from invarix.evaluation.noise import calls_at_equal_depth
+from invarix.evaluation.performance import Performance
+from invarix.evaluation.verdict import Row, confounders, judge
+from invarix.models.calibration import Calibration
 from invarix.models.portable import call_columns, call_rows
 from invarix.models.predictors import predicted_codes
 from invarix.models.registry import ModelSpec
@@ -32,21 +37,29 @@ class HeldOut:
     details: list[dict[str, Any]]  # each fold's `Predictor.details`, repeat by repeat
     stressed: NDArray[np.int16]  # stress conditions x samples: the class given in the first repeat
     fitted: dict[str, Any]  # the fields of the predictor fitted on all samples
+    target: Target
+    groups: list[str] | None = None
+    # Parts x samples (x classes): scores by models that saw neither the sample nor that part, and
+    # NaN for the part's own samples. None if the classes are too small to hold out so much.
+    nested: Floats | None = None
 
     def save(self, path: str | Path) -> None:
-        fields = vars(self) | {f"{_FITTED}{key}": value for key, value in self.fitted.items()}
-        del fields["fitted"]
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        fields |= {f"{_FITTED}{key}": value for key, value in fields.pop("fitted").items()}
+        fields["target"] = [self.target.positive, self.target.shares.tolist()]
         fields["model"] = self.model.settings()
         arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
         write_store(path, {k: v for k, v in fields.items() if k not in arrays}, arrays)
 
     @classmethod
     def load(cls, paths: Sequence[str | Path]) -> Self:
-        """Join blocks of consecutive repeats. The first holds `stressed` and `fitted`."""
+        """Join blocks of consecutive repeats. The first holds what is not per repeat."""
         blocks: list[dict[str, Any]] = [
             header | arrays for header, arrays in map(read_store, paths)
         ]
         joined: dict[str, Any] = blocks[0] | {"model": ModelSpec.of(blocks[0]["model"])}
+        positive, shares = joined["target"]
+        joined["target"] = Target(positive, np.array(shares))
         for key in ("folds", "scores", "sizes"):
             joined[key] = np.concatenate([block[key] for block in blocks])
         joined["selected"] = sum(block["selected"] for block in blocks)
@@ -64,8 +77,54 @@ class HeldOut:
         repeats = [rates(self.codes, scores) for scores in self.scores]
         return {name: np.array([repeat[name] for repeat in repeats]) for name in repeats[0]}
 
+    @cached_property
+    def performance(self) -> Performance:
+        probabilities = None if self.nested is None else self._probabilities(self.nested)
+        return Performance(
+            self.codes, self.scores, self.groups, self.target, probabilities, cross_validated=True
+        )
+
+    def _probabilities(self, nested: Floats) -> Floats:
+        """Each part is calibrated on scores that owe nothing to it.
+
+        The other folds' own scores would not do, as their models were trained on its labels.
+        """
+        probabilities = np.empty((*self.folds.shape, len(self.classes)))
+        for scores in nested:
+            own = np.isnan(scores.reshape(len(scores), -1)[:, 0])
+            fitted = Calibration.fit(scores[~own], self.codes[~own], int(np.sum(~own)))
+            calibration = fitted.at_shares(self.target.shares)
+            probabilities[:, own] = [calibration.probabilities(s[own]) for s in self.scores]
+        return probabilities
+
+    def judged_summary(
+        self, confounding: Sequence[Row], tests: Sequence[Row] = ()
+    ) -> dict[str, Any]:
+        """A row of summary.tsv, given the dataset's confounding.tsv and permutation tests."""
+        performance, positive = self.performance, self.target.positive
+        row = self.summary()
+        row |= {name: value for name, value in performance.rates().items() if name not in row}
+        row |= {
+            "positive": None if positive is None else self.classes[positive],
+            "prevalence": self.target.prevalence,
+            "unrecognised": "; ".join(self.classes[code] for code in performance.unrecognised()),
+            **self._at_equal_depth(),
+        }
+        causes = "; ".join(cause["field"] for cause in confounders(row, confounding))
+        own = self.model.id, self.model.options_in_words
+        test = next((test for test in tests if (test["model"], test["options"]) == own), None)
+        return row | {"verdict": judge(row, confounding, test), "confounded_by": causes}
+
+    def _at_equal_depth(self) -> dict[str, float | None]:
+        found = {}
+        if (calls := calls_at_equal_depth(self.stressed)) is not None:
+            votes = np.eye(len(self.classes))[calls][None]
+            found = replace(self.performance, scores=votes, probabilities=None).rates()
+        ends = ("", "_low", "_high")
+        return {f"equal_depth_accuracy{e}": found.get(f"balanced_accuracy{e}") for e in ends}
+
     def summary(self) -> dict[str, Any]:
-        """A row of summary.tsv. One repeat has no standard deviation."""
+        """The means over the repeats. One repeat has no standard deviation."""
         by_repeat = self.rates_by_repeat()
         repeats = len(self.scores)
         return {

@@ -1,9 +1,65 @@
 """How good predictions are. Classes are codes from 0, and rates run from 0 to 1."""
 
+import re
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
+from invarix.dataset import Dataset
+from invarix.errors import InputError, listed
 from invarix.models.predictors import predicted_codes
+from invarix.preprocess.fields import fold
+
+_REFERENCE_CLASS = re.compile(
+    r"(?<![a-z])(normals?|controls?|ctrl|healthy|benign|neg|negative|no|not|non[a-z]*|false|wt"
+    r"|wild.?type|unaffected|uninfected|untreated|latent|other|rest)(?![a-z])|^0$|-$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a test is to find, and among whom."""
+
+    positive: int | None  # None if there are more than two classes, and none was named
+    shares: Floats  # of each class, where the test will be used
+
+    @property
+    def prevalence(self) -> float | None:
+        return None if self.positive is None else float(self.shares[self.positive])
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        """From the dataset's `positive` and `prevalence`, or their defaults."""
+        shares = np.bincount(dataset.codes) / len(dataset.labels)
+        positive = _positive_class(dataset, shares)
+        if dataset.prevalence is not None:
+            if positive is None:
+                raise InputError(
+                    f"Dataset '{dataset.name}': with {len(shares)} classes, `prevalence` needs "
+                    f"`positive:` to name its class, one of {listed(dataset.classes)}."
+                )
+            shares *= (1 - dataset.prevalence) / (1 - shares[positive])
+            shares[positive] = dataset.prevalence
+        return cls(positive, shares)
+
+
+def _positive_class(dataset: Dataset, shares: Floats) -> int | None:
+    """By default, of two: the one not named like a control, else the smaller, else the second."""
+    classes = dataset.classes
+    if dataset.positive is not None:
+        for code, name in enumerate(classes):
+            if fold(name) == fold(dataset.positive):
+                return code
+        raise InputError(
+            f"Dataset '{dataset.name}' has no class '{dataset.positive}'. "
+            f"Set `positive:` to one of {listed(classes)}."
+        )
+    if len(classes) > 2:
+        return None
+    return min((1, 0), key=lambda c: (bool(_REFERENCE_CLASS.search(classes[c])), shares[c]))
 
 
 def confusion(codes: Indices, predicted: Indices, classes: int) -> Indices:

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
+from invarix.dataset import Dataset
 from invarix.evaluation.metrics import accuracy, balanced_accuracy
 from invarix.models.predictors import Predictor, predicted_codes
 from invarix.preprocess.normalise import Preprocessing
+from invarix.preprocess.quality import relative_depth
 
 
 @dataclass(frozen=True)
@@ -105,40 +107,86 @@ def _bend(X: Floats, curvature: Floats, spread: Spread) -> Floats:
 
 STRESS_COLUMNS = ("noise", "strength", "accuracy", "balanced_accuracy", "changed")
 STRENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
-KINDS = tuple(kind for kind in NOISES if kind != "none")
-CONDITIONS = (("none", 0.0), *product(KINDS, STRENGTHS))
+PER_SAMPLE = tuple(kind for kind in NOISES if kind != "none")
+KINDS = (*PER_SAMPLE, "gene-wise", "thinning")
+_CLEAN, _EQUAL_DEPTH = ("none", 0.0), ("equal depth", 0.0)
+CONDITIONS = (_CLEAN, *product(KINDS, STRENGTHS), _EQUAL_DEPTH)
+_NOT_APPLICABLE = -1
 _STREAM = 6  # keeps these draws apart from others made from the run's seed
+_GENES_FOR_SPREAD = 2000
 
 
 class StressTest:
     """Distorts held-out samples as they stand in the file, with the same draws for all models."""
 
-    def __init__(self, raw: Floats, preprocessing: Preprocessing, seed: int) -> None:
-        self._raw = raw
-        self._preprocessing = preprocessing
-        self._seed = seed
-        self._spread = Spread.of(raw, logged=preprocessing.scale == "log2")
+    def __init__(self, dataset: Dataset, preprocessing: Preprocessing, seed: int) -> None:
+        self._raw, self._preprocessing, self._seed = dataset.matrix, preprocessing, seed
+        self._spread = Spread.of(self._raw, logged=dataset.scale == "log2")
+        random = np.random.default_rng([seed, _STREAM, 0])
+        self._draws = draw(random, len(self._raw))
+        self._bias = random.normal(0, _typical_gene_sd(dataset), self._raw.shape[1])
+        self._to_equal_depth = _to_equal_depth(dataset) if dataset.scale == "counts" else None
 
-    def predict(self, predictor: Predictor, test: Indices, repeat: int = 0) -> NDArray[np.int16]:
+    def predict(self, predictor: Predictor, test: Indices) -> NDArray[np.int16]:
         """Conditions x held-out samples: the class that the fold's predictor gives each."""
-        draws = draw(np.random.default_rng([self._seed, _STREAM, repeat]), len(self._raw))[test]
-        values = self._raw[test]
+        columns: Indices | slice = slice(None)
         if not self._preprocessing.needs_all_features:
-            values = values.take(predictor.columns, axis=1)
+            columns = predictor.columns
             predictor = replace(predictor, columns=np.arange(len(predictor.columns)))
-        predicted = np.empty((len(CONDITIONS), len(test)), np.int16)
+        values = np.ascontiguousarray(self._raw[test][:, columns])
+        predicted = np.full((len(CONDITIONS), len(test)), _NOT_APPLICABLE, np.int16)
         for row, (kind, strength) in zip(predicted, CONDITIONS, strict=True):
-            noisy = proportionate_noise(values, kind, strength, draws, self._spread)
+            if kind in NOISES:
+                noisy = proportionate_noise(values, kind, strength, self._draws[test], self._spread)
+            elif kind == "gene-wise":
+                bias = strength * self._bias[columns]
+                noisy = values + bias if self._spread.logged else values * np.exp2(bias)
+            elif self._to_equal_depth is not None:
+                kept = np.full(len(test), 4.0**-strength)
+                kept = kept if kind == "thinning" else self._to_equal_depth[test]
+                noisy = np.array([*map(self._thinned, test, kept)])[:, columns]
+            else:
+                continue
             row[:] = predicted_codes(predictor.scores(self._preprocessing.apply(noisy)))
         return predicted
+
+    def _thinned(self, row: int, kept: float) -> Floats:
+        """The sample as if only a random share of its reads had been sequenced."""
+        counts = self._raw[row].copy()
+        read = np.flatnonzero(counts > 0)
+        random = np.random.default_rng([self._seed, _STREAM, 1, row])
+        counts[read] = random.binomial(np.rint(counts[read]).astype(np.int64), kept)
+        return counts
+
+
+def _typical_gene_sd(dataset: Dataset) -> float:
+    """On the log scale."""
+    values = dataset.matrix[:, :: max(1, dataset.matrix.shape[1] // _GENES_FOR_SPREAD)]
+    logged = values if dataset.scale == "log2" else np.log2(np.maximum(values, 0) + 1)
+    deviations = np.nanstd(logged[:, ~np.isnan(logged).all(axis=0)], axis=0)
+    return float(np.median(deviations[deviations > 0])) if deviations.any() else 0.0
+
+
+def _to_equal_depth(dataset: Dataset) -> Floats:
+    """The share of each sample's reads that leaves the shallowest class's lower quartile."""
+    depth, codes = relative_depth(dataset.matrix), dataset.codes
+    common = min(np.quantile(depth[codes == code], 0.25) for code in np.unique(codes))
+    return np.divide(common, depth, out=np.ones(len(depth)), where=depth > common)
+
+
+def calls_at_equal_depth(predicted: NDArray[Any]) -> Indices | None:
+    """From the folds' `predict` results side by side. None unless the values are counts."""
+    calls = predicted[-1:].ravel().astype(np.intp)  # work that was not thorough has no row
+    return calls if len(calls) and _NOT_APPLICABLE not in calls else None
 
 
 def stress_rows(predicted: NDArray[Any], codes: Indices) -> list[dict[str, Any]]:
     """A row per noise type and strength, from the folds' `predict` results side by side."""
     by_condition = dict(zip(CONDITIONS, predicted.astype(np.intp), strict=True))
-    clean = by_condition["none", 0.0]
+    clean = by_condition[_CLEAN]
+    kinds = (kind for kind in KINDS if _NOT_APPLICABLE not in by_condition[kind, STRENGTHS[0]])
     rows = []
-    for kind, strength in product(KINDS, (0.0, *STRENGTHS)):
+    for kind, strength in product(kinds, (0.0, *STRENGTHS)):
         calls = by_condition[kind, strength] if strength else clean
         rates = accuracy(codes, calls), balanced_accuracy(codes, calls)
         changed = float(np.mean(calls != clean))

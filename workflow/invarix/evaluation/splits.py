@@ -1,6 +1,7 @@
 """Repeated stratified folds that never divide a group."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from invarix.arrays import Indices, Split
 from invarix.errors import InputError
 
 _ATTEMPTS = 100
+_NESTED_PARTS = 5
 
 
 def make_splits(
@@ -49,6 +51,21 @@ def assign_folds(
     place = _deal_samples if len(members) == len(class_of) else _place_groups
     streams = (np.random.default_rng([seed, repeat]) for repeat in range(repeats))
     return np.array([place(members, folds, random)[group_of] for random in streams])
+
+
+def nested_splits(
+    codes: Indices, groups: ArrayLike | None, seed: int
+) -> tuple[Indices, list[Split]]:
+    """Each sample's part of up to five, and a split that holds out each two parts.
+
+    For any one part, these cross-validate the other parts without it, at half the fits of a nested
+    cross-validation. There are no splits if one would train on under two samples of a class.
+    """
+    (parts,) = assign_folds(codes, groups, _NESTED_PARTS, 1, seed)
+    held = [np.isin(parts, pair) for pair in combinations(range(parts.max() + 1), 2)]
+    if min(np.bincount(codes, ~test).min() for test in held) < 2:
+        return parts, []
+    return parts, [(np.flatnonzero(~test), np.flatnonzero(test)) for test in held]
 
 
 def group_codes(groups: ArrayLike | Sequence[str] | None, samples: int) -> Indices:

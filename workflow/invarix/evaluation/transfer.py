@@ -12,8 +12,8 @@ from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.evaluation.cross_validation import fit_folds, task_of
 from invarix.evaluation.independence import check_independent
-from invarix.evaluation.intervals import intervals
-from invarix.evaluation.metrics import rates
+from invarix.evaluation.metrics import Target
+from invarix.evaluation.performance import Performance
 from invarix.models.portable import preprocessing_for
 from invarix.models.registry import ModelEntry, build_learner
 from invarix.preprocess.fields import fold
@@ -79,11 +79,8 @@ class Validation:
     features: int  # in the signature
     filled: int  # missing test values that took their training mean
 
-    def rates_with_intervals(self, subjects: list[str] | None, seed: int) -> dict[str, float]:
-        row = rates(self.codes, self.scores)
-        for name, (low, high) in intervals(self.codes, self.scores, subjects, seed).items():
-            row |= {f"{name}_low": low, f"{name}_high": high}
-        return row
+    def rates_with_intervals(self, subjects: list[str] | None, target: Target) -> dict[str, float]:
+        return Performance(self.codes, self.scores[None], subjects, target).rates()
 
 
 def validate(train: Dataset, test: Dataset, model: ModelEntry, seed: int) -> Validation:

@@ -7,7 +7,7 @@ from invarix.evaluation.held_out import HeldOut
 from invarix.jobs import In, Out
 from invarix.models.registry import SVMS, ModelSpec, build_learner
 from invarix.store import read_store
-from invarix.tsv import write_tsv
+from invarix.tsv import read_tsv, write_tsv
 
 
 def cross_validate(
@@ -23,11 +23,13 @@ def cross_validate(
     signature: Out,
     misclassified: Out,
     stress: Out,
+    classes: Out,
 ) -> None:
     """Fit every fold, unless other jobs have done that in `blocks`, and write the results."""
     from invarix.evaluation import signature as genes
     from invarix.evaluation.fold_work import FoldWork
     from invarix.evaluation.noise import STRESS_COLUMNS, stress_rows
+    from invarix.evaluation.performance import CLASS_COLUMNS
     from invarix.models.model_file import from_arrays, write_model
 
     cohort = Dataset.load(dataset)
@@ -52,6 +54,7 @@ def cross_validate(
         misclassified, genes.MISCLASSIFIED_COLUMNS, genes.misclassified_rows(cohort, rows, scores)
     )
     write_tsv(stress, STRESS_COLUMNS, stress_rows(result.stressed, result.codes))
+    write_tsv(classes, CLASS_COLUMNS, result.performance.class_rows(result.classes))
 
 
 def cross_validate_block(
@@ -89,8 +92,16 @@ def grow_trees(
     work.grow(RandomForest(last, seed, first_tree=first - 1), grown)
 
 
-def summarise(held_out: list[In], summary: Out) -> None:
-    rows = [HeldOut.load([path]).summary() for path in held_out]
+def summarise(
+    held_out: list[In], confounding: list[In], permutation: list[In], summary: Out
+) -> None:
+    """Each list runs through the datasets in one order."""
+    rows = []
+    models, tested = len(held_out) // len(confounding), len(permutation) // len(confounding)
+    for at, checks in enumerate(map(read_tsv, confounding)):
+        tests = [read_tsv(path)[0] for path in permutation[at * tested :][:tested]]
+        results = (HeldOut.load([path]) for path in held_out[at * models :][:models])
+        rows += [result.judged_summary(checks, tests) for result in results]
     write_tsv(summary, list(rows[0]), rows)
 
 

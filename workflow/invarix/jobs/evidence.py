@@ -1,10 +1,10 @@
-"""The stages of rules/evidence.smk: the permutation test, and batches."""
+"""The stages of rules/evidence.smk: the permutation test, batches and sample checks."""
 
 import numpy as np
 
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import BATCH_COLUMNS, batch_rows, task_of
-from invarix.evaluation.permutation import CONFOUNDING_COLUMNS, confounding_row, permutation_test
+from invarix.evaluation.permutation import permutation_test
 from invarix.jobs import In, Out
 from invarix.models.portable import preprocessing_for
 from invarix.models.registry import ModelSpec, build_learner
@@ -19,7 +19,7 @@ def permute(
     result = permutation_test(build_learner(model, seed), task, folds, permutations, seed)
     row = {
         "model": model.id,
-        "options": ", ".join(f"{option}={value}" for option, value in model.options.items()),
+        "options": model.options_in_words,
         "permutations": permutations,
         "balanced_accuracy": result.observed,
         "null_mean": float(result.null.mean()),
@@ -37,5 +37,11 @@ def leave_batch_out(dataset: In, model: ModelSpec, seed: int, table: Out) -> Non
     write_tsv(table, BATCH_COLUMNS, rows)
 
 
-def confounding(dataset: In, seed: int, table: Out) -> None:
-    write_tsv(table, CONFOUNDING_COLUMNS, [confounding_row(Dataset.load(dataset), seed)])
+def check_samples(dataset: In, seed: int, quality: Out, confounding: Out) -> None:
+    from invarix.evaluation.confounding import CONFOUNDING_COLUMNS, confounding_rows
+    from invarix.preprocess.quality import QUALITY_COLUMNS, Quality
+
+    cohort = Dataset.load(dataset)
+    checks = Quality.of(cohort)
+    write_tsv(quality, QUALITY_COLUMNS, checks.rows(cohort))
+    write_tsv(confounding, CONFOUNDING_COLUMNS, confounding_rows(cohort, checks, seed))

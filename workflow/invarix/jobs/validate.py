@@ -38,6 +38,7 @@ def align(
 
 def validate(train: In, test: In, model: ModelSpec, seed: int, predictions: Out, row: Out) -> None:
     from invarix.evaluation import transfer
+    from invarix.evaluation.metrics import Target
     from invarix.models.portable import call_columns, call_rows
 
     training, testing = Dataset.load(train), Dataset.load(test)
@@ -54,7 +55,7 @@ def validate(train: In, test: In, model: ModelSpec, seed: int, predictions: Out,
         "dataset": training.name,
         "validated_on": testing.name,
         "model": model.name,
-        **found.rates_with_intervals(testing.groups, seed),
+        **found.rates_with_intervals(testing.groups, Target.of(training)),
         "samples": len(found.codes),
         "shared_features": len(training.features),
         "features": found.features,

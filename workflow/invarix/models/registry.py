@@ -147,6 +147,10 @@ class ModelSpec:
         return {"name": self.name, "model": self.id, **self.options}
 
     @property
+    def options_in_words(self) -> str:
+        return ", ".join(f"{option}={value}" for option, value in self.options.items())
+
+    @property
     def modules(self) -> list[str]:
         """What `build_learner` loads."""
         family, _ = parse_id(self.id)

@@ -11,8 +11,8 @@ from typing import TypeAlias
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.intervals import accuracy_interval, balanced_interval
 from invarix.evaluation.splits import group_codes
+from invarix.evaluation.verdict import confounders
 from invarix.models.model_file import from_arrays
 from invarix.models.portable import file_guarantee
 from invarix.models.predictors import Predictor
@@ -102,11 +102,9 @@ class Findings:
         return group_codes(self.dataset.groups, len(self.dataset.matrix))
 
     def interval(self, model: ModelResult, balanced: bool = False) -> tuple[float, float]:
-        codes = model.held_out.codes
-        right = (model.held_out.predicted == codes).mean(axis=0)
-        if balanced:
-            return balanced_interval(right, self.groups, codes)
-        return accuracy_interval(right, self.groups)
+        rates = model.held_out.performance.rates()
+        rate = "balanced_accuracy" if balanced else "accuracy"
+        return rates[f"{rate}_low"], rates[f"{rate}_high"]
 
     def guarantee(self, model: ModelResult) -> str:
         return file_guarantee(self.dataset, model.held_out.model, model.predictor)
@@ -141,7 +139,9 @@ class Findings:
 
     @property
     def confounders(self) -> list[str]:
-        return [row["statement"] for row in self.rows("confounding") if row["confounded"] == "yes"]
+        rows = self.rows("confounding")
+        summary = self.featured.held_out.judged_summary(rows)
+        return [row["statement"] for row in confounders(summary, rows)]
 
     @cached_property
     def verdict(self) -> str:

@@ -29,6 +29,8 @@ NOISE_NAMES = {
     "shift": "Shifted",
     "affine": "Rescaled and shifted",
     "exponential": "Bent (exponential)",
+    "gene-wise": "Biased gene by gene",
+    "thinning": "Fewer reads",
 }
 _ESTIMATORS = {
     "AutoClassifier": "A weighted sum over the order of its genes, which are chosen and weighed "

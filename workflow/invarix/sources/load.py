@@ -24,7 +24,7 @@ from invarix.preprocess.genes import (
     probes_by_gene,
     with_symbols,
 )
-from invarix.preprocess.groups import join_identical, subjects_of
+from invarix.preprocess.groups import grouped
 from invarix.preprocess.normalise import Preprocessing, default_transform
 from invarix.preprocess.scale import check_scale
 from invarix.sources.fetch import Manifest, paths, verified_hashes
@@ -40,15 +40,15 @@ def design(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     """Add each sample's group, batch and subset, where known, and the entry's own words."""
     fields = dataset.fields
     spec = _with_source_defaults(spec, fields)
-    subjects, subject_notes = subjects_of(fields, dataset.labels, spec, spec.place)
-    groups, group_notes = join_identical(dataset.matrix, dataset.samples, subjects)
-    found = {"group": groups, "batch": _batches(fields, spec), "subset": _subsets(fields)}
+    dataset = grouped(dataset, spec)
+    found = {"batch": _batches(fields, spec), "subset": _subsets(fields)}
     return replace(
         only_allowed(dataset),
         sample_table=dataset.sample_table | {name: cells for name, cells in found.items() if cells},
-        ungrouped_subjects=spec.repeated_subjects and subjects is None,
+        positive=None if spec.positive is None else str(spec.positive),
+        prevalence=spec.prevalence,
         citation=dataset.citation if spec.citation is None else spec.citation,
-    ).noting(*subject_notes, *group_notes, *filter(None, [spec.note]))
+    ).noting(*filter(None, [spec.note]))
 
 
 def _with_source_defaults(spec: DatasetSpec, fields: Columns) -> DatasetSpec:

@@ -1,0 +1,177 @@
+"""Cohorts without a class signal, each with a flaw that could pass for one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from generated_cohorts import cohort
+from invarix.dataset import Dataset
+from invarix.errors import InputError
+from invarix.evaluation.confounding import confounding_rows
+from invarix.evaluation.fold_work import FoldWork
+from invarix.evaluation.independence import check_independent
+from invarix.evaluation.splits import assign_folds
+from invarix.evaluation.verdict import judge
+from invarix.models.registry import ModelSpec
+from invarix.preprocess.quality import Quality
+from invarix.sources.load import design
+from invarix.spec import DatasetSpec
+
+MODEL = ModelSpec.of("svm-l2-shift")
+
+
+def dataset(values, codes, scale="log2", name="a", **fields):
+    samples = [f"{name}{row}" for row in range(len(values))]
+    sheet = {"sample": samples, "label": [f"class {code}" for code in codes]}
+    sheet |= {field: list(map(str, cells)) for field, cells in fields.items()}
+    steps = {"normalise": "cpm", "transform": "log2"} if scale == "counts" else {}
+    features = [f"g{gene}" for gene in range(values.shape[1])]
+    return Dataset.of(values.astype(float), features, sheet, scale, name=name, **steps)
+
+
+def held_out(data, folds=None, repeats=3):
+    folds = assign_folds(data.codes, data.groups, 10, repeats, 0) if folds is None else folds
+    return FoldWork(data, MODEL, folds, 0, is_thorough=True).cross_validate()
+
+
+def summary(data):
+    data = design(data, DatasetSpec("a", expression="a.tsv"))
+    return held_out(data).judged_summary(confounding_rows(data, Quality.of(data), 0))
+
+
+def measured_twice(error=0.3):
+    """30 subjects. By default a subject's two samples correlate at 0.99, and others at 0.88."""
+    random = np.random.default_rng(0)
+    subjects = random.normal(8, 2.8, 1000) + random.normal(size=(30, 1000))
+    return subjects.repeat(2, axis=0) + random.normal(0, error, (60, 1000)), np.arange(60) // 2 % 2
+
+
+def test_subjects_measured_twice_do_not_pass_for_a_signal():
+    data = dataset(*measured_twice())
+    assert held_out(data).summary()["accuracy"] > 0.9  # if their samples could part
+    assert summary(data)["verdict"] == "not shown"
+
+
+@pytest.mark.parametrize("bias", [0, 2])
+def test_another_cohort_may_not_measure_the_same_subjects_again(bias):
+    values, codes = measured_twice()
+    values[1::2] += np.random.default_rng(1).normal(0, bias, 1000)
+    train, test = (dataset(values[at::2], codes[::2], name=name) for at, name in enumerate("ab"))
+    with pytest.raises(InputError, match=r"'a0 = b0'.* more"):
+        check_independent(train, test)
+    check_independent(train.take_samples(range(15)), test.take_samples(range(15, 30)))
+
+
+def with_effect_of(batches, codes, signal=0.0, **fields):
+    random = np.random.default_rng(0)
+    values = random.normal(8, 1, (len(codes), 300)) + random.normal(0, 0.5, (2, 300))[batches]
+    values[:, :20] += signal * np.outer(codes, np.resize([1, -1], 20))
+    return dataset(values, codes, **fields)
+
+
+@pytest.mark.parametrize(
+    "field", ["Batch", "plate_id", "site", "Sequencing run", "scan date:ch1", "Comment[flowcell]"]
+)
+def test_a_technical_field_that_equals_the_class_confounds_it(field):
+    codes = np.arange(40) % 2
+    row = summary(with_effect_of(codes, codes, **{field: np.array(["x", "y"])[codes]}))
+    assert (row["accuracy"], row["verdict"], row["confounded_by"]) == (1, "confounded", field)
+
+
+@pytest.mark.parametrize("pattern", ["2020-{m:02}-{d:02}T10:15:00", "{d}/{m}/20", "{m}{d:02}"])
+def test_classes_that_were_scanned_one_after_the_other_are_confounded(pattern):
+    codes = np.arange(40) // 20
+    dates = [pattern.format(m=3 + code, d=1 + row % 20) for row, code in enumerate(codes)]
+    assert summary(with_effect_of(codes, codes, scan_date=dates))["verdict"] == "confounded"
+
+
+@pytest.mark.parametrize(("signal", "verdict"), [(0, "confounded"), (2, "better than chance")])
+def test_a_field_that_partly_tracks_the_class_is_the_mark_to_beat(signal, verdict):
+    codes = np.arange(80) % 2
+    plates = np.where(np.arange(80) < 20, 1 - codes, codes)
+    assert summary(with_effect_of(plates, codes, signal, plate=plates))["verdict"] == verdict
+
+
+def test_fields_that_follow_from_the_diagnosis_confound_nothing():
+    codes = np.arange(40) % 2
+    names = (
+        "diagnosis",
+        "treatment",
+        "tumor site",
+        "platelets",
+        "date of death",
+        "germinal center",
+    )
+    fields = dict.fromkeys(names, codes) | {"site": np.array(["liver", "colon"])[codes]}
+    fields |= {"Run": [f"SRR{row}" for row in range(40)], "plate": np.arange(40) // 10}
+    assert summary(with_effect_of(codes, codes, **fields))["verdict"] == "better than chance"
+
+
+def counts(thinned, signal=0.0):
+    random, codes = np.random.default_rng(0), np.arange(60) % 2
+    means = np.exp(random.normal(2, 2, 3000) + random.normal(0, 0.3, (60, 3000)))
+    means[codes == 1, :100] *= np.exp(signal)
+    depths = np.where(codes, thinned, 1) * random.uniform(0.8, 1.2, 60)
+    return dataset(random.poisson(means * depths[:, None]), codes, "counts")
+
+
+@pytest.mark.parametrize(
+    ("thinned", "signal", "expected"),
+    [
+        (0.3, 0, ("confounded", "depth")),
+        (1, 0, ("not shown", "")),
+        (0.7, 1, ("better than chance", "")),
+    ],
+)
+def test_depth_confounds_unless_the_calls_outlast_equal_depth(thinned, signal, expected):
+    row = summary(counts(thinned, signal))
+    assert (row["verdict"], row["confounded_by"]) == expected
+
+
+def test_a_rare_class_that_is_never_called_is_named_and_gets_its_share():
+    codes = (np.arange(60) < 6).astype(np.intp)
+    result = held_out(with_effect_of(0 * codes, codes))
+    row = result.judged_summary([])
+    assert (row["accuracy"], row["unrecognised"], row["verdict"]) == (0.9, "class 1", "not shown")
+    assert result.performance.probabilities[..., 1].mean() == pytest.approx(0.1, abs=0.02)
+    assert row["brier"] < result.performance.prevalence_brier + 0.005
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_samples_probability_owes_nothing_to_its_label(classes, monkeypatch):
+    from invarix.evaluation import fold_work
+
+    data = cohort(samples=60, classes=classes, signal=0.6, positive="class 0", prevalence=0.5)
+    nested = fold_work.nested_splits(data.codes, None, 0)
+    monkeypatch.setattr(fold_work, "nested_splits", lambda *_: nested)
+    relabelled = replace(
+        data, sample_table=data.sample_table | {"label": ["class 1", *data.labels[1:]]}
+    )
+    first = held_out(data)
+    second = replace(held_out(relabelled, first.folds), target=first.target)
+    change = np.abs(first.performance.probabilities - second.performance.probabilities)
+    assert change[:, 0].max() < 1e-6 < 0.01 < change.max()
+
+
+def test_intervals_cover_chance_on_noise():
+    random, codes = np.random.default_rng(0), np.arange(30) % 2
+    found = []
+    for seed in range(300):
+        data = dataset(random.normal(size=(30, 60)), codes)
+        work = FoldWork(data, MODEL, assign_folds(codes, None, 10, 3, seed), 0, is_thorough=False)
+        found.append(work.cross_validate().judged_summary([]))
+    assert np.mean([row["verdict"] == "better than chance" for row in found]) <= 0.05
+    for rate in ("accuracy", "auc"):
+        assert (
+            0.93 <= np.mean([r[f"{rate}_low"] <= 0.5 <= r[f"{rate}_high"] for r in found]) <= 0.98
+        )
+
+
+@pytest.mark.parametrize(
+    ("permutations", "p_value", "verdict"),
+    [(199, 0.005, "better than chance"), (199, 0.2, "not shown"), (9, 0.1, "better than chance")],
+)
+def test_the_models_own_permutation_test_must_agree_if_it_can(permutations, p_value, verdict):
+    row = {"balanced_accuracy_low": "0.6", "classes": "2"}
+    assert judge(row, [], {"permutations": permutations, "p_value": p_value}) == verdict
