@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -87,3 +88,20 @@ def test_more_classes_are_each_against_the_rest(model):
 def test_bad_settings_are_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         InvariantSVC(**settings).fit(*cohort(0, 2))
+
+
+@pytest.mark.parametrize("model", SVMS, ids=repr)
+def test_a_sample_weight_counts_as_that_many_samples(model):
+    X, y = cohort(3, 2)
+    weights = np.random.default_rng(0).integers(0, 4, len(y))
+    model = clone(model).set_params(C=0.05, class_weight="balanced")
+    repeated = model.fit(X.repeat(weights, axis=0), y.repeat(weights)).decision_function(X)
+    np.testing.assert_allclose(model.fit(X, y, weights).decision_function(X), repeated, atol=1e-6)
+
+
+def test_sample_weights_are_libsvms():
+    X, y = cohort(1, 2, genes=8)
+    weights = np.random.default_rng(0).uniform(0.001, 0.2, len(y))
+    ours, theirs = InvariantSVC().fit(X, y, weights), SVC(kernel="linear", tol=1e-9)
+    expected = theirs.fit(X, y, weights).decision_function(X)
+    np.testing.assert_allclose(ours.decision_function(X), expected, atol=1e-3)

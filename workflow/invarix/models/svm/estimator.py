@@ -5,8 +5,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
 
 from invarix.models.classifier import LinearCoefficients, TwoClassClassifier
+from invarix.models.learner import Task
 from invarix.models.svm.svm_learner import SVMLearner
 
 
@@ -31,8 +34,19 @@ class InvariantSVC(LinearCoefficients, SVMLearner, TwoClassClassifier):
         `CertificateError` rather than return a model whose relative gap exceeds 5e-7.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        super().fit(X, y)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """A sample of weight 2 counts as two such samples, and one of weight 0 as none."""
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        check_classification_targets(y)
+        counts = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
+        if counts.shape != (len(X),) or not (np.isfinite(counts) & (counts >= 0)).all():
+            raise ValueError("sample_weight must hold one weight of zero or more per sample.")
+        if not counts.any():
+            raise ValueError("Every sample's weight is zero.")
+        kept = slice(None) if counts.all() else counts > 0
+        task = Task.from_labels(X[kept], y[kept])
+        (self.predictor_,) = self.fit_counted(task, counts[None, kept])
+        self.classes_ = task.classes
         self.objective_ = np.atleast_1d(self.predictor_.details["objective"])
         self.duality_gap_ = np.atleast_1d(self.predictor_.details["duality_gap"])
         return self

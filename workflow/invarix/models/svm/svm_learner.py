@@ -1,6 +1,6 @@
 """From an SVM's settings to its solver and each sample's cost."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -26,6 +26,10 @@ def linear_solver(
     return L2Solver(design, by_osqp=solver == "osqp") if norm == "l2" else L1Solver(design)
 
 
+def _counts(task: Task, trains: Sequence[Indices]) -> Floats:
+    return np.array([np.bincount(train, minlength=len(task.X)) for train in trains], float)
+
+
 class SVMLearner(TwoClassLearner):
     """The fitting behind `InvariantSVC`, which describes the arguments."""
 
@@ -46,13 +50,25 @@ class SVMLearner(TwoClassLearner):
     def fit_two_class(
         self, task: Task, positive: int, trains: Sequence[Indices]
     ) -> Iterable[Predictor]:
-        return self._solver(task).solve(task.signs(positive), self._costs(task, trains))
+        return self._solver(task).solve(
+            task.signs(positive), self._costs(task, _counts(task, trains))
+        )
+
+    def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
+        return self.fit_counted(task, _counts(task, trains))
+
+    def fit_counted(self, task: Task, counts: Floats) -> Iterator[Predictor]:
+        """One predictor per row of `counts`, which says how often each sample is trained on."""
+        solver, costs = self._solver(task), self._costs(task, counts)
+        by_class = [solver.solve(task.signs(positive), costs) for positive in task.positives]
+        for parts in zip(*by_class, strict=True):
+            yield parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)
 
     def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
         solver = self._solver(task)
         if not isinstance(solver, L2Solver):
             return super().held_out_scores(task, splits)
-        costs = self._costs(task, [train for train, _ in splits])
+        costs = self._costs(task, _counts(task, [train for train, _ in splits]))
         by_class = [solver.fit(task.signs(positive), costs).scores for positive in task.positives]
         scores = by_class[0] if len(by_class) == 1 else np.stack(by_class, axis=2)
         return [fold[test] for fold, (_, test) in zip(scores, splits, strict=True)]
@@ -71,11 +87,10 @@ class SVMLearner(TwoClassLearner):
         kind = self.norm, self.invariance, self.solver
         return task.derived((linear_solver, kind), lambda X: linear_solver(X, *kind))
 
-    def _costs(self, task: Task, trains: Sequence[Indices]) -> Floats:
+    def _costs(self, task: Task, counts: Floats) -> Floats:
         """Training sets x samples: each sample's C, and zero where it is left out."""
         if not (isinstance(self.C, Real) and 0 < self.C < np.inf):
             raise ValueError(f"C must be a positive number, not {self.C!r}.")
-        counts = np.array([np.bincount(train, minlength=len(task.X)) for train in trains], float)
         if self.class_weight is None:
             return self.C * counts
         if self.class_weight == "balanced":
