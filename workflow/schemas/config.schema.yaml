@@ -125,6 +125,18 @@ $defs:
           exclusiveMinimum: 0
       solver:
         enum: [auto, osqp]
+      l1_ratio:
+        type: number
+        exclusiveMinimum: 0
+        maximum: 1
+      estimator:
+        type: string
+        pattern: '^[A-Za-z]\w*(\.[A-Za-z]\w*)+$'
+        description: Give the full name of a classifier's class, such as sklearn.svm.SVC.
+      params:
+        type: object
+        propertyNames:
+          type: string
       max_genes:
         type: [integer, "null"]
         minimum: 2

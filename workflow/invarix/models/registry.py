@@ -85,6 +85,29 @@ FAMILIES = (
         "StackedAutoencoder",
         seeded=True,
     ),
+    Family(
+        "elastic-net",
+        ("elastic-net",),
+        "classifiers.tuned",
+        "ElasticNetClassifier",
+        ("l1_ratio",),
+        seeded=True,
+    ),
+    Family(
+        "shrunken-centroids",
+        ("shrunken-centroids",),
+        "classifiers.tuned",
+        "ShrunkenCentroids",
+        seeded=True,
+    ),
+    Family(
+        "sklearn",
+        ("sklearn",),
+        "classifiers.by_name",
+        "NamedEstimator",
+        ("estimator", "params"),
+        seeded=True,
+    ),
     Family("majority", ("majority",), "classifiers.majority", "MajorityClass"),
 )
 
@@ -139,8 +162,17 @@ class ModelSpec:
                     f"The model {model_id} has no option '{option}'. {nearest(option, known)}"
                 )
         require_solver_fits(model_id, options.get("solver"))
-        spelled = f"{model_id}-{_word(options)}" if options else model_id
-        return cls(model_id, given.get("name", spelled), options)
+        if model_id == "sklearn" and "estimator" not in options:
+            raise InputError(
+                "The model sklearn needs an `estimator`, "
+                "as in {model: sklearn, estimator: sklearn.svm.SVC}."
+            )
+        return cls(model_id, given.get("name", _default_name(model_id, options)), options)
+
+    @property
+    def has_model_file(self) -> bool:
+        """A model file holds only numbers, which another library's estimator does not reduce to."""
+        return self.id != "sklearn"
 
     def settings(self) -> dict[str, Any]:
         """The entry as JSON holds it."""
@@ -187,6 +219,13 @@ def _build(module: str, name: str, model: ModelSpec, seed: int) -> Any:
     if family.seeded:
         arguments["random_state"] = seed
     return getattr(import_module(f"invarix.{module}"), name)(**arguments)
+
+
+def _default_name(model_id: str, options: Mapping[str, Any]) -> str:
+    rest = dict(options)
+    stem = rest.pop("estimator", model_id).rpartition(".")[2]
+    rest |= rest.pop("params", {})
+    return f"{stem}-{_word(rest)}" if rest else stem
 
 
 def _word(value: Any) -> str:
