@@ -24,7 +24,7 @@ def cohort(seed, classes=2, samples=48, genes=60):
     y = np.maximum(np.arange(samples) % (classes + 1) - 1, 0)
     X = random.normal(size=(samples, genes))
     X[:, :9] += 2 * (y[:, None] == np.arange(9) // 3)
-    return X * np.linspace(0.5, 2, genes) + 7, y
+    return X * np.linspace(1.3, 0.7, genes) + 7, y
 
 
 def named(estimator, **params):

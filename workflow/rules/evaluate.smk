@@ -11,121 +11,167 @@ SHORT_SECONDS = (
 )
 
 
-def divided_work(wildcards):
+def divided_work(dataset, model):
     """The blocks of repeats that other jobs fit: none, where one job can do all."""
-    files = MAIN.block_files(wildcards.dataset, wildcards.model)
+    files = MAIN.block_files(dataset, model)
     return files if len(files) > 1 else []
 
 
-def own_block(wildcards):
+def own_block(wildcards, model):
     """The repeats that a job fits itself, as `first-last`, or None."""
-    whole = (
-        None
-        if "block" in wildcards.keys() or divided_work(wildcards)
-        else f"1-{MAIN.repeats}"
-    )
-    return wildcards.get("block", whole)
+    if "block" in wildcards.keys():
+        return wildcards.block
+    return None if divided_work(wildcards.dataset, model) else f"1-{MAIN.repeats}"
 
 
-def tree_files(wildcards):
-    block = own_block(wildcards)
-    return (
-        analysis_of(wildcards).tree_files(wildcards.dataset, wildcards.model, block)
-        if block
-        else []
-    )
+class Fitting:
+    """What a rule asks about a job that fits `models`, or the model of its wildcard."""
+
+    def __init__(self, models=("{model}",)):
+        self.models = list(models)
+
+    def each(self, pattern):
+        return [pattern.replace("{model}", model) for model in self.models]
+
+    def names(self, wildcards):
+        return [model.format(**wildcards) for model in self.models]
+
+    def specs(self, wildcards):
+        return [analysis_of(wildcards).models[name] for name in self.names(wildcards)]
+
+    def settings(self, wildcards):
+        return [as_json(spec.settings()) for spec in self.specs(wildcards)]
+
+    def modules(self, wildcards):
+        return [module for spec in self.specs(wildcards) for module in spec.modules]
+
+    def blocks(self, wildcards):
+        names = self.names(wildcards)
+        return [f for name in names for f in divided_work(wildcards.dataset, name)]
+
+    def trees(self, wildcards):
+        name, analysis = self.names(wildcards)[0], analysis_of(wildcards)
+        block = own_block(wildcards, name)
+        return analysis.tree_files(wildcards.dataset, name, block) if block else []
+
+    def seconds(self, wildcards):
+        block = own_block(wildcards, self.names(wildcards)[0]) or "1-0"
+        first, last = map(int, block.split("-"))
+        fits, analysis = (last - first + 1) * MAIN.folds, analysis_of(wildcards)
+        specs = self.specs(wildcards)
+        return sum(analysis.seconds(wildcards.dataset, spec, fits) for spec in specs)
+
+    def threads(self, wildcards):
+        is_long = self.seconds(wildcards) >= SHORT_SECONDS
+        return 4 if is_long and self.specs(wildcards)[0].id.endswith("monotone") else 1
+
+    def priority(self, wildcards):
+        """Longest first, so that no core waits for a long job at the end."""
+        return min(1 + self.seconds(wildcards), FIRST - 1)
+
+    def group(self, wildcards):
+        is_short = ON_CLUSTER and self.seconds(wildcards) < SHORT_SECONDS
+        return "short" if is_short else None
 
 
-def fitting_seconds(wildcards):
-    first, last = map(int, (own_block(wildcards) or "1-0").split("-"))
-    return seconds_for((last - first + 1) * MAIN.folds)(wildcards)
-
-
-def fitting_threads(wildcards):
-    is_long = fitting_seconds(wildcards) >= SHORT_SECONDS
-    return 4 if is_long and model_of(wildcards).id.endswith("monotone") else 1
-
-
-def longest_first(wildcards):
-    """A priority, so that no core waits for a long job at the end."""
-    return min(1 + fitting_seconds(wildcards), FIRST - 1)
-
-
-def cluster_group(wildcards):
-    return (
-        "short" if ON_CLUSTER and fitting_seconds(wildcards) < SHORT_SECONDS else None
-    )
+ONE_MODEL = Fitting()
+CREWS = MAIN.crews()
+SAVED = [name for name, spec in MAIN.models.items() if spec.has_model_file]
+# Each rule's name, the name of its log, its models, and the values of its wildcard, if it has one.
+VALIDATORS = [
+    (
+        "cross_validate",
+        "{model}",
+        ONE_MODEL,
+        [name for name in SAVED if not any(name in crew for crew in CREWS.values())],
+    ),
+    (
+        "cross_validate_sklearn",
+        "{model}",
+        ONE_MODEL,
+        [name for name in MAIN.models if name not in SAVED],
+    ),
+    *(
+        (f"cross_validate_{name}", f"all+{name}", Fitting(crew), [])
+        for name, crew in CREWS.items()
+    ),
+]
 
 
 rule evaluate:
     """Cross-validate every model on every dataset, and fit it on all samples."""
     input:
         EVALUATED,
-        for_each_pair(
-            PREDICTIONS, MODEL_FILE, SIGNATURE, MISCLASSIFIED, STRESS, CLASSES
-        ),
+        for_each_pair(PREDICTIONS, SIGNATURE, MISCLASSIFIED, STRESS, CLASSES),
+        expand(MODEL_FILE, dataset=list(MAIN.datasets), model=SAVED),
 
 
-rule cross_validate:
-    input:
-        dataset=MAIN_DATASET,
-        splits=MAIN_SPLITS,
-        blocks=divided_work,
-        trees=tree_files,
-    output:
-        held_out=HELD_OUT,
-        predictions=PREDICTIONS,
-        model_file=MODEL_FILE,
-        signature=SIGNATURE,
-        misclassified=MISCLASSIFIED,
-        stress=STRESS,
-        classes=CLASSES,
-    log:
-        LOGS / "main/{dataset}/evaluate/{model}.log",
-    benchmark:
-        LOGS / "main/{dataset}/evaluate/{model}.benchmark.txt"
-    priority: longest_first
-    group:
-        cluster_group
-    conda:
-        ENVIRONMENT
-    threads: fitting_threads
-    resources:
-        **needs(shape_of, fitting_seconds),
-    params:
-        job=JOB,
-        code=code_of("evaluate.cross_validate", model_modules),
-        model=model_settings,
-        seed=MAIN.seed,
-    shell:
-        "{params.job} evaluate.cross_validate --log {log:q} --threads {threads}"
-        " --dataset {input.dataset:q} --splits {input.splits:q}"
-        " --blocks {input.blocks:q} --trees {input.trees:q} --model {params.model:q}"
-        " --seed {params.seed:q} --held-out {output.held_out:q}"
-        " --predictions {output.predictions:q} --model-file {output.model_file:q}"
-        " --signature {output.signature:q} --misclassified {output.misclassified:q}"
-        " --stress {output.stress:q} --classes {output.classes:q}"
+for rule_name, log_name, fitting, allowed in VALIDATORS:
+
+    rule:
+        name:
+            rule_name
+        input:
+            dataset=MAIN_DATASET,
+            splits=MAIN_SPLITS,
+            blocks=fitting.blocks,
+            trees=fitting.trees,
+        output:
+            held_out=fitting.each(HELD_OUT),
+            predictions=fitting.each(PREDICTIONS),
+            model_file=[] if "sklearn" in rule_name else fitting.each(MODEL_FILE),
+            signature=fitting.each(SIGNATURE),
+            misclassified=fitting.each(MISCLASSIFIED),
+            stress=fitting.each(STRESS),
+            classes=fitting.each(CLASSES),
+        log:
+            LOGS / f"main/{{dataset}}/evaluate/{log_name}.log",
+        benchmark:
+            LOGS / f"main/{{dataset}}/evaluate/{log_name}.benchmark.txt"
+        wildcard_constraints:
+            model="|".join(map(re.escape, allowed)) or "(?!)",
+        priority: fitting.priority
+        group:
+            fitting.group
+        conda:
+            ENVIRONMENT
+        threads: fitting.threads
+        resources:
+            **needs(shape_of, fitting.seconds),
+        params:
+            job=JOB,
+            code=code_of("evaluate.cross_validate", fitting.modules),
+            models=fitting.settings,
+            seed=MAIN.seed,
+        shell:
+            "{params.job} evaluate.cross_validate --log {log:q} --threads {threads}"
+            " --dataset {input.dataset:q} --splits {input.splits:q}"
+            " --blocks {input.blocks:q} --trees {input.trees:q} --models {params.models:q}"
+            " --seed {params.seed:q} --held-out {output.held_out:q}"
+            " --predictions {output.predictions:q} --model-file {output.model_file:q}"
+            " --signature {output.signature:q} --misclassified {output.misclassified:q}"
+            " --stress {output.stress:q} --classes {output.classes:q}"
 
 
 rule cross_validate_block:
     input:
         dataset=DATASET,
         splits=SPLITS,
-        trees=tree_files,
+        trees=ONE_MODEL.trees,
     output:
         held_out=WORK / "{analysis}/{dataset}/blocks/{model}/{block}.npz",
     log:
         LOGS / "{analysis}/{dataset}/blocks/{model}/{block}.log",
     benchmark:
         LOGS / "{analysis}/{dataset}/blocks/{model}/{block}.benchmark.txt"
-    priority: longest_first
+    priority: ONE_MODEL.priority
     group:
-        cluster_group
+        ONE_MODEL.group
     conda:
         ENVIRONMENT
-    threads: fitting_threads
+    threads: ONE_MODEL.threads
     resources:
-        **needs(shape_of, fitting_seconds),
+        **needs(shape_of, ONE_MODEL.seconds),
     params:
         job=JOB,
         code=code_of("evaluate.cross_validate_block", model_modules),

@@ -1,6 +1,7 @@
 """One model on the folds of one dataset: from their fits to the `HeldOut` that is kept."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -61,6 +62,12 @@ class FoldWork:
         folds = read_store(splits)[1]["folds"][first - 1 : last]
         return cls(Dataset.load(dataset), model, folds, seed, is_thorough and first == 1)
 
+    def of_model(self, model: ModelSpec) -> Self:
+        """For a model of the same preprocessing, which can use what this one has worked out."""
+        other = copy(self)
+        other._model = model
+        return other
+
     def cross_validate(self, trees: Sequence[Path] = ()) -> HeldOut:
         """A forest is joined from `trees`, the files of `grow`, if there are any."""
         if trees:
@@ -106,7 +113,7 @@ class FoldWork:
             return result
         nested = self._nested_scores(remaining, result.scores.shape[1:])
         (final,) = remaining
-        header, arrays = to_arrays(final)
+        header, arrays = to_arrays(final) if self._model.has_model_file else ({}, {})
         return replace(result, stressed=stressed, nested=nested, fitted=header | arrays)
 
     def _nested_scores(self, fits: Iterator[Predictor], shape: tuple[int, ...]) -> Floats | None:

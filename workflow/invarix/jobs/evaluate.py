@@ -15,46 +15,48 @@ def cross_validate(
     splits: In,
     blocks: list[In],
     trees: list[In],
-    model: ModelSpec,
+    models: list[ModelSpec],
     seed: int,
-    held_out: Out,
-    predictions: Out,
-    model_file: Out,
-    signature: Out,
-    misclassified: Out,
-    stress: Out,
-    classes: Out,
+    held_out: list[Out],
+    predictions: list[Out],
+    model_file: list[Out],
+    signature: list[Out],
+    misclassified: list[Out],
+    stress: list[Out],
+    classes: list[Out],
 ) -> None:
-    """Fit every fold, unless other jobs have done that in `blocks`, and write the results."""
+    """For each model, fit every fold, unless other jobs have in `blocks`, and write the results."""
     from invarix.evaluation import signature as genes
     from invarix.evaluation.fold_work import FoldWork
     from invarix.evaluation.noise import STRESS_COLUMNS, stress_rows
     from invarix.evaluation.performance import CLASS_COLUMNS
     from invarix.models.model_file import from_arrays, write_model
 
-    cohort = Dataset.load(dataset)
-    if blocks:
-        result = HeldOut.load(blocks)
-    else:
-        work = FoldWork(cohort, model, read_store(splits)[1]["folds"], seed, is_thorough=True)
-        result = work.cross_validate(trees)
-    predictor = from_arrays(result.fitted, {})
-    repeats, folds = result.sizes.shape
-    scores, rows = np.concatenate(result.scores), np.tile(np.arange(len(result.codes)), repeats)
-    provenance = {"seed": seed, "folds": folds, "repeats": repeats}
-    frequency = result.selected / result.sizes.size
+    cohort, assignment = Dataset.load(dataset), read_store(splits)[1]["folds"]
+    each, work = len(blocks) // len(models), None
+    for at, model in enumerate(models):
+        if blocks:
+            result = HeldOut.load(blocks[at * each : (at + 1) * each])
+        else:
+            work = work.of_model(model) if work else FoldWork(cohort, model, assignment, seed, True)
+            result = work.cross_validate(trees)
+        repeats, folds = result.sizes.shape
+        scores = np.concatenate(result.scores)
+        rows = np.tile(np.arange(len(result.codes)), repeats)
+        result.save(held_out[at])
+        write_tsv(predictions[at], result.prediction_columns, result.prediction_rows())
+        missed = genes.misclassified_rows(cohort, rows, scores)
+        write_tsv(misclassified[at], genes.MISCLASSIFIED_COLUMNS, missed)
+        write_tsv(stress[at], STRESS_COLUMNS, stress_rows(result.stressed, result.codes))
+        write_tsv(classes[at], CLASS_COLUMNS, result.performance.class_rows(result.classes))
 
-    result.save(held_out)
-    write_tsv(predictions, result.prediction_columns, result.prediction_rows())
-    write_model(model_file, cohort, model, predictor, scores, rows, provenance)
-    write_tsv(
-        signature, genes.SIGNATURE_COLUMNS, genes.signature_rows(cohort, predictor, frequency)
-    )
-    write_tsv(
-        misclassified, genes.MISCLASSIFIED_COLUMNS, genes.misclassified_rows(cohort, rows, scores)
-    )
-    write_tsv(stress, STRESS_COLUMNS, stress_rows(result.stressed, result.codes))
-    write_tsv(classes, CLASS_COLUMNS, result.performance.class_rows(result.classes))
+        used = []
+        if model.has_model_file:
+            predictor = from_arrays(result.fitted, {})
+            provenance = {"seed": seed, "folds": folds, "repeats": repeats}
+            write_model(model_file[at], cohort, model, predictor, scores, rows, provenance)
+            used = genes.signature_rows(cohort, predictor, result.selected / result.sizes.size)
+        write_tsv(signature[at], genes.SIGNATURE_COLUMNS, used)
 
 
 def cross_validate_block(

@@ -20,8 +20,14 @@ Named = TypeVar("Named", DatasetSpec, ModelSpec)
 FOLDER = r"\w[\w.-]*"
 _LONGEST_FOLDER = 100  # bytes
 _TAKEN = re.compile(r"logs|\w+_study|.*\.(tsv|html)", re.IGNORECASE)  # by other results
-# These solve all folds as one quick batch, whose last digits would depend on its division.
-_ONE_BATCH = re.compile("svm-l2-(?!monotone).*")
+# Models that share a job: they load the same code, and a Gram matrix or a search of gene pairs.
+_CREWS = {
+    "l2": "svm-l2-(?!monotone).*",
+    "l1": "svm-l1-(?!monotone).*",
+    "monotone": "svm-.*-monotone",
+}
+# These solve all folds as one batch, so dividing them would repeat nearly all the work.
+_ONE_BATCH = re.compile(f"{_CREWS['l2']}|{_CREWS['monotone']}")
 _TREES_PER_JOB = 100
 # Estimates decide how work is divided, and never a result.
 _JOB_SECONDS = 300  # long enough for the cost of submitting a job not to matter
@@ -158,6 +164,14 @@ class Analysis:
         _, each, by_samples, by_features = next(row for row in _FOLD_COSTS if row[0] in model.id)
         samples, features = self.shapes[dataset]
         return fits * each * (samples / 100) ** by_samples * (features / 1e4) ** by_features
+
+    def crews(self) -> dict[str, list[str]]:
+        """The models that are cross-validated in one job, under a name for each such job."""
+        crews = {
+            name: sorted(model for model, spec in self.models.items() if re.fullmatch(ids, spec.id))
+            for name, ids in _CREWS.items()
+        }
+        return {name: models for name, models in crews.items() if len(models) > 1}
 
     def blocks(self, dataset: str, model: str) -> list[str]:
         """The repeats of each job, as `first-last` counted from 1."""
