@@ -216,6 +216,23 @@ def test_survival_among_the_genes_is_a_field(load):
     assert dataset.fields["os_months"][0] == "0.5"
 
 
+def test_codes_are_told_by_their_values(load):
+    table = VALUES.T.assign(V1=[0, 1] * 6, V2=range(40, 52)).iloc[
+        :, [*range(9), 20, 21, *range(9, 20)]
+    ]
+    assert_whole(dataset := load(table.to_csv()))
+    assert dataset.fields["V2"][:2] == ["40", "41"]
+    rare = np.log2(RANDOM.poisson(np.geomspace(0.1, 100, 60), (12, 60)) + 1)
+    assert load(pd.DataFrame(rare, SAMPLES).add_prefix("g").to_csv()).matrix.shape == (12, 60)
+
+
+def test_efs_is_a_gene_unless_among_facts(load):
+    for table in (VALUES.rename({"ZNF105": "EFS"}), VALUES.rename({"EGFR": "EFS"})):
+        assert "EFS" in load(table.to_csv()).features
+        assert "EFS" in load(table.T.to_csv()).features
+    assert_whole(load(VALUES.T.assign(EFS=1.5, OS=2.5).to_csv()))
+
+
 @pytest.mark.parametrize(
     "genes",
     [

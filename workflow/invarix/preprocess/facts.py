@@ -5,26 +5,29 @@ useless classifier.
 import re
 import string
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from math import isnan
 from pathlib import Path
 
+import numpy as np
+
 from invarix.arrays import Floats
-from invarix.dataset import Columns, Dataset
+from invarix.dataset import SET_ASIDE, Columns, Dataset
 from invarix.errors import listed
 from invarix.preprocess.gene_table import human_genes
 
 _CODED = {"y", "label", "class", "target", "outcome", "response", "status", "group", "batch"}
 _CODED |= {"age", "sex", "gender"}
 _WORDS = (_CODED - {"y"}) | {
-    *("os", "dfs", "dss", "efs", "pfs", "pfi", "rfs", "dmfs", "survival", "event", "censored"),
+    *("os", "dfs", "dss", "pfs", "pfi", "rfs", "dmfs", "survival", "event", "censored"),
     *("time", "days", "weeks", "months", "years", "followup", "death", "dead", "alive", "vital"),
     *("relapse", "recurrence", "stage", "grade", "score", "size", "purity", "nodes", "subtype"),
     *("bmi", "weight", "height", "smoker", "smoking", "race", "dose", "treatment", "therapy"),
     *("diagnosis", "patient", "cohort", "plate", "site", "rin", "pmi"),
 }
 _TO_SPACES = str.maketrans(string.punctuation, " " * len(string.punctuation))
-_NUMBERED_GENE = re.compile(r"[a-zA-Z]+[-.]\d+")  # the worm's age-1, and OS-9
+_NUMBERED_GENE = re.compile(r"[a-zA-Z]+[-._]\d+")  # the worm's age-1, and OS-9
 _WORDY = re.compile(r"(?!AFFX)\D+")
 _LOWER_CASE_WORDS = re.compile(r"[a-z]+([ ._][a-z]+)+")
 
@@ -32,45 +35,89 @@ _LOWER_CASE_WORDS = re.compile(r"[a-z]+([ ._][a-z]+)+")
 def without_facts(
     dataset: Dataset, fields: Columns, where: str | Path, genes: Collection[str] = ()
 ) -> Dataset:
+    """Turn the facts into fields of the samples. `genes` are known to be none."""
+    names, in_rows = dataset.features, dataset.reading.get("samples_in_rows", False)
+    facts = _repeating(fields, dataset) | _in_words(names, in_rows)
+    if in_rows:
+        facts |= _whole_among_fractions(dataset)
+        facts |= _at_the_edges(names, facts)
+    if not (facts := facts.difference(genes)):
+        return dataset
+    found = {name: dataset.matrix[:, at] for at, name in enumerate(names) if name in facts}
+    table = dict(dataset.sample_table)
+    for name in (name for name in found if name not in fields):
+        cells = ["" if isnan(value) else f"{value:.12g}" for value in found[name]]
+        table.setdefault(SET_ASIDE.get(name, name), cells)
+    kept = dataset.take_features([at for at, name in enumerate(names) if name not in facts])
+    return replace(kept, sample_table=table).noting(
+        f"{Path(where).name}: left out {listed(list(found), 100)}: "
+        "facts about samples, not features."
+    )
+
+
+def _repeating(fields: Columns, dataset: Dataset) -> set[str]:
     """A gene that only shares its name with a field, as TP53 may with a mutation status, stays."""
     by_name = {name.casefold(): cells for name, cells in fields.items()}
-    suspects = by_name.keys() | _CODED
-    facts = fact_names(dataset.features, dataset.reading.get("samples_in_rows", False))
+    suspects, facts = by_name.keys() | _CODED, set()
     for at, name in enumerate(map(str.casefold, dataset.features)):
         if name in suspects:
             values = dataset.matrix[:, at]
             coded = name in _CODED and not (values % 1 > 0).any()
             if coded or (name in by_name and _same(values, by_name[name])):
                 facts.add(dataset.features[at])
-    if not (facts := facts.difference(genes)):
-        return dataset
-    kept = [at for at, feature in enumerate(dataset.features) if feature not in facts]
-    names = listed([feature for feature in dataset.features if feature in facts], 100)
-    note = f"{Path(where).name}: left out {names}: facts about samples, not features."
-    return dataset.take_features(kept).noting(note)
+    return facts
 
 
-def fact_names(names: Sequence[str], in_rows: bool) -> set[str]:
-    """The names that are words where most are those of genes. `in_rows`: where the samples are."""
+def _whole_among_fractions(dataset: Dataset) -> set[str]:
+    """Codes, ages and days, in a table where no gene has more than a few whole numbers."""
+    values = dataset.matrix[:: max(1, len(dataset.matrix) // 50)]
+    known = (~np.isnan(values)).sum(axis=0)
+    whole = (values == np.rint(values)).sum(axis=0)
+    varies = np.fmax.reduce(values) > np.fmin.reduce(values)
+    coded = varies & (whole == known) & (known >= 8)
+    if (varies & ~coded & (4 * whole > 3 * known)).any() or 2 * coded.sum() > len(coded):
+        return set()  # counts, or their logarithms
+    return {dataset.features[at] for at in np.flatnonzero(coded)}
+
+
+def _in_words(names: Sequence[str], in_rows: bool) -> set[str]:
+    """The names that are words, where most are those of genes. `in_rows`: where the samples are."""
     if not in_rows and _WORDS.isdisjoint(_words(" ".join(names))):
         return set()
     wordy = list(filter(_WORDY.fullmatch, names))
-    if 2 * sum(len(_words(name)) > 1 for name in wordy) > len(names):
-        return set()  # the features are no genes, but gene sets or the like
     found = {name for name in names if not _WORDS.isdisjoint(_words(name))}
+    if 2 * sum(len(_words(name)) > 1 for name in set(wordy) - found) > len(names) - len(found):
+        return set()  # the features are no genes, but gene sets or the like
     found = {name for name in found if not _NUMBERED_GENE.fullmatch(name)}
-    if not in_rows or 2 * len(wordy) > len(names):
-        return found
+    if not in_rows:  # the fly's rin and os are genes
+        return {name for name in found if not (name.islower() and len(name) < 4) or name in _CODED}
     found.update(filter(_LOWER_CASE_WORDS.fullmatch, wordy))
-    if 100 * sum(name.islower() and not _WORDY.fullmatch(name) for name in names) < len(names):
-        found.update(filter(str.islower, wordy))  # no gene is written so here
+    lower = [name for name in names if name.islower()]
+    if 100 * sum(not _WORDY.fullmatch(name) for name in lower) < len(names) > 2 * len(lower):
+        found.update(set(lower).intersection(wordy))  # no gene is written so here
+    return found
 
-    def is_no_gene(name: str) -> bool:
-        wordy = _WORDY.fullmatch(name) and not human_genes().genes_of([name.upper()])[0]
-        return name in found or bool(wordy)
 
-    # Clinical columns come in a block, before or after the genes.
-    return found.union(takewhile(is_no_gene, names), takewhile(is_no_gene, reversed(names)))
+def _at_the_edges(names: Sequence[str], facts: set[str]) -> set[str]:
+    """Clinical columns come in a block, before or after the genes."""
+    if not any(name in facts or _WORDY.fullmatch(name) for name in (names[0], names[-1])):
+        return set()
+    wordy = [name for name in filter(_WORDY.fullmatch, names) if name not in facts]
+    genes = dict(zip(wordy, human_genes().genes_of(list(map(str.upper, wordy))), strict=True))
+    if "EFS" in genes and any(
+        name in facts for name in names[max(0, names.index("EFS") - 1) :][:3]
+    ):
+        facts = facts | {"EFS"}  # event-free survival, which is also a gene's symbol
+    doubtful = facts | {name for name in wordy if genes[name] != name.upper()}
+    blocks = [list(takewhile(doubtful.__contains__, side)) for side in (names, reversed(names))]
+    if len(blocks[0]) == len(names):
+        return facts
+    foreign = 5 * len({n for n in wordy if not genes[n]}.difference(*blocks)) > len(wordy)
+    for block in blocks:
+        # An old symbol, or another species' gene, is a fact only if a sure one lies further in.
+        while block and block[-1] not in facts and (foreign or genes[block[-1]]):
+            block.pop()
+    return facts.union(*blocks)
 
 
 def _words(text: str) -> list[str]:

@@ -15,7 +15,7 @@ from invarix.io.matrix import Request, matrix_of, names_in, open_expression
 from invarix.io.rnaseq import NORMALISED_MEASURES, find_quantifications, read_found
 from invarix.io.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
 from invarix.io.table import Table
-from invarix.preprocess.facts import fact_names, without_facts
+from invarix.preprocess.facts import without_facts
 from invarix.preprocess.fields import column, fold, is_blank, unify
 from invarix.preprocess.labels import filter_rows, label_fields, label_samples
 from invarix.sources.fetch import Manifest
@@ -184,9 +184,8 @@ def _fields_within(table: Table, spec: DatasetSpec) -> tuple[Columns, str]:
     if titles[ids] == plain(spec.label or "label"):
         raise InputError(f"{table.name}: has no sample ids. Put them in the first column.")
     sheet = {(name := layout.header[ids] or ROW_NAMES): layout.require_ids(ids)}
-    facts = fact_names(layout.header, in_rows=True)
     for at, title in enumerate(layout.header):
-        if title and (titles[at] in named or title in facts or layout.holds_text(at)):
+        if title and (titles[at] in named or layout.holds_text(at)):
             sheet.setdefault(title, layout.body.column(at))
     return sheet, name
 
