@@ -44,6 +44,7 @@ class Dataset:
     transform: str = "none"
     positive: str | None = None  # the class that a test is to find
     prevalence: float | None = None  # its share where the test will be used
+    operating_point: dict[str, float] = field(default_factory=dict)  # a rate, and its asked value
     citation: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # file name to SHA-256
     notes: list[str] = field(default_factory=list)  # what reading changed or left out

@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 AUTO = "<auto>"  # `group` or `batch` was not given, which differs from `null`
-_ONE_OR_SEVERAL = ("validate_on", "tcga", "platform", "exclude", "ignore_words")
+_ONE_OR_SEVERAL = ("validate_on", "tcga", "platform", "exclude", "ignore_words", "covariates")
 # Keys that say what is done with a dataset, and not what it is.
 _USE = ("validate_on", "status")
 # Keys that describe the samples, and change no value.
 _DESIGN = ("group", "group_pattern", "repeated_subjects", "batch", "citation", "note")
-_TEST = ("positive", "prevalence")
+_TEST = ("positive", "prevalence", "operating_point")
 
 
 def as_list(value: Any) -> list[str]:
@@ -79,6 +79,8 @@ class DatasetSpec:
     # The diagnostic test.
     positive: str | int | bool | None = None
     prevalence: float | None = None
+    operating_point: dict[str, float] = field(default_factory=dict)
+    covariates: list[str] = field(default_factory=list)
 
     # Values.
     scale: Literal["linear", "counts", "log2"] | None = None
@@ -109,11 +111,16 @@ class DatasetSpec:
 
     def describing(self) -> dict[str, Any]:
         """The settings on which the finished dataset depends."""
-        return {key: value for key, value in self.settings().items() if key not in _USE}
+        left_out = _USE if self._has_fields_beside_genes else (*_USE, "covariates")
+        return {key: value for key, value in self.settings().items() if key not in left_out}
 
     def measuring(self) -> dict[str, Any]:
         """The settings on which the choice of samples, their labels and their values depend."""
-        # Where fields stand beside the genes, only its name tells a batch from a gene.
-        beside_genes = self.expression and self.samples in (None, self.expression)
-        left_out = {*_DESIGN, *_TEST} - ({"group", "batch"} if beside_genes else set())
+        named = {"group", "batch"} if self._has_fields_beside_genes else set()
+        left_out = {*_DESIGN, *_TEST} - named
         return {key: value for key, value in self.describing().items() if key not in left_out}
+
+    @property
+    def _has_fields_beside_genes(self) -> bool:
+        """Then only its name tells a batch or a covariate from a gene."""
+        return bool(self.expression) and self.samples in (None, self.expression)

@@ -85,6 +85,24 @@ properties:
   # The diagnostic test.
   positive: *value
   prevalence: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+  operating_point:
+    type: object
+    minProperties: 1
+    maxProperties: 1
+    additionalProperties: false
+    description: "Give one rate, as in {sensitivity: 0.95} or {specificity: 0.9}."
+    properties:
+      sensitivity: &rate
+        type: number
+        minimum: 0.5
+        maximum: 0.9999
+        description: Give a share from 0.5 to below 1, such as 0.95 for 95%.
+      specificity: *rate
+  covariates:
+    type: [string, array]
+    minLength: 1
+    items: *text
+    uniqueItems: true
 
   # Values.
   scale: {enum: [linear, counts, log2]}

@@ -13,6 +13,7 @@ from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.metrics import accuracy, balanced_accuracy
 from invarix.evaluation.splits import group_codes
+from invarix.evaluation.threshold import OperatingPoint, inner_splits
 from invarix.models.learner import Learner, Task
 from invarix.models.predictors import Predictor, predicted_codes
 from invarix.preprocess.impute import filled, gene_means
@@ -25,12 +26,13 @@ _UNTESTED = -1
 
 def task_of(dataset: Dataset, preprocessing: Preprocessing) -> Task:
     groups = dataset.groups
-    return Task.from_labels(
+    task = Task.from_labels(
         preprocessing.apply(dataset.matrix),
         dataset.labels,
         None if groups is None else group_codes(groups, len(groups)),
         dataset.sample_table.get("study"),
     )
+    return replace(task, threshold=OperatingPoint.of(dataset))
 
 
 def cross_predict(
@@ -62,6 +64,9 @@ def held_out_scores(classifier: Learner, task: Task, splits: Sequence[Split]) ->
     _require_every_class(task, trains)
     if not splits:
         return []
+    if task.threshold:
+        fits = zip(fit_folds(classifier, task, trains), splits, strict=True)
+        return [predictor.scores(task.X[test]) for predictor, (_, test) in fits]
     if _is_complete(task.X) or classifier.takes_missing:
         return classifier.held_out_scores(task, splits)
     return [_fit_imputed(classifier, task, train).scores(task.X[test]) for train, test in splits]
@@ -70,9 +75,24 @@ def held_out_scores(classifier: Learner, task: Task, splits: Sequence[Split]) ->
 def fit_folds(classifier: Learner, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
     """One predictor per set of training rows."""
     _require_every_class(task, trains)
+    if task.threshold:
+        return _at_threshold(classifier, task, trains)
     if _is_complete(task.X) or classifier.takes_missing:
         return iter(classifier.fit_predictors(task, trains))
     return (_fit_imputed(classifier, task, train) for train in trains)
+
+
+def _at_threshold(
+    classifier: Learner, task: Task, trains: Sequence[Indices]
+) -> Iterator[Predictor]:
+    """All inner splits are fitted in one call, so that they share work as the folds do."""
+    assert task.threshold
+    plain = replace(task, threshold=None)
+    inner = [inner_splits(task, train) for train in trains]
+    scores = iter(held_out_scores(classifier, plain, [split for own in inner for split in own]))
+    for predictor, splits in zip(fit_folds(classifier, plain, trains), inner, strict=True):
+        rows = np.concatenate([held for _, held in splits])
+        yield task.threshold(predictor, task, rows, np.concatenate([next(scores) for _ in splits]))
 
 
 def _require_every_class(task: Task, trains: Sequence[Indices]) -> None:
@@ -144,7 +164,7 @@ def _predict(
     """Each split's held-out rows and calls, by a model of `classes` alone."""
     rows = np.flatnonzero(np.isin(task.codes, classes))
     part = task.subset(rows)
-    part = Task(part.X, np.searchsorted(classes, part.codes), task.classes[classes], part.groups)
+    part = replace(part, codes=np.searchsorted(classes, part.codes), classes=task.classes[classes])
     local = [(np.searchsorted(rows, train), np.searchsorted(rows, test)) for train, test in splits]
     scores = held_out_scores(classifier, part, local)
     return [

@@ -15,6 +15,7 @@ from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.metrics import Target
 from invarix.evaluation.noise import CONDITIONS, StressTest
 from invarix.evaluation.splits import nested_splits, splits_of
+from invarix.evaluation.threshold import offsets_of
 from invarix.models.learner import Learner
 from invarix.models.model_file import plain, to_arrays
 from invarix.models.portable import preprocessing_for
@@ -121,7 +122,8 @@ class FoldWork:
         for _, test in self._nested:
             parts = self._parts[test]
             other_part = parts.min() + parts.max() - parts
-            nested[other_part, test] = next(fits).scores(self._task.X[test])
+            fit = next(fits)
+            nested[other_part, test] = fit.scores(self._task.X[test]) + offsets_of(fit.details)
         return nested if self._nested else None
 
     def _held_out(

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
-from invarix.evaluation.metrics import Target, majority_accuracy, rates
+from invarix.evaluation.metrics import Target, auc, majority_accuracy, rates
 from invarix.evaluation.noise import calls_at_equal_depth
 from invarix.evaluation.performance import Performance
+from invarix.evaluation.threshold import offsets_of
 from invarix.evaluation.verdict import Row, confounders, judge
 from invarix.models.calibration import Calibration
 from invarix.models.portable import call_columns, call_rows
@@ -72,16 +73,32 @@ class HeldOut:
         """Repeats x samples."""
         return np.array([predicted_codes(scores) for scores in self.scores])
 
+    @cached_property
+    def unshifted(self) -> Floats:
+        """The scores before each fold's operating point, whose scatter would blur their order."""
+        offsets = np.array([offsets_of(details) for details in self.details])
+        folds = self.folds + self.sizes.shape[1] * np.arange(len(self.folds))[:, None]
+        return self.scores + (offsets[folds, 0] if self.scores.ndim == 2 else offsets[folds])
+
     def rates_by_repeat(self) -> dict[str, Floats]:
         """Each rate over all the held-out samples of a repeat."""
-        repeats = [rates(self.codes, scores) for scores in self.scores]
+        repeats = [
+            rates(self.codes, scores) | {"auc": auc(self.codes, unshifted)}
+            for scores, unshifted in zip(self.scores, self.unshifted, strict=True)
+        ]
         return {name: np.array([repeat[name] for repeat in repeats]) for name in repeats[0]}
 
     @cached_property
     def performance(self) -> Performance:
         probabilities = None if self.nested is None else self._probabilities(self.nested)
         return Performance(
-            self.codes, self.scores, self.groups, self.target, probabilities, cross_validated=True
+            self.codes,
+            self.unshifted,
+            self.groups,
+            self.target,
+            probabilities,
+            cross_validated=True,
+            decided=self.predicted,
         )
 
     def _probabilities(self, nested: Floats) -> Floats:
@@ -94,7 +111,7 @@ class HeldOut:
             own = np.isnan(scores.reshape(len(scores), -1)[:, 0])
             fitted = Calibration.fit(scores[~own], self.codes[~own], int(np.sum(~own)))
             calibration = fitted.at_shares(self.target.shares)
-            probabilities[:, own] = [calibration.probabilities(s[own]) for s in self.scores]
+            probabilities[:, own] = [calibration.probabilities(s[own]) for s in self.unshifted]
         return probabilities
 
     def judged_summary(
@@ -119,7 +136,9 @@ class HeldOut:
         found = {}
         if (calls := calls_at_equal_depth(self.stressed)) is not None:
             votes = np.eye(len(self.classes))[calls][None]
-            found = replace(self.performance, scores=votes, probabilities=None).rates()
+            found = replace(
+                self.performance, scores=votes, probabilities=None, decided=None
+            ).rates()
         ends = ("", "_low", "_high")
         return {f"equal_depth_accuracy{e}": found.get(f"balanced_accuracy{e}") for e in ends}
 

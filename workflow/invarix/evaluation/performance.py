@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,6 +56,17 @@ class Performance:
     target: Target
     probabilities: Floats | None = None  # repeats x samples x classes
     cross_validated: bool = False
+    decided: Indices | None = None  # repeats x samples: the calls, if `scores` do not imply them
+
+    def among(self, rows: Indices) -> Self:
+        return replace(
+            self,
+            codes=self.codes[rows],
+            scores=self.scores[:, rows],
+            groups=self.subjects[rows],
+            probabilities=None if self.probabilities is None else self.probabilities[:, rows],
+            decided=self.calls[:, rows],
+        )
 
     def rates(self) -> dict[str, float]:
         """The `RATE_COLUMNS`, NaN where the samples or the target do not define one."""
@@ -137,7 +148,7 @@ class Performance:
     @cached_property
     def right(self) -> Floats:
         """Each sample's share of right calls."""
-        return (self._calls == self.codes).mean(axis=0)
+        return (self.calls == self.codes).mean(axis=0)
 
     @cached_property
     def subjects(self) -> Indices:
@@ -150,7 +161,9 @@ class Performance:
         return _Inflation(*np.add(_CROSS_VALIDATED, _LUCK_OF_THE_FOLDS / len(self.scores)).tolist())
 
     @cached_property
-    def _calls(self) -> Indices:
+    def calls(self) -> Indices:
+        if self.decided is not None:
+            return self.decided
         return np.array([predicted_codes(scores) for scores in self.scores])
 
     @cached_property
@@ -188,7 +201,7 @@ class Performance:
     def _of_class(self, code: int) -> list[Estimate]:
         """Sensitivity, specificity, PPV and NPV."""
         own = self.codes == code
-        right = ((self._calls == code) == own).mean(axis=0)
+        right = ((self.calls == code) == own).mean(axis=0)
 
         def sides(inflation: float) -> list[Estimate]:
             return [intervals.share(right[s], self.subjects[s], inflation) for s in (own, ~own)]

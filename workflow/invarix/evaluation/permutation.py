@@ -62,7 +62,7 @@ def permutation_test(
     Real and shuffled labels are treated alike, each with stratified folds drawn for it.
     The AUC decides between equal balanced accuracies, whose many ties would inflate p.
     """
-    task = replace(task, X=_compressed(classifier, task.X))
+    task = replace(task, X=_compressed(classifier, task.X), threshold=None)
     shuffler = LabelShuffler(task.codes, group_codes(task.groups, len(task.codes)))
 
     def statistic(number: int) -> tuple[float, float]:

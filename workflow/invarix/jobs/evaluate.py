@@ -30,6 +30,7 @@ def cross_validate(
     from invarix.evaluation.fold_work import FoldWork
     from invarix.evaluation.noise import STRESS_COLUMNS, stress_rows
     from invarix.evaluation.performance import CLASS_COLUMNS
+    from invarix.evaluation.threshold import offsets_of
     from invarix.models.model_file import from_arrays, write_model
 
     cohort, assignment = Dataset.load(dataset), read_store(splits)[1]["folds"]
@@ -53,8 +54,10 @@ def cross_validate(
         used = []
         if model.has_model_file:
             predictor = from_arrays(result.fitted, {})
-            provenance = {"seed": seed, "folds": folds, "repeats": repeats}
-            write_model(model_file[at], cohort, model, predictor, scores, rows, provenance)
+            measured = {name: by.mean() for name, by in result.rates_by_repeat().items()}
+            provenance = {"seed": seed, "folds": folds, "repeats": repeats, "held_out": measured}
+            aligned = np.concatenate(result.unshifted) - offsets_of(predictor.details)
+            write_model(model_file[at], cohort, model, predictor, aligned, rows, provenance)
             used = genes.signature_rows(cohort, predictor, result.selected / result.sizes.size)
         write_tsv(signature[at], genes.SIGNATURE_COLUMNS, used)
 

@@ -163,6 +163,7 @@ class Analysis:
     def seconds(self, dataset: str, model: ModelSpec, fits: int) -> float:
         _, each, by_samples, by_features = next(row for row in _FOLD_COSTS if row[0] in model.id)
         samples, features = self.shapes[dataset]
+        fits *= 6 if self.datasets[dataset].operating_point else 1  # with its inner folds
         return fits * each * (samples / 100) ** by_samples * (features / 1e4) ** by_features
 
     def crews(self) -> dict[str, list[str]]:
@@ -192,9 +193,10 @@ class Analysis:
         return [f"{stem}/{block}.npz" for block in self.blocks(dataset, model)]
 
     def tree_files(self, dataset: str, model: str, block: str) -> list[str]:
-        """A forest's runs of trees. None for other models, or for a forest on selected genes."""
+        """A forest's runs of trees. None for other models, or where a forest is fitted whole."""
         spec = self.models[model]
-        trees = 0 if "pairs" in spec.options else parse_id(spec.id)[1].get("n_trees", 0)
+        is_whole = "pairs" in spec.options or self.datasets[dataset].operating_point
+        trees = 0 if is_whole else parse_id(spec.id)[1].get("n_trees", 0)
         stem = f"{self.folder}/{dataset}/trees"
         return [f"{stem}/{run}/{block}.npz" for run in _runs(trees, _TREES_PER_JOB)]
 

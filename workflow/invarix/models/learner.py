@@ -23,6 +23,8 @@ class Task:
     classes: NDArray[Any]
     groups: Indices | None = None  # for a classifier that splits its training set again
     studies: Indices | None = None  # each sample's cohort, where several were stacked
+    # Moves a fold's threshold, given the scores that its own rows had when they were held out.
+    threshold: Callable[[Predictor, "Task", Indices, Floats], Predictor] | None = None
     _derived: dict[Hashable, tuple[Floats, Any]] = field(default_factory=dict, repr=False)
 
     @classmethod

@@ -12,7 +12,7 @@ from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.metrics import rates
 from invarix.models.calibration import fit_slope
-from invarix.models.predictors import Predictor, predicted_codes
+from invarix.models.predictors import PairPredictor, Predictor, predicted_codes
 from invarix.models.registry import ModelEntry, ModelSpec, invariance_of, needs_order_kept
 from invarix.preprocess.normalise import Preprocessing
 
@@ -28,6 +28,10 @@ def guarantee_of(preprocessing: Preprocessing, model: ModelEntry, predictor: Pre
     own = predictor.details.get("invariance", invariance_of(ModelSpec.of(model).id))
     if isinstance(own, list):  # one per class
         own = own[0] if len(set(own)) == 1 else "none"
+    # A score that grows with the sample's scale keeps its side of zero, but of no other threshold.
+    grows = own != "monotone" or isinstance(predictor, PairPredictor)
+    if predictor.offsets is not None and grows:
+        own = "none" if own in ("none", "scale") else "shift"
     return preprocessing.guarantee(own)
 
 

@@ -47,6 +47,7 @@ def design(dataset: Dataset, spec: DatasetSpec) -> Dataset:
         sample_table=dataset.sample_table | {name: cells for name, cells in found.items() if cells},
         positive=None if spec.positive is None else str(spec.positive),
         prevalence=spec.prevalence,
+        operating_point=spec.operating_point,
         citation=dataset.citation if spec.citation is None else spec.citation,
     ).noting(*filter(None, [spec.note]))
 
