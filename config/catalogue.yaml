@@ -155,7 +155,7 @@ d4:
   class_words: {normal: normal, tumour: [tumor, tumour, cancer, carcinoma]}
   sizes: {normal: 26, tumour: 31}
   group: title
-  group_pattern: '^\S+\s+(\S+)' # the title's second word is taken for the patient (unconfirmed)
+  group_pattern: 'Tongue (\d+)' # as in other public analyses of the series
 
 d5:
   citation: GEO GSE30929; Lausser et al. 2020, table 3, d5.

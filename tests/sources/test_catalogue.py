@@ -49,7 +49,7 @@ def test_each_class_word_gives_its_own_class(name):
     ("name", "titles"),
     [
         ("d11", ["Lung Tumor_GT00006", "Normal Lung_GT00006", "Lung Tumor_GT00042"]),
-        ("d4", ["Tumor 12", "Normal 12", "Tumor 7"]),
+        ("d4", ["Tongue 12 Tumor", "Tongue 12 Normal", "Tongue 7 Tumor"]),
         ("d10", ["Cancer 12", "Normal mucosa 12", "Cancer 2"]),
         ("d21", ["tumor A01T", "normal A01N", "tumor A02T"]),
     ],
