@@ -120,7 +120,8 @@ def test_a_stray_byte_is_refused_or_changes_no_intensity():
                 np.testing.assert_array_equal(found.intensities, VALUES)
                 outcomes[at - start] += bool(found.note)
     after_mean = len(b"\t".join(LINE_13.split(b"\t")[:3]))
-    assert all(outcomes[at] > 230 for at in range(after_mean, len(LINE_13) + 2))
+    padding = [at for at in range(LINE_13.index(b"0")) if not LINE_13[at : at + 1].isdigit()]
+    assert all(outcomes[at] > 230 for at in [*padding, *range(after_mean, len(LINE_13) + 2)])
 
 
 def test_many_damaged_lines_are_refused():

@@ -14,13 +14,13 @@ _HEADER_BYTES = 1 << 16
 _SHORTEST_LINE, _LONGEST_LINE = 10, 1000
 _CELLS_START = re.compile(rb"\[INTENSITY\]\s+NumberCells=(\d{1,10})\s+CellHeader=[^\n]*\n")
 MAX_DAMAGED_LINES = 10  # more suggest damage that also turned digits into other digits
-# Between two fields stand blanks, or one stray byte in place of the tab. MEAN must have its point,
-# since a stray byte within a number could otherwise pass for the number's end.
-_GAP = rb"(?:[ \t]+|[^\s\d.] *)"
 _LEGIBLE = re.compile(
-    rb" *(\d{1,5})%s(\d{1,5})%s(\d{1,9}\.\d{1,9})" % (_GAP, _GAP)
+    # Stray bytes may stand around X: a misread X or Y would name some cell twice.
+    rb"\D{0,4}(\d{1,5})\D{1,4}(\d{1,5})"
+    # Nothing checks MEAN. So it has its point, and only the tab before it may be a stray byte.
+    rb"(?:[ \t]+|[^\s\d.] *)(\d{1,9}\.\d{1,9})"
     # What follows is the rest of STDV and NPIXELS. A lone whole number means that a field is gone.
-    + rb"(?:[ \t](?!\s*\d*\s*$).*|[^\s\d.]\d+\.\d+\s+\d+\s*)"
+    rb"(?:[ \t](?!\s*\d*\s*$).*|[^\s\d.]\d+\.\d+\s+\d+\s*)"
 )
 _LOST_LINE_END = re.compile(rb"\r[^\s\d](?= *\d)")
 _TAB, _NEWLINE, _RETURN, _SPACE, _POINT, _ZERO, _NINE = b"\t\n\r .09"
