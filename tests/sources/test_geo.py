@@ -184,6 +184,21 @@ def test_the_real_submitters_table_stands_in_for_the_annotation(tmp_path, mirror
     assert "from the submitter's table" in " ".join(dataset.notes)
 
 
+def test_symbols_may_stand_in_gene_assignment(tmp_path, mirror, server):
+    put(mirror, MATRIX, series_matrix([STATES]))
+    rows = [
+        ["ID", "gene_assignment"],
+        ["p0_at", "NM_1 // TP53 // tumor protein // 17p13 // 7157 /// ENST1 // TP53 // tumor"],
+        ["p1_at", "NM_2 // A1 // one /// NM_3 // B2 // two"],
+        ["p2_at", "---"],
+    ]
+    whole = submitters_table(rows)
+    server.script["acc.cgi"] = [Reply(whole[:-30]), Reply(whole)]
+    dataset = load(BY_STATE | {"annotation": "GPL96"}, tmp_path, server.url)
+    assert dataset.symbols[:4] == ["TP53", "A1///B2", "", ""]
+    assert server.requests[-1].endswith("acc.cgi?targ=self&acc=GPL96&form=text&view=full")
+
+
 @pytest.mark.parametrize("status", [403, 404])
 def test_a_failing_annotation_is_retried_and_then_noted(tmp_path, mirror, server, status):
     put(mirror, MATRIX, series_matrix([STATES]))
@@ -286,6 +301,21 @@ def test_mistakes_are_found_before_the_raw_arrays_are_fetched(
     monkeypatch.chdir(shared_data)
     with pytest.raises(InputError, match=message):
         load(entry | settings, tmp_path, server.url)
+    assert not any("RAW.tar" in request for request in server.requests)
+
+
+def test_a_curated_datasets_chip_is_checked_through_its_series(
+    tmp_path, mirror, server, shared_data
+):
+    curated = (shared_data / "geo/GDS260.SHORTENED.soft.gz").read_bytes()
+    root = "ftp.ncbi.nlm.nih.gov/geo"
+    put(mirror, f"{root}/datasets/GDSnnn/GDS260/soft/GDS260.soft.gz", curated)
+    put(mirror, f"{root}/a.CEL.gz", (shared_data / "affy/odd/SG2_u34a.CEL.gz").read_bytes())
+    rows = [("supplementary_file", [f"ftp://{root}/a.CEL.gz"] * 40)]
+    matrix = series_matrix(rows, probes=[], first=5120)
+    put(mirror, f"{root}/series/GSEnnn/GSE360/matrix/GSE360_series_matrix.txt.gz", matrix)
+    with pytest.raises(InputError, match="Could not get the layout of RG_U34A"):
+        load({"geo": "GDS260", "geo_files": "cel", "label": "cell type"}, tmp_path, server.url)
     assert not any("RAW.tar" in request for request in server.requests)
 
 

@@ -128,13 +128,16 @@ def _fetch_arrays(spec: DatasetSpec, description: Path, fetcher: Fetcher) -> Non
     if len(tables) != 1:
         raise InputError(f"{spec.geo}: RMA takes one chip type. Give one `platform:`.")
     chosen = label_fields(tables[0].sample_table, spec)
-    urls = _array_addresses(chosen, str(spec.geo))
+    references = _mentions(description, ("!dataset_reference_series",), r"GSE\d+")
+    series = references[0] if references else str(spec.geo)
+    fields = chosen.sample_table
+    if references:  # a curated dataset lists no files, but its series does
+        fields = _fields_in(series, tables[0].reading["platform"], chosen.samples, fetcher)
+    urls = _array_addresses(fields, series)
     if urls:
         with suppress(NotFound):  # a mirror may hold the archive alone
             check_chip(download(urls[0], fetcher.folder, fetcher.mirror), spec.layout, fetcher)
 
-    references = _mentions(description, ("!dataset_reference_series",), r"GSE\d+")
-    series = references[0] if references else str(spec.geo)
     try:
         fetcher.get("cel", f"{geo_folder(series)}/suppl/{series}_RAW.tar")
     except NotFound as error:
@@ -149,13 +152,22 @@ def _fetch_arrays(spec: DatasetSpec, description: Path, fetcher: Fetcher) -> Non
         fetch_layout_of(chosen, paths(fetcher.manifest, "cel"), fetcher)
 
 
-def _array_addresses(chosen: Dataset, accession: str) -> list[str]:
+def _fields_in(series: str, platform: str, samples: list[str], fetcher: Fetcher) -> Columns:
+    """The series' own fields of these samples, if it has a series matrix."""
+    unlisted = Fetcher(fetcher.folder, fetcher.mirror)
+    for path in _fetch_matrices(series, [platform], unlisted):
+        fields = read_series_matrix(path).sample_table
+        return take_rows(fields, [i for i, name in enumerate(fields["sample"]) if name in samples])
+    return {}
+
+
+def _array_addresses(fields: Columns, accession: str) -> list[str]:
     """Of each sample's CEL file. None where the study does not list its samples' files."""
-    lists = [cells for name, cells in chosen.fields.items() if name.startswith("supplementary_f")]
+    lists = [cells for name, cells in fields.items() if name.startswith("supplementary_file")]
     if not lists:
         return []
     found = [_CEL_ADDRESS.findall(" ".join(cells)) for cells in zip(*lists, strict=True)]
-    if lacking := [sample for sample, urls in zip(chosen.samples, found, strict=True) if not urls]:
+    if lacking := [name for name, urls in zip(fields["sample"], found, strict=True) if not urls]:
         mend = _NO_ARRAYS if len(lacking) == len(found) else "List them under `exclude:`."
         raise InputError(f"{accession} has no Affymetrix CEL file of {listed(lacking)}. {mend}")
     return [url for urls in found for url in urls]
@@ -300,6 +312,8 @@ def _describe(accession: str, table: Dataset, in_full: bool) -> Iterator[str]:
     platform = table.reading["platform"]
     yield f"{accession}: {table.reading['title']}"
     yield f"{platform}: {len(table.samples)} samples, {len(table.features)} features"
+    if not table.features and _is_rna_seq([table]):
+        yield "This is RNA-Seq: a run fetches NCBI's counts."
     if (known := table.matrix[~np.isnan(table.matrix)]).size:
         yield f"Values run from {known.min():g} to {known.max():g}."
     counts = {name: Counter(values) for name, values in table.sample_table.items()}
