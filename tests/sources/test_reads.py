@@ -35,6 +35,8 @@ def layout(folder, names):
         ("a_R1.fq a_R2.fq b.FASTQ", {"a": "a_R1.fq a_R2.fq", "b": "b.FASTQ"}),
         ("x/p_1_1.fq.gz x/p_1_2.fq.gz", {"p_1": "p_1_1.fq.gz p_1_2.fq.gz"}),
         ("c_1.fq=x c_2.fq=y c_3.fq=z", {"c_1": "c_1.fq", "c_2": "c_2.fq", "c_3": "c_3.fq"}),
+        ("a_R1_val_1.fq a_R2_val_2.fq", {"a": "a_R1_val_1.fq a_R2_val_2.fq"}),
+        ("a_1.trimmed.fq a_2.trimmed.fq", {"a": "a_1.trimmed.fq a_2.trimmed.fq"}),
         ("c_1.fq=x c_3.fq=z", {"c_1": "c_1.fq", "c_3": "c_3.fq"}),
         (
             "a_S1_L001_R1_001.fq a_S1_L002_R1_001.fq a_S1_L001_I1_001.fq Undetermined_S0_R1_001.fq",
@@ -99,6 +101,7 @@ def test_a_sample_without_reads_is_named(tmp_path):
     sheet = put(tmp_path, "s.csv", b"sample,label\na,x\nb,x\nc,y\nd,y\n")
     with pytest.raises(InputError, match="fastq has no reads of 'd'"):
         check_sheet(DatasetSpec("mine", reads="fastq", samples=str(sheet)), list("abc"))
+    check_sheet(DatasetSpec("mine", reads="fastq", samples=str(sheet)), list("abcD"))
 
 
 @pytest.fixture
@@ -118,10 +121,12 @@ def airway(tmp_path, shared_data):
             content = gzip.compress(head(f"SRR1039512_{mate}", 6000 * lane), 1)
             put(folder, f"SRR1039512_S3_L00{lane}_{mate}_001.fastq.gz", content)
     put(folder, "SRR1039513.fastq", head("SRR1039513_R1"))
-    shutil.copyfile(real / "metadata.txt", tmp_path / "sheet.txt")
+    put(folder, "failed.fastq", b"")
+    put(tmp_path, "sheet.txt", (real / "metadata.txt").read_bytes() + b"failed\tSE\t\tUntreated\n")
     entry = {"name": "airway", "reads": folder.name, "transcripts": str(real / TRANSCRIPTS)}
     project = Project.create(tmp_path, models=["weighted-voting"], datasets=[])
-    project.config["datasets"] = [entry | {"samples": "sheet.txt", "label": "treatment"}]
+    sheet = {"samples": "sheet.txt", "label": "treatment", "exclude": "failed"}
+    project.config["datasets"] = [entry | sheet]
     project.config["cross_validation"] = {"folds": 2, "repeats": 1}
     return project
 

@@ -27,10 +27,11 @@ with plain_errors():
 def quantifications_of(wildcards):
     """RSEM's files for a dataset of reads, and none for any other."""
     spec = spec_of(wildcards)
+    found = READS[wildcards.dataset] if spec.reads else []
     return expand(
         QUANTIFIED,
         dataset=wildcards.dataset,
-        sample=list(READS[wildcards.dataset]) if spec.reads else [],
+        sample=[sample for sample in found if sample not in spec.exclude],
         level="isoforms" if spec.level == "transcript" else "genes",
     )
 
@@ -128,6 +129,8 @@ rule rsem_sample:
     params:
         job=JOB,
         content=lambda w: reads_of(w).stamp(),
+        # Snakemake would overlook new transcripts once the reference's folder is deleted.
+        transcripts=lambda w: FINGERPRINTS.of_inputs([transcripts_of(w)]),
         options="--bowtie2 --no-bam-output",
     shell:
         "{params.job} quantify.sample --log {log:q} --threads {threads}"

@@ -11,7 +11,10 @@ from invarix.io.compressed import open_unpacked
 
 _ENDING = re.compile(r"\.f(ast)?q(\.gz)?$", re.IGNORECASE)
 # Of a name without its ending, as in liver_S1_L001_R2_001, liver_R2, liver.2 or SRR123_2.
-_MATE = re.compile(r"(?P<sample>.+?)(_S\d+(?=_L\d{3}|_R))?(_L\d{3})?[._](?P<mate>R?[12])(_\d{3})?")
+_MATE = re.compile(
+    r"(?P<sample>.+?)(_S\d+(?=_L\d{3}|_R))?(_L\d{3})?[._](?P<mate>R?[12])(_\d{3})?"
+    r"([._](trim|trimmed|clean|filtered|paired|fastp|val_(?P<again>[12])))?"  # what trimmers add
+)
 _NO_SAMPLE = re.compile(r"^\.|^Undetermined_S0_|_I[12]_\d{3}\.")  # hidden, unassigned, indices
 # Where a FASTA header names the gene: GENCODE; Ensembl; NCBI's coding sequences and gffread.
 _GENE = re.compile(rb">ENS[^|\s]+\|([^|\s]+)\||.*?\sgene:(\S+)|.*?[\s\[]gene=([^\s\]]+)")
@@ -78,10 +81,10 @@ def find_reads(folder: Path) -> dict[str, Reads]:
 
 
 def _mate_of(path: Path, name: re.Match[str]) -> Path:
-    at = name.end("mate") - 1
-    return path.with_name(
-        path.name[:at] + {"1": "2", "2": "1"}[path.name[at]] + path.name[at + 1 :]
-    )
+    letters = list(path.name)
+    for at in (name.end(part) - 1 for part in ("mate", "again") if name[part]):
+        letters[at] = {"1": "2", "2": "1"}[letters[at]]
+    return path.with_name("".join(letters))
 
 
 def _are_mates(first: Path, second: Path) -> bool:

@@ -99,11 +99,13 @@ def _run(command: Sequence[str], folder: Path, subject: Path) -> None:
 
 def check_sheet(spec: DatasetSpec, with_reads: Collection[str]) -> None:
     """Stop unless the sample sheet gives classes, and each chosen sample has reads."""
+    from invarix.io.ids import Spellings
     from invarix.preprocess.labels import label_fields
     from invarix.sources.own_tables import sample_fields
 
     chosen = label_fields(sample_fields(spec, with_reads), spec).samples
-    if lacking := [sample for sample in chosen if sample not in with_reads]:
+    matched = Spellings(with_reads).match(chosen)
+    if lacking := [sample for sample in chosen if sample not in matched]:
         raise InputError(
             f"{spec.samples}: {spec.reads} has no reads of {listed(lacking)}, but those of "
             f"{listed(sorted(with_reads))}. Name the samples alike in both, or list these "
@@ -113,10 +115,9 @@ def check_sheet(spec: DatasetSpec, with_reads: Collection[str]) -> None:
 
 def load(spec: DatasetSpec, manifest: Manifest) -> "Dataset":
     """From the files that the workflow's RSEM jobs made, listed as `quantification`."""
-    from invarix.preprocess.labels import label_samples
     from invarix.sources.own_tables import load_quantifications
 
     cohort = load_quantifications(paths(manifest, "quantification")[0].parent, spec)
     reference = Path(str(spec.transcripts)).name
     note = f"RSEM with Bowtie 2 counted the reads, on the transcripts in {reference}."
-    return label_samples(cohort.noting(note), spec)
+    return cohort.noting(note)
