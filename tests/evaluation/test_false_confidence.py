@@ -10,10 +10,10 @@ from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.confounding import confounding_rows
 from invarix.evaluation.fold_work import FoldWork
-from invarix.evaluation.independence import check_independent
 from invarix.evaluation.splits import assign_folds
 from invarix.evaluation.verdict import judge
 from invarix.models.registry import ModelSpec
+from invarix.preprocess.independence import check_independent
 from invarix.preprocess.quality import Quality
 from invarix.sources.load import design
 from invarix.spec import DatasetSpec
@@ -59,8 +59,8 @@ def test_another_cohort_may_not_measure_the_same_subjects_again(bias):
     values[1::2] += np.random.default_rng(1).normal(0, bias, 1000)
     train, test = (dataset(values[at::2], codes[::2], name=name) for at, name in enumerate("ab"))
     with pytest.raises(InputError, match=r"'a0 = b0'.* more"):
-        check_independent(train, test)
-    check_independent(train.take_samples(range(15)), test.take_samples(range(15, 30)))
+        check_independent(train, test, "No")
+    check_independent(train.take_samples(range(15)), test.take_samples(range(15, 30)), "No")
 
 
 def with_effect_of(batches, codes, signal=0.0, **fields):

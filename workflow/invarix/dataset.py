@@ -16,7 +16,7 @@ SCALES = ("linear", "counts", "log2")  # one of which a file's format or the con
 # Columns of text by name. Not a DataFrame, since loading pandas would double a short job's time.
 Columns: TypeAlias = dict[str, list[str]]
 # The columns of a sample table that invarix fills, and where a source's field of that name goes.
-SET_ASIDE = {name: f"{name} (source)" for name in ("label", "group", "batch", "subset")}
+SET_ASIDE = {name: f"{name} (source)" for name in ("label", "group", "batch", "subset", "study")}
 
 
 def take_rows(table: Columns, rows: Sequence[int]) -> Columns:
@@ -31,8 +31,8 @@ class Dataset:
     `normalise` and `transform` name the per-sample steps that come before a classifier.
     `feature_table` has `feature` (the ids) and, where known, `symbol`.
     `sample_table` has `sample` (the ids) and the source's own fields. Once the samples are
-    labelled it has `label` and, where known, `group` (the subject), `batch` and `subset`
-    (a published division, `train` or `test`).
+    labelled it has `label` and, where known, `group` (the subject), `batch`, `subset`
+    (a published division, `train` or `test`) and `study` (where cohorts were joined).
     """
 
     matrix: Floats
@@ -87,6 +87,10 @@ class Dataset:
     @property
     def groups(self) -> list[str] | None:
         return self.sample_table.get("group")
+
+    @property
+    def studies(self) -> list[str] | None:
+        return self.sample_table.get("study")
 
     @property
     def fields(self) -> Columns:

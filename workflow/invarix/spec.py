@@ -35,6 +35,7 @@ class DatasetSpec:
     tcga: list[str] = field(default_factory=list)
     published: dict[str, Any] = field(default_factory=dict)
     bundled: str | None = None
+    studies: list[str] = field(default_factory=list)
 
     # Local files.
     samples: str | None = None

@@ -2,6 +2,7 @@ PERMUTATION = f"{RESULTS}/{{dataset}}/permutation/{{model}}.tsv"
 BATCHES = f"{RESULTS}/{{dataset}}/batches/{{model}}.tsv"
 CONFOUNDING = f"{RESULTS}/{{dataset}}/confounding.tsv"
 QUALITY = f"{RESULTS}/{{dataset}}/quality.tsv"
+STUDIES = f"{RESULTS}/{{dataset}}/studies.tsv"
 PERMUTATIONS = SETTINGS["permutation_test"]["permutations"]
 TESTED = list(PERMUTED) if PERMUTATIONS else []
 SUMMARY = f"{RESULTS}/summary.tsv"
@@ -11,8 +12,12 @@ def evidence_files(dataset):
     """The tables that this dataset has, by kind."""
     batched = [dataset] if MAIN.has_batches(dataset) else []
     validated = [dataset] if MAIN.others(dataset) else []
+    joined = [dataset] if MAIN.studies(dataset) else []
     return {
-        "permutation": expand(PERMUTATION, dataset=dataset, model=TESTED),
+        "permutation": expand(
+            PERMUTATION, dataset=dataset, model=[] if joined else TESTED
+        ),
+        "studies": expand(STUDIES, dataset=joined),
         "batches": expand(BATCHES, dataset=batched, model=list(MAIN.models)),
         "confounding": expand(CONFOUNDING, dataset=dataset),
         "quality": expand(QUALITY, dataset=dataset),
@@ -92,6 +97,29 @@ rule leave_batch_out:
         " --model {params.model:q} --seed {params.seed:q} --table {output.table:q}"
 
 
+rule study_table:
+    input:
+        dataset=MAIN_DATASET,
+        held_out=expand(HELD_OUT, model=list(MAIN.models), allow_missing=True),
+    output:
+        table=STUDIES,
+    log:
+        LOGS / "main/{dataset}/studies.log",
+    benchmark:
+        LOGS / "main/{dataset}/studies.benchmark.txt"
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(shape_of, copies=1),
+    params:
+        job=JOB,
+        code=code_of("evidence.rates_by_study"),
+        order=list(MAIN.models),
+    shell:
+        "{params.job} evidence.rates_by_study --log {log:q} --dataset {input.dataset:q}"
+        " --held-out {input.held_out:q} --table {output.table:q}"
+
+
 rule check_samples:
     input:
         dataset=MAIN_DATASET,
@@ -120,7 +148,9 @@ rule summary_table:
     input:
         held_out=for_each_pair(HELD_OUT),
         confounding=expand(CONFOUNDING, dataset=list(MAIN.datasets)),
-        permutation=expand(PERMUTATION, dataset=list(MAIN.datasets), model=TESTED),
+        permutation=[
+            path for d in MAIN.datasets for path in evidence_files(d)["permutation"]
+        ],
     output:
         summary=SUMMARY,
     log:
@@ -135,7 +165,8 @@ rule summary_table:
         code=code_of("evaluate.summarise"),
         # Snakemake ignores the order of inputs, which here is the order of rows.
         order=MAIN.pairs(),
+        tested=[len(evidence_files(d)["permutation"]) for d in MAIN.datasets],
     shell:
         "{params.job} evaluate.summarise --log {log:q} --held-out {input.held_out:q}"
         " --confounding {input.confounding:q} --permutation {input.permutation:q}"
-        " --summary {output.summary:q}"
+        " --tested {params.tested:q} --summary {output.summary:q}"

@@ -81,6 +81,7 @@ rule measure_dataset:
         files=lambda w: user_inputs(files_of(w)),
         manifests=lambda w: analysis_of(w).manifests(w.dataset),
         quantifications=lambda w: quantifications_of(w),
+        studies=lambda w: analysis_of(w).study_files(w.dataset),
         checked=lambda w: (
             [f"{WORK}/main/{w.dataset}/sheet.checked"] if spec_of(w).reads else []
         ),
@@ -106,7 +107,7 @@ rule measure_dataset:
     shell:
         "{params.job} prepare.measure --log {log:q} --threads {threads}"
         " --spec {params.spec:q} --manifests {input.manifests:q}"
-        " --quantifications {input.quantifications:q}"
+        " --quantifications {input.quantifications:q} --studies {input.studies:q}"
         " --measured {output.measured:q} {params.downloads} --tolerant {params.tolerant:q}"
 
 

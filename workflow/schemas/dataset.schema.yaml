@@ -29,6 +29,12 @@ properties:
     pattern: &cohort "^[A-Za-z-]+$"
     items: {type: string, pattern: *cohort}
     minItems: 1
+  studies:
+    type: array
+    items: {type: string}
+    minItems: 2
+    uniqueItems: true
+    description: Names of two or more other datasets in the list, to train on together.
 
   # Local files.
   samples: *text

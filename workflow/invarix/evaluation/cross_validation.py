@@ -30,7 +30,7 @@ def task_of(dataset: Dataset, preprocessing: Preprocessing) -> Task:
         preprocessing.apply(dataset.matrix),
         dataset.labels,
         None if groups is None else group_codes(groups, len(groups)),
-        dataset.sample_table.get("study"),
+        dataset.studies,
     )
     return replace(task, threshold=OperatingPoint.of(dataset))
 

@@ -162,6 +162,21 @@ class HeldOut:
             "classes": len(self.classes),
         }
 
+    def study_rows(self, studies: Sequence[str]) -> Iterator[dict[str, Any]]:
+        """The rates in each fold, where the folds are these studies. Each is a test cohort."""
+        whole = self.performance
+        for fold, study in enumerate(studies):
+            own = self.folds[0] == fold
+            probabilities = None if whole.probabilities is None else whole.probabilities[:, own]
+            part = Performance(
+                self.codes[own],
+                self.scores[:, own],
+                whole.subjects[own],
+                self.target,
+                probabilities,
+            )
+            yield {"model": self.model.name, "study": study, "samples": own.sum(), **part.rates()}
+
     @property
     def prediction_columns(self) -> list[str]:
         return ["repeat", "fold", "sample", "label", *call_columns(self.classes)]

@@ -53,6 +53,11 @@ def assign_folds(
     return np.array([place(members, folds, random)[group_of] for random in streams])
 
 
+def study_folds(studies: Sequence[str]) -> Indices:
+    """As `assign_folds`, for the one repeat that leaves out each study in turn."""
+    return group_codes(studies, len(studies))[None]
+
+
 def nested_splits(
     codes: Indices, groups: ArrayLike | None, seed: int
 ) -> tuple[Indices, list[Split]]:

@@ -11,7 +11,6 @@ from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.evaluation.cross_validation import fit_folds, task_of
-from invarix.evaluation.independence import check_independent
 from invarix.evaluation.metrics import Target
 from invarix.evaluation.performance import Performance
 from invarix.models.portable import preprocessing_for
@@ -19,6 +18,7 @@ from invarix.models.registry import ModelEntry, build_learner
 from invarix.preprocess.fields import fold
 from invarix.preprocess.genes import on_shared_genes
 from invarix.preprocess.impute import gene_means
+from invarix.preprocess.independence import check_independent
 
 
 def align(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
@@ -31,7 +31,7 @@ def align(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
     test = replace(test, sample_table=test.sample_table | {"label": labels})
     test, notes = _on_training_scale(train, test)
     (train, test), matched_by = on_shared_genes([train, test])
-    notes += check_independent(train, test)
+    notes += check_independent(train, test, f"'{train.name}' cannot be validated on '{test.name}'")
     if matched_by == "gene":
         notes.append("The probes of each gene were merged within each sample.")
     if absent := [name for name in train.classes if name not in labels]:

@@ -98,13 +98,17 @@ def grow_trees(
 
 
 def summarise(
-    held_out: list[In], confounding: list[In], permutation: list[In], summary: Out
+    held_out: list[In],
+    confounding: list[In],
+    permutation: list[In],
+    tested: list[int],
+    summary: Out,
 ) -> None:
-    """Each list runs through the datasets in one order."""
+    """Each list runs through the datasets in one order. `tested` counts each one's tests."""
     rows = []
-    models, tested = len(held_out) // len(confounding), len(permutation) // len(confounding)
+    models = len(held_out) // len(confounding)
     for at, checks in enumerate(map(read_tsv, confounding)):
-        tests = [read_tsv(path)[0] for path in permutation[at * tested :][:tested]]
+        tests = [read_tsv(path)[0] for path in permutation[sum(tested[:at]) :][: tested[at]]]
         results = (HeldOut.load([path]) for path in held_out[at * models :][:models])
         rows += [result.judged_summary(checks, tests) for result in results]
     write_tsv(summary, list(rows[0]), rows)

@@ -37,6 +37,14 @@ def leave_batch_out(dataset: In, model: ModelSpec, seed: int, table: Out) -> Non
     write_tsv(table, BATCH_COLUMNS, rows)
 
 
+def rates_by_study(dataset: In, held_out: list[In], table: Out) -> None:
+    from invarix.evaluation.held_out import HeldOut
+
+    studies = list(dict.fromkeys(Dataset.load(dataset).studies or []))
+    rows = [row for path in held_out for row in HeldOut.load([path]).study_rows(studies)]
+    write_tsv(table, list(rows[0]), rows)
+
+
 def check_samples(dataset: In, seed: int, quality: Out, confounding: Out) -> None:
     from invarix.evaluation.confounding import CONFOUNDING_COLUMNS, confounding_rows
     from invarix.preprocess.quality import QUALITY_COLUMNS, Quality

@@ -117,6 +117,8 @@ class Analysis:
         self._repeats_per_job = config["cross_validation"].get("repeats_per_job")
         for spec in self.datasets.values():
             self._require_others(spec, "validate_on", spec.validate_on)
+            self._require_others(spec, "studies", spec.studies)
+            self._require_separate_studies(spec)
 
     def _require_others(self, spec: DatasetSpec, key: str, names: Iterable[str]) -> None:
         others = [other.name for other in self.datasets.values() if other is not spec]
@@ -126,6 +128,25 @@ class Analysis:
                 raise InputError(
                     f"Dataset '{spec.name}' has '{name}' under `{key}`, "
                     f"which is none of the other datasets. {mend}"
+                )
+
+    def _require_separate_studies(self, spec: DatasetSpec) -> None:
+        for name in spec.studies:
+            if self.datasets[folder_name(name)].studies:
+                raise InputError(
+                    f"Dataset '{spec.name}' has '{name}' under `studies`, which itself joins "
+                    "studies. List those in its place."
+                )
+        for name in spec.validate_on:
+            if joined := self.datasets[folder_name(name)].studies:
+                raise InputError(
+                    f"Dataset '{spec.name}' has '{name}' under `validate_on`, which joins several "
+                    f"laboratories. List them one by one: {', '.join(joined)}."
+                )
+            if name in spec.studies:
+                raise InputError(
+                    f"Dataset '{spec.name}' has '{name}' under both `studies` and `validate_on`. "
+                    "Remove it from `validate_on`: each study is left out and tested anyway."
                 )
 
     @cached_property
@@ -153,12 +174,16 @@ class Analysis:
     @cached_property
     def shapes(self) -> dict[str, kinds.Shape]:
         """A file that a rule makes is not measured, since its size would change during a run."""
-        return {
+        shapes = {
             dataset: kinds.Shape(200, kinds.USUAL_FEATURES)
             if any(self._surroundings.is_made(str(path)) for path in self.user_files(dataset))
             else kinds.estimated_shape(spec)
             for dataset, spec in self.located.items()
         }
+        for dataset in filter(self.studies, self.datasets):
+            samples, features = zip(*map(shapes.__getitem__, self.studies(dataset)), strict=True)
+            shapes[dataset] = kinds.Shape(sum(samples), min(features))
+        return shapes
 
     def seconds(self, dataset: str, model: ModelSpec, fits: int) -> float:
         _, each, by_samples, by_features = next(row for row in _FOLD_COSTS if row[0] in model.id)
@@ -176,7 +201,7 @@ class Analysis:
 
     def blocks(self, dataset: str, model: str) -> list[str]:
         """The repeats of each job, as `first-last` counted from 1."""
-        if _ONE_BATCH.fullmatch(self.models[model].id):
+        if _ONE_BATCH.fullmatch(self.models[model].id) or self.studies(dataset):
             return _runs(self.repeats, self.repeats)
         # A few round sizes only, so that a slightly different estimate divides the work alike.
         fitting = _JOB_SECONDS / self.seconds(dataset, self.models[model], self.folds)
@@ -209,6 +234,13 @@ class Analysis:
 
     def has_batches(self, dataset: str) -> bool:
         return self.datasets[dataset].batch not in (None, AUTO)
+
+    def studies(self, dataset: str) -> list[str]:
+        """The datasets that this one joins. They are its folds, in one repeat."""
+        return list(map(folder_name, self.datasets[dataset].studies))
+
+    def study_files(self, dataset: str) -> list[str]:
+        return [f"{self.folder}/{study}/dataset.npz" for study in self.studies(dataset)]
 
     def others(self, dataset: str) -> list[str]:
         """The datasets that this one is validated on."""

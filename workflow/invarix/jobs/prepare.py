@@ -26,6 +26,7 @@ def measure(
     spec: DatasetSpec,
     manifests: list[In],
     quantifications: list[In],
+    studies: list[In],
     measured: Out,
     downloads: Path,
     mirror: str = "",
@@ -36,7 +37,8 @@ def measure(
     fetched = json.loads(manifests[0].read_bytes()) if manifests else {"files": []}
     if not all(Path(file["path"]).exists() for file in fetched["files"]):
         fetched = fetch(spec, downloads, mirror or None)  # the folder has been cleared
-    load.measure(spec, with_files(fetched, "quantification", quantifications)).save(measured)
+    fetched = with_files(fetched, "quantification", quantifications) | {"studies": studies}
+    load.measure(spec, fetched).save(measured)
 
 
 def design(spec: DatasetSpec, measured: In, dataset: Out) -> None:
@@ -65,9 +67,12 @@ def rank_genes(measured: In, table: Out) -> None:
 
 
 def split(dataset: In, splits: Out, folds: int, repeats: int, seed: int) -> None:
-    from invarix.evaluation.splits import assign_folds
+    from invarix.evaluation.splits import assign_folds, study_folds
 
     cohort = Dataset.load(dataset)
+    if cohort.studies:
+        write_store(splits, {}, {"folds": study_folds(cohort.studies)})
+        return
     try:
         assignment = assign_folds(cohort.labels, cohort.groups, folds, repeats, seed)
     except InputError as error:

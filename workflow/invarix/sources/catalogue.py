@@ -23,6 +23,11 @@ _VOIDS = {
     "group": ("group_pattern",),
     "geo_files": ("scale",),
 }
+# Each of its studies says the rest: which samples, which classes and what scale.
+_OF_JOINED_STUDIES = (
+    *("name", "studies", "validate_on", "positive", "prevalence", "operating_point"),
+    *("covariates", "genes", "batch", "citation", "note"),
+)
 _LACKING = {
     "samples": "has no labels. Add `samples:`, the path of its sample sheet.",
     "transcripts": "has no reference. Add `transcripts:`, a FASTA file such as GENCODE's.",
@@ -78,5 +83,7 @@ def _check(settings: Entry) -> None:
     for key in kinds[0].needs:
         if key not in settings:
             raise InputError(f"{place} {_LACKING[key]}")
+    if "studies" in settings and (keys := sorted(settings.keys() - _OF_JOINED_STUDIES)):
+        raise InputError(f"{place} joins `studies`, so `{keys[0]}` belongs with each of those.")
     if "classes" in settings and "class_words" in settings:
         raise InputError(f"{place} has both `classes` and `class_words`. Keep one.")

@@ -66,6 +66,7 @@ KINDS = (
         batch="instrument",
         usual_samples=1000,
     ),
+    Kind("studies", "invarix.sources.studies"),
     Kind("published", "invarix.sources.published", downloads=True),
     Kind("bundled", "invarix.sources.own_tables"),
 )

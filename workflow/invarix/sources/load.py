@@ -40,7 +40,7 @@ def design(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     """Add each sample's group, batch and subset, where known, and the entry's own words."""
     fields = dataset.fields
     spec = _with_source_defaults(spec, fields)
-    dataset = grouped(dataset, spec)
+    dataset = dataset if spec.studies else grouped(dataset, spec)  # each study knows its subjects
     found = {"batch": _batches(fields, spec), "subset": _subsets(fields)}
     return replace(
         only_allowed(dataset),

@@ -1,4 +1,4 @@
-"""Refuse a test cohort that shares samples or subjects with the training cohort."""
+"""Refuse two cohorts that are to test each other, if they share samples or subjects."""
 
 import re
 
@@ -13,21 +13,20 @@ _FEWEST_TO_CENTRE = 5
 _LARGEST_COUNTER = 200
 
 
-def check_independent(train: Dataset, test: Dataset) -> list[str]:
+def check_independent(train: Dataset, test: Dataset, refusal: str) -> list[str]:
     """Notes on ids that the cohorts merely both count with. Their features must be the same."""
-    start = f"'{train.name}' cannot be validated on '{test.name}':"
     if copies := _copies(train, test):
         raise InputError(
-            f"{start} they overlap, with the same or nearly the same values in the samples "
+            f"{refusal}: they overlap, with the same or nearly the same values in the samples "
             f"{listed(copies)}. List these under `exclude:` in one of the two."
         )
     mend = "Take them out of one of the two or, if only the names are alike, rename them in one."
     if shared := _common(_subjects(train), _subjects(test)):
-        raise InputError(f"{start} they overlap in the subjects {listed(shared)}. {mend}")
+        raise InputError(f"{refusal}: they overlap in the subjects {listed(shared)}. {mend}")
     names = _common(*(c.samples + c.sample_table.get("group", []) for c in (train, test)))
     largest = max(_LARGEST_COUNTER, len(train.samples) + len(test.samples))
     if shared := [name for name in names if not _is_counter(name, largest)]:
-        raise InputError(f"{start} they overlap in the sample ids {listed(shared)}. {mend}")
+        raise InputError(f"{refusal}: they overlap in the sample ids {listed(shared)}. {mend}")
     if not names:
         return []
     return [f"Both cohorts have ids such as {listed(names[:2])}, taken as different subjects."]
