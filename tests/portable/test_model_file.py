@@ -10,9 +10,9 @@ from generated_cohorts import cohort, save_model, table_of
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.noise import NOISES, Spread, draw, proportionate_noise
-from invarix.models import predict as prediction
 from invarix.models.model_file import KINDS, decode_array, encode_array, read_model
 from invarix.models.portable import file_guarantee
+from invarix.models.predict import Matched
 from invarix.models.predictors import LinearPredictor, predicted_codes
 from invarix.models.registry import SVMS
 
@@ -86,7 +86,7 @@ def test_the_stated_invariance_holds_from_file_to_class(steps, classes, tmp_path
 
     def calls(values):
         matrix = Dataset.of(values, test.features, test.samples)
-        return predicted_codes(prediction.predict(saved, matrix, "", check_scale=False).scores)
+        return predicted_codes(Matched(saved, matrix, "").scores)
 
     for model in SVMS:
         save_model(tmp_path / "model.json", train, model)
@@ -130,7 +130,7 @@ def test_arrays_pass_through_json_unchanged(array):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(format_version=2), "format version 2"),
+        (lambda m: m.update(format_version=3), "format version 3"),
         (lambda m: m.pop("format"), "is not a model"),
         (lambda m: m.pop("classes"), "no entry 'classes'"),
         (lambda m: m["predictor"].update(kind="os.system"), "kind is 'os.system'"),

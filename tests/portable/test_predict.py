@@ -25,6 +25,10 @@ def model(tmp_path):
     return tmp_path / "model.json"
 
 
+def uncalled(found):
+    return found["note"][found["predicted"] == "no call"].to_dict()
+
+
 def labelled(values, features, scale, **fields):
     samples = cohort(samples=len(values)).sample_table
     transform = "none" if scale == "log2" else "log2"
@@ -39,12 +43,12 @@ def test_a_missing_signature_gene_is_named_and_any_other_may_go(model, predict, 
     assert f"'{genes[1]} (SYM{genes[1][1:]})'" in refusal(model, table.drop(genes[1]))
 
 
-def test_a_missing_cell_is_filled_only_from_training(model, predict, refusal):
+def test_a_missing_cell_is_filled_only_from_training(model, predict):
     data = cohort()
     save_model(model, data, "svm-l2-shift")
     table = table_of(cohort("b", seed=1))
     table.loc[["g0", "g1"], "b3"] = np.nan
-    assert "sample 'b3' has no value for the signature genes 'g0', 'g1'" in refusal(model, table)
+    assert uncalled(predict(model, table)) == {"b3": "it has no value for 'g0', 'g1'"}
 
     data.matrix[0, 0] = np.nan
     save_model(model, data, "svm-l2-shift")
@@ -55,18 +59,17 @@ def test_a_missing_cell_is_filled_only_from_training(model, predict, refusal):
 
 
 @pytest.mark.parametrize("signature_only", [False, True])
-def test_the_wrong_scale_is_refused_but_another_gain_is_not(
-    signature_only, model, predict, refusal
-):
+def test_the_wrong_scale_gets_no_call_but_another_gain_does(signature_only, model, predict):
     logged, linear = table_of(cohort()), table_of(cohort(scale="linear")) + 20
     for scale, right, wrong in (("log2", logged, linear), ("linear", linear, logged)):
         save_model(model, cohort(scale=scale), "svm-l1-affine")
         genes = read_model(model).genes if signature_only else right.index
-        assert f"trained on `scale: {scale}`" in refusal(model, wrong.loc[genes])
-        assert len(predict(model, wrong.loc[genes], "--no-scale-check")) == 24
-        assert len(predict(model, right.loc[genes])) == 24
-    assert len(predict(model, 12 * linear.loc[genes])) == 24
-    assert len(predict(model, linear.loc[genes] / 12)) == 24
+        notes = uncalled(predict(model, wrong.loc[genes])).values()
+        assert sum(f"trained on `scale: {scale}`" in note for note in notes) == 24
+        assert not uncalled(predict(model, wrong.loc[genes], "--no-scale-check"))
+        assert not uncalled(predict(model, right.loc[genes]))
+    assert not uncalled(predict(model, 12 * linear.loc[genes]))
+    assert not uncalled(predict(model, linear.loc[genes] / 12))
 
 
 def test_normalisation_reads_the_training_genes_and_no_others(model, predict, refusal):
@@ -198,7 +201,7 @@ def test_a_table_is_classified_without_the_heavy_libraries(repository, tmp_path)
     assert subprocess.check_output([sys.executable, "-c", script], cwd=stored).split() == []
 
 
-def test_signatures_alone_are_judged_across_a_twelvefold_gain(model, shared_data, predict, refusal):
+def test_signatures_alone_are_judged_across_a_twelvefold_gain(model, shared_data, predict):
     singh, welsh = (
         pd.read_csv(shared_data / f"matrices/{name}/expression.tsv.gz", sep="\t", index_col=0)
         for name in ("singh", "welsh")
@@ -207,9 +210,9 @@ def test_signatures_alone_are_judged_across_a_twelvefold_gain(model, shared_data
         data = labelled(train.to_numpy(float).T, list(train.index), "linear")
         save_model(model, data, "svm-l1-affine")
         signature = 1.01 * test.loc[read_model(model).genes]  # whole numbers are never logs
-        assert len(predict(model, signature)) == test.shape[1]
+        assert len(uncalled(predict(model, signature))) <= 0.02 * test.shape[1]
         signature.iloc[:, 3] = np.log2(signature.iloc[:, 3].clip(lower=0) + 1)
-        assert f"sample '{test.columns[3]}' looks already transformed" in refusal(model, signature)
+        assert "already transformed" in uncalled(predict(model, signature))[test.columns[3]]
 
 
 def test_genes_match_in_another_letter_case_with_a_note(model, predict, capsys):

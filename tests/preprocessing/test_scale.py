@@ -3,22 +3,19 @@ import pytest
 
 from invarix.errors import InputError
 from invarix.io.matrix import read_matrix
-from invarix.preprocess.scale import check_samples, check_scale
+from invarix.preprocess.scale import check_scale, contradiction
 
 LINEAR = ["singh", "welsh", "shipp", "borovecki", "aml_gse2191"]
 TRANSFORMED = ["bladderbatch", "gse6956c", "iwamoto", "khan", "pomeroy", "bcr_abl", "golub_train"]
 
 
 def assert_only(values, right, wrong):
-    names = [f"s{i}" for i in range(len(values))]
     check_scale(values, right, "file")
-    check_samples(values, right, "file", names)
+    assert not any(contradiction(sample, right) for sample in values)
     for scale in wrong:
         with pytest.raises(InputError, match=f"file: `scale: {scale}` is declared.* Set `scale"):
             check_scale(values, scale, "file")
-        for sample in values:
-            with pytest.raises(InputError, match="sample 'new'"):
-                check_samples(sample[None], scale, "file", ["new"])
+        assert all(contradiction(sample, scale) for sample in values)
 
 
 @pytest.mark.parametrize("name", LINEAR + TRANSFORMED)
@@ -49,7 +46,7 @@ def test_one_sample_on_another_scale_is_named(bcr_abl):
 def test_a_change_of_gain_is_no_change_of_scale(bcr_abl):
     logged = bcr_abl[0][:1]
     assert_only(2**logged / 1000, "linear", [])
-    check_samples(20 * logged, "log2", "file", ["a"])
+    assert contradiction(20 * logged[0], "log2") is None
 
 
 def test_small_counts_and_missing_values():
@@ -59,3 +56,20 @@ def test_small_counts_and_missing_values():
     counts[2, 5] = -1
     with pytest.raises(InputError, match="sample number 3 has -1 for feature number 6"):
         check_scale(counts, "counts", "file")
+
+
+@pytest.mark.parametrize("genes", [20, 5000])
+@pytest.mark.parametrize("code", [999, -9999])
+def test_a_code_for_a_failed_well_is_named_as_one(genes, code):
+    cycles = np.random.default_rng(0).normal(29, 2, (12, genes))
+    cycles[[2, 5], [3, 7]] = code
+    with pytest.raises(InputError, match=f"number 3 has {code} .* failed measurement") as error:
+        check_scale(cycles, "log2", "file")
+    assert "scale: linear" not in str(error.value)
+    assert "failed measurement" in contradiction(cycles[5], "log2")
+
+
+def test_ratios_are_linear_and_their_logarithms_are_not():
+    ratios = np.random.default_rng(0).lognormal(0, 0.4, (12, 200))
+    assert_only(ratios, "linear", [])
+    assert_only(np.log2(ratios), "log2", ["linear"])

@@ -5,29 +5,38 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from invarix.evaluation.cross_validation import cross_predict
+    from invarix.interactive import read_dataset
+    from invarix.models.auto_classifier import AutoClassifier
     from invarix.models.filters import SNRSelector
     from invarix.models.fisher import FisherDiscriminant
+    from invarix.models.fitted import load_model
     from invarix.models.svm.estimator import InvariantSVC
     from invarix.models.voting import WeightedVoting
     from invarix.preprocess.rma.fit import rma
 
 __version__ = "0.2.0"
 __all__ = [
+    "AutoClassifier",
     "FisherDiscriminant",
     "InvariantSVC",
     "SNRSelector",
     "WeightedVoting",
     "cross_predict",
+    "load_model",
+    "read_dataset",
     "rma",
 ]
 
 # Loaded on first use, so that a job pays only for the libraries it needs.
 _HOMES = {
+    "AutoClassifier": "models.auto_classifier",
     "FisherDiscriminant": "models.fisher",
     "InvariantSVC": "models.svm.estimator",
     "SNRSelector": "models.filters",
     "WeightedVoting": "models.voting",
     "cross_predict": "evaluation.cross_validation",
+    "load_model": "models.fitted",
+    "read_dataset": "interactive",
     "rma": "preprocess.rma.fit",
 }
 

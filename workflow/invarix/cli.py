@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from invarix import __version__
 from invarix.errors import InputError, InvarixError, in_plain_words
@@ -13,7 +14,7 @@ from invarix.files import ROOT, write_text
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    commands = {command.__name__: command for command in (init, run, inspect, predict)}
+    commands = {command.__name__: command for command in (init, run, inspect, predict, adapt)}
     parser = argparse.ArgumentParser(
         prog="invarix",
         epilog="\n".join(f"  {name:9}{command.__doc__}" for name, command in commands.items()),
@@ -68,6 +69,49 @@ def inspect(parser: argparse.ArgumentParser, words: Sequence[str]) -> None:
 
 def predict(parser: argparse.ArgumentParser, words: Sequence[str]) -> None:
     """Classify samples with a saved model."""
+    _add_model_and_data(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, help="the table to write (default: the screen)"
+    )
+    given, reading = _parse_with_reading(parser, words)
+    from invarix.models.predict import predict_files
+
+    for note in predict_files(given.model, given.data, given.output, reading, given.scale_check):
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def adapt(parser: argparse.ArgumentParser, words: Sequence[str]) -> None:
+    """Write a model for one laboratory, from a saved model and some of its samples."""
+    _add_model_and_data(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the new model file")
+    parser.add_argument(
+        "--samples", type=Path, metavar="SHEET", help="a sheet with the labels of some samples"
+    )
+    parser.add_argument("--label", metavar="COLUMN", help="its column of classes (default: label)")
+    parser.add_argument(
+        "--all-classes-present",
+        action="store_true",
+        help="state that every class is among the unlabelled samples, so that they can be used",
+    )
+    given, reading = _parse_with_reading(parser, words)
+    if given.label and not given.samples:
+        parser.error("--label names a column of the sheet, so it needs --samples")
+    from invarix.models.local_model import adapt_files
+
+    account = adapt_files(
+        given.model,
+        given.data,
+        given.output,
+        given.samples,
+        given.label or "label",
+        given.all_classes_present,
+        reading,
+        given.scale_check,
+    )
+    print(*account, sep="\n")
+
+
+def _add_model_and_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a file from <results>/<dataset>/models/")
     parser.add_argument(
         "data",
@@ -75,21 +119,24 @@ def predict(parser: argparse.ArgumentParser, words: Sequence[str]) -> None:
         nargs="+",
         help="a table, a GEO file, or quantification or CEL files, singly or in a folder",
     )
-    parser.add_argument(
-        "-o", "--output", type=Path, help="the table to write (default: the screen)"
-    )
-    parser.add_argument("--measure", help="the column of a quantification file, or tpm")
-    parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or , in numbers")
-    parser.add_argument("--worksheet", help="the sheet of a workbook")
-    parser.add_argument(
+
+
+def _parse_with_reading(
+    parser: argparse.ArgumentParser, words: Sequence[str]
+) -> tuple[argparse.Namespace, dict[str, Any]]:
+    """All arguments, and apart from them those that say how to read the data."""
+    add = parser.add_argument_group("reading the data").add_argument
+    options = [
+        add("--symbols", type=Path, metavar="TABLE", help="each probe's id and gene symbol"),
+        add("--measure", help="the column of a quantification file, or tpm"),
+        add("--decimal", choices=[".", ","], metavar="MARK", help=". or , in numbers"),
+        add("--worksheet", help="the sheet of a workbook"),
+    ]
+    add(
         "--no-scale-check",
         dest="scale_check",
         action="store_false",
         help="take the values to be on the model's scale, however they look",
     )
     given = parser.parse_args(words)
-    from invarix.models.predict import predict_files
-
-    reading = {"measure": given.measure, "decimal": given.decimal, "worksheet": given.worksheet}
-    for note in predict_files(given.model, given.data, given.output, reading, given.scale_check):
-        print(f"Note: {note}", file=sys.stderr)
+    return given, {option.dest: getattr(given, option.dest) for option in options}

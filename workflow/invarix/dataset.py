@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
 from invarix.store import read_store, write_store
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Scale: TypeAlias = Literal["linear", "counts", "log2", "unstated"]
 SCALES = ("linear", "counts", "log2")  # one of which a file's format or the config must state
@@ -119,6 +122,12 @@ class Dataset:
     def take_features(self, columns: Sequence[int]) -> Self:
         table = take_rows(self.feature_table, columns)
         return replace(self, matrix=self.matrix.take(columns, axis=1), feature_table=table)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The values, with samples in rows."""
+        import pandas as pd
+
+        return pd.DataFrame(self.matrix, self.samples, self.features)
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=[*self.notes, *notes])

@@ -165,8 +165,8 @@ def _samples_in_columns(layout: Layout, id_column: int | None, request: Request)
     elif id_column is None:
         id_column = layout.default_id_column if request.features else layout.feature_column()
     elif id_column == symbol_column and not request.repeats_expected:
-        many = 2 * len(set(body.column(id_column))) < len(body.rows)
-        id_column = layout.default_id_column if many else id_column  # probes stay apart
+        repeats = len(set(body.column(id_column))) < len(body.rows)
+        id_column = layout.default_id_column if repeats else id_column  # probes stay apart
     if header[id_column] in wanted and not layout.holds_text(id_column):
         raise InputError(
             f"{body.name}: has no column of gene ids; it starts with the values of "

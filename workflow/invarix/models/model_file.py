@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,9 @@ from invarix.arrays import Floats, Indices
 from invarix.dataset import SCALES, Dataset
 from invarix.errors import InputError
 from invarix.files import atomic_path
-from invarix.models.portable import PortableModel, probes_of
+from invarix.models.adapt import ScoreProfile
+from invarix.models.calibration import Calibration
+from invarix.models.portable import FEATURE_COLUMNS, PortableModel, probes_of
 from invarix.models.predictors import (
     LinearPredictor,
     OrderPredictor,
@@ -29,10 +31,12 @@ from invarix.models.reference_predictors import (
     NetworkPredictor,
 )
 from invarix.models.registry import INVARIANCES, ModelEntry
+from invarix.models.screening import Typical
+from invarix.preprocess.genes import identified
 from invarix.preprocess.normalise import Preprocessing
 
 FORMAT = "invarix-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2**30
 _MEND = "Use a file from <results>/<dataset>/models/, unedited."
 _LONGEST_READABLE = 65_536  # a dense linear model on any current platform
@@ -66,28 +70,35 @@ def write_model(
     provenance: Mapping[str, Any] | None = None,
 ) -> None:
     """Save the predictor fitted on all of `dataset`, calibrated on the scores of held-out rows."""
-    saved = PortableModel.build(
-        dataset, model, predictor, held_out_scores, held_out_rows, provenance or {}
+    built = PortableModel.build(
+        dataset, model, predictor, held_out_scores, held_out_rows, provenance
     )
-    header, arrays = to_arrays(saved.predictor)
+    save_model(path, built)
+
+
+def save_model(path: str | Path, model: PortableModel) -> None:
+    header, arrays = to_arrays(model.predictor)
     del arrays["columns"]
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "model": saved.model,
-        "classes": saved.classes,
-        "scale": saved.preprocessing.scale,
-        "invariance": saved.invariance,
-        "preprocessing": {k: v for k, v in asdict(saved.preprocessing).items() if k != "scale"},
-        "calibration": {"method": "temperature", "slope": saved.slope},
-        "provenance": plain(saved.provenance),
-        "genes": saved.genes,
-        "symbols": saved.symbols,
-        "typical": [float(f"{value:.4g}") for value in saved.typical],
+        "model": model.model,
+        "classes": model.classes,
+        "scale": model.preprocessing.scale,
+        "invariance": model.invariance,
+        "preprocessing": {k: v for k, v in asdict(model.preprocessing).items() if k != "scale"},
+        "calibration": plain(vars(model.calibration)),
+        "score_profile": model.score_profile and plain(vars(model.score_profile)),
+        "provenance": plain(model.provenance),
+        "genes": model.genes,
+        "symbols": model.symbols,
         "predictor": header | {"arrays": {name: encode_array(a) for name, a in arrays.items()}},
-        "normalised_over": saved.normalised_over,
-        "reading": saved.reading,
-        "frozen": {name: encode_array(array) for name, array in saved.frozen.items()},
+        "means": model.means.tolist(),
+        "typical": {name: _typical_entry(typical) for name, typical in model.typical.items()},
+        "feature_table": model.feature_table,
+        "normalised_over": model.normalised_over,
+        "reading": model.reading,
+        "frozen": {name: encode_array(array) for name, array in model.frozen.items()},
     }
     # One line per entry: short enough at the top to read, and quick to write.
     lines = (
@@ -98,10 +109,15 @@ def write_model(
         partial.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
+def _typical_entry(typical: Typical) -> dict[str, Any]:
+    bounds = np.where(np.isnan(typical.bounds), None, typical.bounds)  # type: ignore[call-overload]
+    return plain(vars(typical) | {"bounds": bounds})
+
+
 def read_model(path: str | Path) -> PortableModel:
     document = _read_document(Path(path))
     try:
-        model = _parse(document)
+        model = _parse(_from_format_1(document) if document["format_version"] == 1 else document)
         _check(model)
         _check_reading(model)
     except KeyError as error:
@@ -120,35 +136,76 @@ def _read_document(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not a model: it is not JSON ({error}). {_MEND}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f'{path} is not a model: it lacks "format": "{FORMAT}". {_MEND}')
-    if (version := document.get("format_version")) != FORMAT_VERSION:
+    if (version := document.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has format version {version!r}, and this invarix reads version "
+            f"{path} has format version {version!r}, and this invarix reads up to version "
             f"{FORMAT_VERSION}. Install the invarix that wrote it, or train the model again."
         )
     return document
 
 
+def _from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
+    """The same model in today's entries. The bundled gene table supplies its genes' ids."""
+    genes, symbols, scale = _texts(old, "genes"), _texts(old, "symbols"), old["scale"]
+    medians = np.array(old["typical"], np.float64)
+    if not len(symbols) == len(medians) == len(genes):
+        raise ValueError("'genes', 'symbols' and 'typical' must list each signature gene once")
+    if (method := old["calibration"]["method"]) != "temperature":
+        raise ValueError(f"the calibration method is {method!r}")
+    steps = Preprocessing(scale=scale, **old["preprocessing"])
+    symbol_of = dict.fromkeys(_texts(old, "normalised_over"), "") | dict(
+        zip(genes, symbols, strict=True)
+    )
+    table = {"feature": list(symbol_of), "symbol": list(symbol_of.values())}
+    calibration = Calibration.of_slope(float(old["calibration"]["slope"]), len(old["classes"]))
+    return {
+        **old,
+        "calibration": plain(vars(calibration)),
+        "score_profile": None,
+        "means": replace(steps, normalise="none").apply(medians),
+        "typical": {"signature": _typical_entry(Typical.of_medians(genes, medians, scale))},
+        "feature_table": identified(
+            Dataset(np.empty((0, len(symbol_of))), table, {})
+        ).feature_table,
+    }
+
+
 def _parse(document: Mapping[str, Any]) -> PortableModel:
-    genes = _texts(document, "genes")
+    genes, profile = _texts(document, "genes"), document["score_profile"]
     header = dict(document["predictor"])
     arrays = {name: decode_array(entry) for name, entry in header.pop("arrays").items()}
-    if (method := document["calibration"]["method"]) != "temperature":
-        raise ValueError(f"the calibration method is {method!r}")
+    calibration = document["calibration"]
     return PortableModel(
         model=dict(document["model"]),
         classes=_texts(document, "classes"),
         genes=genes,
-        symbols=_texts(document, "symbols"),
-        typical=np.array(document["typical"], np.float64),
+        feature_table={name: _texts(document["feature_table"], name) for name in FEATURE_COLUMNS},
         invariance=document["invariance"],
         preprocessing=Preprocessing(scale=document["scale"], **document["preprocessing"]),
         normalised_over=_texts(document, "normalised_over"),
         reading=dict(document["reading"]),
         frozen={name: decode_array(entry) for name, entry in document["frozen"].items()},
         predictor=from_arrays(header, arrays | {"columns": np.arange(len(genes))}),
-        slope=float(document["calibration"]["slope"]),
+        means=np.array(document["means"], np.float64),
+        calibration=Calibration(
+            float(calibration["slope"]), *_floats(calibration, "intercepts", "shares")
+        ),
+        score_profile=profile and ScoreProfile(*_floats(profile, "means", "variances")),
+        typical={name: _typical_from(entry) for name, entry in document["typical"].items()},
         provenance=dict(document["provenance"]),
     )
+
+
+def _typical_from(entry: Mapping[str, Any]) -> Typical:
+    genes = _texts(entry, "genes")
+    levels, ranks, bounds = _floats(entry, "levels", "ranks", "bounds")
+    if not levels.shape == ranks.shape[1:] == (len(genes),) or bounds.shape != (3, 2):
+        raise ValueError("the arrays under 'typical' do not match its genes")
+    return Typical(genes, levels, ranks, bounds, bool(entry["counts"]))
+
+
+def _floats(entry: Mapping[str, Any], *keys: str) -> list[Floats]:
+    return [np.array(entry[key], np.float64) for key in keys]
 
 
 def _texts(document: Mapping[str, Any], key: str) -> list[str]:
@@ -160,16 +217,23 @@ def _texts(document: Mapping[str, Any], key: str) -> list[str]:
 
 def _check(model: PortableModel) -> None:
     genes, classes = len(model.genes), len(model.classes)
-    if len(set(model.genes)) < genes or not len(model.symbols) == len(model.typical) == genes:
-        raise ValueError("'genes', 'symbols' and 'typical' must list each signature gene once")
+    if len(set(model.genes)) < genes or model.means.shape != (genes,):
+        raise ValueError("'genes' and 'means' must list each signature gene once")
+    watched = (gene for typical in model.typical.values() for gene in typical.genes)
+    read = {*model.genes, *model.normalised_over, *watched}
+    table = model.feature_table
+    if len(set(map(len, table.values()))) > 1 or not read <= set(table["feature"]):
+        raise ValueError("'feature_table' must have a row for each gene that the model reads")
+    if "signature" not in model.typical:
+        raise KeyError("signature")
     if classes < 2 or len(set(model.classes)) < classes:
         raise ValueError("'classes' must list two or more different names")
     if model.preprocessing.scale not in SCALES:
         raise ValueError(f"the scale is {model.preprocessing.scale!r}")
     if model.invariance not in INVARIANCES:
         raise ValueError(f"the invariance is {model.invariance!r}")
-    if not 0 <= model.slope < np.inf:
-        raise ValueError(f"the calibration's slope is {model.slope}")
+    if not 0 <= model.calibration.slope < np.inf:
+        raise ValueError(f"the calibration's slope is {model.calibration.slope}")
     if model.preprocessing.needs_all_features and not set(model.genes) <= set(
         model.normalised_over
     ):
@@ -180,19 +244,25 @@ def _check(model: PortableModel) -> None:
     scores = model.predictor.scores(np.ones((1, genes)))
     if scores.shape != ((1,) if classes == 2 else (1, classes)) or not np.isfinite(scores).all():
         raise ValueError(f"the predictor does not give finite scores for {classes} classes")
+    chances = model.calibration.probabilities(scores)
+    if chances.shape != (1, classes) or not np.isfinite(chances).all():
+        raise ValueError(f"the calibration does not give probabilities for {classes} classes")
+    profile = model.score_profile
+    if profile and not profile.means.shape == profile.variances.shape == (classes, scores.size):
+        raise ValueError("'score_profile' does not match the scores")
 
 
 def _check_reading(model: PortableModel) -> None:
-    probes = probes_of(model.reading)
+    probes, read = probes_of(model.reading), model.feature_table["feature"]
     merge = model.reading.get("merge_probes")
-    if merge and (merge["rule"] not in ("max", "median") or {*merge["probes"]} != {*model.needed}):
+    if merge and (merge["rule"] not in ("max", "median") or {*merge["probes"]} != {*read}):
         raise ValueError("'merge_probes' must give a known rule, and the probes of each gene")
     if model.frozen:
         from invarix.preprocess.rma.frozen import probe_sets_of
 
         frozen = model.frozen
         cells = {frozen["sizes"].sum(), len(frozen["cells"]), len(frozen["probe_effects"])}
-        if probe_sets_of(frozen) != (probes or model.genes) or len(cells) > 1:
+        if probe_sets_of(frozen) != (probes or read) or len(cells) > 1:
             raise ValueError("the frozen RMA does not match the signature")
 
 

@@ -9,14 +9,19 @@ from numpy.typing import NDArray
 
 from invarix import __version__
 from invarix.arrays import Floats, Indices
-from invarix.dataset import Dataset
-from invarix.evaluation.metrics import rates
-from invarix.models.calibration import fit_slope
+from invarix.dataset import Columns, Dataset, take_rows
+from invarix.evaluation.metrics import Target, rates
+from invarix.models.adapt import ScoreProfile
+from invarix.models.calibration import Calibration
 from invarix.models.predictors import PairPredictor, Predictor, predicted_codes
 from invarix.models.registry import ModelEntry, ModelSpec, invariance_of, needs_order_kept
+from invarix.models.screening import Tolerance, Typical, spaced
+from invarix.preprocess.genes import identified
+from invarix.preprocess.impute import gene_means
 from invarix.preprocess.normalise import Preprocessing
 
-_LANDMARKS = 20
+FEATURE_COLUMNS = ("feature", "symbol", "ids", "aliases")
+_WATCHED = 400  # genes by which a new sample is judged; a chance correlation is then under 0.1
 
 
 def preprocessing_for(dataset: Dataset, model: ModelEntry) -> Preprocessing:
@@ -62,21 +67,59 @@ class PortableModel:
     model: dict[str, Any]  # the id and options, as in the config
     classes: list[str]
     genes: list[str]
-    symbols: list[str]
-    typical: Floats  # each signature gene's median in the training file, to recognise its scale
+    feature_table: Columns  # `feature`, `symbol`, `ids` and `aliases` of every gene that is read
     invariance: str
     preprocessing: Preprocessing
     normalised_over: list[str]  # the genes that normalisation reads; empty without it
     reading: dict[str, Any]
     frozen: dict[str, NDArray[Any]]
     predictor: Predictor
-    slope: float  # of the calibration
+    means: Floats  # of the preprocessed signature, so that a sample with gaps still has a score
+    calibration: Calibration
+    score_profile: ScoreProfile | None  # of the held-out scores; format 1 has none
+    typical: dict[str, Typical]  # of the `signature` and, but for format 1, of `landmarks`
     provenance: dict[str, Any]
 
     @property
     def needed(self) -> list[str]:
-        """The genes that a prediction reads."""
+        """The genes on which a score depends."""
         return self.normalised_over or self.genes
+
+    @property
+    def symbols(self) -> list[str]:
+        """Of the signature."""
+        table = self.feature_table
+        return list(
+            map(dict(zip(table["feature"], table["symbol"], strict=True)).__getitem__, self.genes)
+        )
+
+    @property
+    def known_names(self) -> list[str]:
+        """All that a file may call the model's genes, but for numbers that are not its own ids."""
+        table = self.feature_table
+        ids = (name for name in "|".join(table["ids"]).split("|") if name and not name.isdecimal())
+        return list(dict.fromkeys([*probes_of(self.reading), *table["feature"], *ids]))
+
+    @property
+    def tolerance(self) -> Tolerance:
+        own = "monotone" if self.predictor.tolerates_absent else self.invariance
+        by_order = own == "monotone" and not isinstance(self.predictor, PairPredictor)
+        normalised = self.preprocessing.normalise != "none"
+        return Tolerance(
+            any_scale=own == "monotone",
+            factor=normalised or own in ("scale", "affine", "monotone"),
+            offset=normalised or own in ("shift", "affine", "monotone"),
+            stretch=by_order,
+        )
+
+    def shifted(self, by: Floats) -> Self:
+        """With each score lower by `by`, which may cost some of the guarantee."""
+        predictor = self.predictor.shifted(by)
+        before, after = (
+            guarantee_of(self.preprocessing, self.model, own) for own in (self.predictor, predictor)
+        )
+        invariance = self.invariance if after == before else after
+        return replace(self, predictor=predictor, invariance=invariance)
 
     @classmethod
     def build(
@@ -86,28 +129,44 @@ class PortableModel:
         predictor: Predictor,
         held_out_scores: Floats,
         held_out_rows: Indices,
-        provenance: Mapping[str, Any],
+        provenance: Mapping[str, Any] | None = None,
     ) -> Self:
         """From the predictor of all samples, and the scores that cross-validation gave rows."""
-        columns = predictor.columns.tolist()
-        genes = [dataset.features[column] for column in columns]
+        dataset, columns = identified(dataset), predictor.columns
         preprocessing = preprocessing_for(dataset, model)
-        over = dataset.features if preprocessing.needs_all_features else []
-        codes = dataset.codes[held_out_rows]
-        reading = _reading_for(dataset, over or genes)
+        if predictor.tolerates_absent:  # it reads only the order of its genes
+            preprocessing = Preprocessing(dataset.scale)
+        whole = preprocessing.needs_all_features
+        watched = {"landmarks": _landmarks(dataset), "signature": spaced(columns, _WATCHED)}
+        read = (
+            np.arange(len(dataset.features)) if whole else np.union1d(columns, watched["landmarks"])
+        )
+        table = take_rows(
+            {"symbol": [""] * len(dataset.features)} | dataset.feature_table, read.tolist()
+        )
+        values = preprocessing.apply(
+            dataset.matrix if whole else dataset.matrix.take(columns, axis=1)
+        )
+        reading = _reading_for(dataset, table["feature"])
+        codes, studies = dataset.codes[held_out_rows], dataset.sample_table.get("study")
+        calibration = Calibration.fit(held_out_scores, codes, len(np.unique(held_out_rows)))
         return cls(
             model=dict(sorted(ModelSpec.of(model).settings().items())),
             classes=dataset.classes,
-            genes=genes,
-            symbols=[dataset.symbols[column] if dataset.symbols else "" for column in columns],
-            typical=_medians(dataset.matrix.take(columns, axis=1)),
+            genes=[dataset.features[column] for column in columns],
+            feature_table={name: table[name] for name in FEATURE_COLUMNS},
             invariance=file_guarantee(dataset, model, predictor),
             preprocessing=preprocessing,
-            normalised_over=over,
+            normalised_over=dataset.features if whole else [],
             reading=reading,
-            frozen=_frozen_for(dataset, probes_of(reading) or genes),
+            frozen=_frozen_for(dataset, probes_of(reading) or table["feature"]),
             predictor=replace(predictor, columns=np.arange(len(columns))),
-            slope=fit_slope(held_out_scores, codes, len(np.unique(held_out_rows))),
+            means=np.nan_to_num(gene_means(values.take(columns, axis=1) if whole else values)),
+            calibration=calibration.at_shares(Target.of(dataset).shares),
+            score_profile=ScoreProfile.of(
+                held_out_scores, codes, studies and np.array(studies)[held_out_rows]
+            ),
+            typical={name: _typical_of(dataset, own) for name, own in watched.items()},
             provenance={
                 "invarix": __version__,
                 "dataset": dataset.name,
@@ -116,7 +175,7 @@ class PortableModel:
                 "class_sizes": np.bincount(dataset.codes).tolist(),
                 "features": len(dataset.features),
                 "held_out": rates(codes, held_out_scores),
-                **provenance,
+                **(provenance or {}),
             },
         )
 
@@ -139,18 +198,22 @@ def probes_of(reading: Mapping[str, Any]) -> list[str]:
     return [probe for probes in merged.values() for probe in probes]
 
 
-def _medians(values: Floats) -> Floats:
-    ranked = np.sort(values, axis=0)  # NaN sorts last; np.nanmedian takes ten times as long
-    middle = (~np.isnan(values)).sum(axis=0, keepdims=True) // 2
-    return np.nan_to_num(np.take_along_axis(ranked, middle, axis=0)[0])
+def _landmarks(dataset: Dataset) -> Indices:
+    """Features from all over the matrix: those that vary and, if possible, have a known gene."""
+    varied = np.fmax.reduce(dataset.matrix) > np.fmin.reduce(dataset.matrix)
+    named = varied & np.array(list(map(bool, dataset.feature_table["ids"])))
+    return spaced(np.flatnonzero(named if named.sum() >= _WATCHED else varied), _WATCHED)
+
+
+def _typical_of(dataset: Dataset, columns: Indices) -> Typical:
+    genes = [dataset.features[column] for column in columns]
+    return Typical.of(genes, dataset.matrix.take(columns, axis=1), dataset.codes, dataset.scale)
 
 
 def _reading_for(dataset: Dataset, genes: list[str]) -> dict[str, Any]:
     reading = {key: value for key, value in dataset.reading.items() if key != "averaged"}
     if merge := reading.get("merge_probes"):
         reading["merge_probes"] = merge | {"probes": {g: merge["probes"][g] for g in genes}}
-    if not genes:  # a table's orientation is told by the ids in it
-        reading["landmarks"] = (probes_of(dataset.reading) or dataset.features)[:_LANDMARKS]
     return reading
 
 

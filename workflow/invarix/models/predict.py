@@ -4,9 +4,9 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +16,156 @@ from invarix.arrays import Floats, Indices, Mask
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
-from invarix.models.calibration import probabilities
 from invarix.models.model_file import read_model
 from invarix.models.portable import PortableModel, call_columns, call_rows, probes_of
-from invarix.preprocess.genes import merge_probes, positions_of, probes_by_gene
-from invarix.preprocess.scale import FEATURES_TO_JUDGE_A_SAMPLE, check_samples, check_signature
+from invarix.models.predictors import MAX_ABSENT_WEIGHT, predicted_codes
+from invarix.models.screening import Screen, Typical, Verdict
+from invarix.preprocess.gene_table import read_symbols
+from invarix.preprocess.genes import values_of, with_symbols
+from invarix.preprocess.impute import filled
+from invarix.preprocess.scale import FEATURES_TO_JUDGE_A_SAMPLE
 from invarix.sources.new_samples import read_samples
 from invarix.tsv import write_rows, write_tsv
 
+NO_CALL = "no call"
 _LEAST_NORMALISED = 0.95  # of the genes that training normalised over
 _OWN_HEADER = b"sample\tpredicted\tscore\t"
+
+
+class Matched:
+    """A dataset's samples on a model's genes. It refuses a dataset that lacks too many."""
+
+    def __init__(self, model: PortableModel, dataset: Dataset, where: str) -> None:
+        table = model.feature_table
+        self._position = {gene: at for at, gene in enumerate(table["feature"])}
+        self._values, self._found = values_of(table, dataset, model.reading.get("merge_probes"))
+        self.remarks = [
+            *_check_signature(model, self.has(model.genes), dataset, where),
+            *_check_normalisation(model, self.has(model.normalised_over), where),
+            *_note_case(model.genes, dataset.features, where),
+        ]
+        self.signature = model.preprocessing.apply(self.values(model.needed))
+        if model.normalised_over:
+            position = {gene: at for at, gene in enumerate(model.normalised_over)}
+            self.signature = self.signature.take([position[gene] for gene in model.genes], axis=1)
+        predictor = model.predictor
+        handles_gaps = predictor.tolerates_absent or predictor.fill is not None
+        self.scores = predictor.signature_scores(
+            self.signature if handles_gaps else filled(self.signature, model.means)
+        )
+
+    def values(self, genes: Sequence[str]) -> Floats:
+        return self._values.take(self._columns(genes), axis=1)
+
+    def has(self, genes: Sequence[str]) -> Mask:
+        return self._found[self._columns(genes)]
+
+    def _columns(self, genes: Sequence[str]) -> Indices:
+        return np.array([self._position[gene] for gene in genes], np.intp)
 
 
 @dataclass(frozen=True)
 class Prediction:
     samples: list[str]
-    scores: Floats
+    scores: Floats  # of every sample, called or not
+    called: Mask
+    probabilities: Floats  # samples x classes; NaN where they cannot be trusted
+    notes: list[str]  # one per sample, empty where there is nothing to say
     filled: Indices  # per sample: missing signature values that took their training mean
-    notes: list[str]
+    remarks: list[str]  # on the samples as a whole
+
+
+def predict(
+    model: PortableModel, dataset: Dataset, check_scale: bool = True, where: str = ""
+) -> Prediction:
+    """`where` names the samples' file in messages."""
+    where = where or dataset.name
+    matched = Matched(model, dataset, where)
+    if check_scale:
+        _check_stated_scale(model, dataset, where)
+    verdicts, notes = [], []
+    for verdict, gaps in zip(
+        _verdicts(model, dataset, matched, check_scale), _gaps(model, matched), strict=True
+    ):
+        verdicts.append(verdict if gaps.called or not verdict.called else gaps)
+        notes.append(
+            "; ".join(filter(None, [verdicts[-1].note, verdicts[-1].called and gaps.note]))
+        )
+    called = np.array([verdict.called for verdict in verdicts])
+    probabilities = model.calibration.probabilities(matched.scores)
+    probabilities[[bool(verdict.note) for verdict in verdicts]] = np.nan
+    gaps_filled = np.isnan(matched.signature).sum(axis=1) * (not model.predictor.tolerates_absent)
+    remarks = [*dataset.notes, *matched.remarks]
+    return Prediction(
+        dataset.samples, matched.scores, called, probabilities, notes, gaps_filled, remarks
+    )
+
+
+def _verdicts(
+    model: PortableModel, dataset: Dataset, matched: Matched, check_scale: bool
+) -> Iterator[Verdict]:
+    parts = [(typical, matched.values(typical.genes)) for typical in _typicals(model, matched)]
+    screen = Screen(
+        model.preprocessing.scale, model.tolerance, check_scale, _same_chip(model, dataset)
+    )
+    # A training mean is on the training scale, so it cannot stand among values on another.
+    strict = replace(screen, tolerance=screen.tolerance._replace(any_scale=False))
+    with_means = np.isnan(matched.signature).any(axis=1) & (not model.predictor.tolerates_absent)
+    for row, sample in enumerate(dataset.matrix):
+        own = [(typical, values[row]) for typical, values in parts]
+        yield (strict if with_means[row] else screen).judge(sample, own)
+
+
+def _same_chip(model: PortableModel, dataset: Dataset) -> bool:
+    probe_sets = probes_of(model.reading) or model.feature_table["feature"]
+    return bool(model.frozen) and set(dataset.features).issuperset(probe_sets)
+
+
+def _typicals(model: PortableModel, matched: Matched) -> list[Typical]:
+    """The landmarks come first, unless the file holds little but the signature."""
+    signature, landmarks = model.typical["signature"], model.typical.get("landmarks")
+    if landmarks is not None:
+        others = matched.has(sorted(set(landmarks.genes) - set(signature.genes)))
+        if others.sum() >= min(FEATURES_TO_JUDGE_A_SAMPLE, len(others) / 2):
+            return [landmarks, signature]
+    return [signature]
+
+
+def _gaps(model: PortableModel, matched: Matched) -> Iterator[Verdict]:
+    """What each sample's missing signature values mean for its call."""
+    predictor, missing = model.predictor, np.isnan(matched.signature)
+    weights = (
+        predictor.absent_weight(matched.signature) if missing.any() else np.zeros(len(missing))
+    )
+    finite = np.isfinite(np.c_[matched.scores]).all(axis=1)
+    for gaps, weight, has_score in zip(missing, weights, finite, strict=True):
+        if not has_score:
+            yield Verdict(False, "its values give no finite score")
+        elif not gaps.any():
+            yield Verdict(True)
+        elif predictor.tolerates_absent or predictor.fill is not None:
+            yield Verdict(
+                weight <= MAX_ABSENT_WEIGHT, f"{weight:.0%} of the model's weight is absent"
+            )
+        else:
+            yield Verdict(False, f"it has no value for {_named(model, np.flatnonzero(gaps), 5)}")
+
+
+def prediction_table(
+    model: PortableModel, predictions: Sequence[Prediction]
+) -> tuple[list[str], list[list[Any]]]:
+    """Columns and rows. `probability` is the predicted class's."""
+    by_class = [f"probability_{label}" for label in model.classes]
+    columns = ["sample", *call_columns(model.classes), "probability", *by_class, "filled", "note"]
+    rows = []
+    for part in predictions:
+        calls, codes = call_rows(model.classes, part.scores), predicted_codes(part.scores)
+        for at, (label, *scores) in enumerate(calls):
+            chances = part.probabilities[at].tolist()
+            call = label if part.called[at] else NO_CALL
+            rest = [chances[codes[at]], *chances, int(part.filled[at]), part.notes[at]]
+            rows.append([part.samples[at], call, *scores, *rest])
+    return columns, rows
 
 
 def predict_files(
@@ -43,129 +175,106 @@ def predict_files(
     reading: Mapping[str, Any] | None = None,
     check_scale: bool = True,
 ) -> list[str]:
-    """Write the table of calls to `output`, or to the screen, and return notes for the user.
-
-    `reading` holds options of the reader, such as `measure`; None means that one is not set.
-    """
+    """Write the table of calls to `output`, or to the screen, and return notes for the user."""
     model = read_model(model_file)
-    if output:
-        _check_output(output, [model_file, *data], model)
-    options = {key: value for key, value in (reading or {}).items() if value}
-    known = probes_of(model.reading) or model.needed or model.reading.get("landmarks", [])
-    samples = (read_samples(path, known, model.reading, model.frozen, options) for path in data)
+    if output and not _is_own_table(output):
+        check_output(
+            output, [model_file, *data, *filter(None, [(reading or {}).get("symbols")])], model
+        )
     predictions = [
-        predict(model, part, str(path), check_scale)
-        for part, path in zip(samples, data, strict=True)
+        predict(model, dataset, check_scale, str(path))
+        for path, dataset in zip(data, read_files(data, model, reading), strict=True)
     ]
-    counts = Counter(sample for part in predictions for sample in part.samples)
+    _write_table(output, *prediction_table(model, predictions))
+    remarks = dict.fromkeys(remark for part in predictions for remark in part.remarks)
+    return [*remarks, *_summary(predictions)]
+
+
+def read_files(
+    data: Sequence[Path], model: PortableModel, reading: Mapping[str, Any] | None = None
+) -> list[Dataset]:
+    """`reading` holds `symbols` and the reader's options; None means that one is not set."""
+    options = {key: value for key, value in (reading or {}).items() if value}
+    symbols = options.pop("symbols", None)
+    known = model.known_names
+    datasets = [read_samples(path, known, model.reading, model.frozen, options) for path in data]
+    counts = Counter(sample for dataset in datasets for sample in dataset.samples)
     if repeated := [sample for sample, count in counts.items() if count > 1]:
         raise InputError(f"The sample {listed(repeated)} is given twice. Rename or remove one.")
-    _write_table(output, *prediction_table(model, predictions))
-    return list(dict.fromkeys(note for part in predictions for note in part.notes))
+    if symbols:
+        symbol_of = read_symbols(symbols)
+        return [with_symbols(dataset, symbol_of, str(symbols)) for dataset in datasets]
+    return datasets
 
 
-def predict(
-    model: PortableModel, matrix: Dataset, where: str, check_scale: bool = True
-) -> Prediction:
-    values, features = _merged(model, matrix)
-    positions = positions_of(model.needed, features)
-    signature = positions_of(model.genes, model.needed)
-    _require_genes(model, positions[signature] >= 0, matrix, where)
-    notes = [*matrix.notes, *_check_normalisation(model, positions >= 0, where)]
-    present = np.flatnonzero(positions >= 0)
-    notes += _note_case([(model.needed[at], features[positions[at]]) for at in present], where)
-    values, signature = values.take(positions[present], axis=1), np.searchsorted(present, signature)
-    raw = values.take(signature, axis=1)
-    if check_scale:
-        _check_scale(model, matrix, raw, where)
-    missing = np.isnan(raw)
-    if missing.any() and model.predictor.fill is None:
-        row = int(missing.any(axis=1).argmax())
-        raise InputError(
-            f"{where}: sample '{matrix.samples[row]}' has no value for the signature genes "
-            f"{_named(model, np.flatnonzero(missing[row]))}, and the model holds none to fill in. "
-            "Supply the values, or take the sample out."
+def _summary(predictions: Sequence[Prediction]) -> Iterator[str]:
+    samples = np.concatenate([part.samples for part in predictions])
+    called = np.concatenate([part.called for part in predictions])
+    unsure = called & np.concatenate([np.isnan(part.probabilities[:, 0]) for part in predictions])
+    if not called.all():
+        reason = [note for part in predictions for note in part.notes][called.argmin()]
+        yield (
+            f"{np.sum(~called)} of {len(samples)} samples got no call: "
+            f"{listed(samples[~called].tolist())}. The column `note` says why; for the first, "
+            f"{reason}."
         )
-    if missing.any():
-        notes.append(f"{where}: {missing.sum()} missing values took their training mean.")
-    scores = model.predictor.scores(model.preprocessing.apply(values).take(signature, axis=1))
-    if not (finite := np.isfinite(np.c_[scores]).all(axis=1)).all():
-        raise InputError(
-            f"{where}: sample '{matrix.samples[finite.argmin()]}' gives no finite score. "
-            "Check its values, or take it out."
+    if unsure.any():
+        yield (
+            f"{unsure.sum()} of {len(samples)} samples are outside the range of the training "
+            "samples, so they have a class and no probability. If they come from another "
+            "laboratory, `invarix adapt` makes a model for it."
         )
-    return Prediction(matrix.samples, scores, missing.sum(axis=1), notes)
 
 
-def prediction_table(
-    model: PortableModel, predictions: Sequence[Prediction]
-) -> tuple[list[str], list[list[Any]]]:
-    """Columns and rows. `probability` is the predicted class's."""
-    by_class = [f"probability_{label}" for label in model.classes]
-    columns = ["sample", *call_columns(model.classes), "probability", *by_class, "filled"]
-    rows = []
-    for part in predictions:
-        calls = call_rows(model.classes, part.scores)
-        chances = probabilities(part.scores, model.slope).tolist()
-        cells = zip(part.samples, calls, chances, part.filled.tolist(), strict=True)
-        rows += [[sample, *call, max(own), *own, filled] for sample, call, own, filled in cells]
-    return columns, rows
-
-
-def _merged(model: PortableModel, matrix: Dataset) -> tuple[Floats, list[str]]:
-    """Merge the training platform's probes; failing those, take genes by id or by symbol."""
-    merge = model.reading.get("merge_probes")
-    if not merge:
-        return matrix.matrix, matrix.features
-    options = [merge_probes(matrix.matrix, matrix.features, **merge)]
-    if not options[0][1]:
-        options.append((matrix.matrix, matrix.features))
-        if matrix.symbols:
-            probes = probes_by_gene(matrix.features, matrix.symbols)
-            options.append(merge_probes(matrix.matrix, matrix.features, merge["rule"], probes))
-    return max(options, key=lambda option: len(merge["probes"].keys() & set(option[1])))
-
-
-def _check_scale(model: PortableModel, matrix: Dataset, signature: Floats, where: str) -> None:
-    scale = model.preprocessing.scale
-    measure = matrix.reading.get("measure")
+def _check_stated_scale(model: PortableModel, dataset: Dataset, where: str) -> None:
+    scale, measure = model.preprocessing.scale, dataset.reading.get("measure")
     same_column = measure is not None and measure == model.reading.get("measure")
-    if matrix.scale not in ("unstated", scale) and not same_column:
-        mend = {
-            "log2": "Give a table of log2 values, prepared as the training data were.",
-            "linear": "Name the column that matches the training data, as in `--measure tpm`.",
-            "counts": "Give files of counts.",
-        }
-        raise InputError(
-            f"{where}: the model was trained on `scale: {scale}`, but this holds "
-            f"{measure or 'values'} on the scale `{matrix.scale}`. {mend[scale]}"
-        )
-    if matrix.scale == "unstated":
-        check_samples(matrix.matrix, scale, where, matrix.samples)
-        if scale != "log2" and model.genes and len(matrix.features) < FEATURES_TO_JUDGE_A_SAMPLE:
-            check_signature(signature, model.typical, scale, where, matrix.samples)
+    if dataset.scale in ("unstated", scale) or same_column or model.tolerance.any_scale:
+        return
+    mend = {
+        "log2": "Give a table of log2 values, prepared as the training data were.",
+        "linear": "Name the column that matches the training data, as in `--measure tpm`.",
+        "counts": "Give files of counts.",
+    }
+    raise InputError(
+        f"{where}: the model was trained on `scale: {scale}`, but this holds "
+        f"{measure or 'values'} on the scale `{dataset.scale}`. {mend[scale]}"
+    )
 
 
-def _note_case(matched: list[tuple[str, str]], where: str) -> list[str]:
+def _note_case(genes: Sequence[str], features: Sequence[str], where: str) -> list[str]:
     """Case is all that tells many mouse symbols from human ones, so such a match is named."""
-    for ours, theirs in matched:
-        if ours != theirs and ours.casefold() == theirs.casefold():
-            return [f"{where}: matched ids in another letter case, such as '{theirs}' to '{ours}'."]
+    if absent := set(genes).difference(features):
+        spelling = {feature.casefold(): feature for feature in features}
+        for ours in genes:
+            if ours in absent and (theirs := spelling.get(ours.casefold())):
+                return [
+                    f"{where}: matched ids in another letter case, such as '{theirs}' to '{ours}'."
+                ]
     return []
 
 
-def _require_genes(model: PortableModel, present: Mask, matrix: Dataset, where: str) -> None:
+def _check_signature(
+    model: PortableModel, present: Mask, dataset: Dataset, where: str
+) -> list[str]:
     if present.all():
-        return
-    mend = "Add them, or train a model on the genes that both have."
+        return []
+    lack = f"{where}: lacks {np.sum(~present)} of the model's {len(present)} signature genes"
+    mend = "Add them, or train a model on the genes that both have, with `genes`."
+    if model.predictor.tolerates_absent:
+        (weight,) = model.predictor.absent_weight(np.where(present, 0.0, np.nan)[None])
+        lack += f", which take away {weight:.0%} of its weight"
+        if weight <= MAX_ABSENT_WEIGHT:
+            return [f"{lack}: {_named(model, np.flatnonzero(~present), 5)}."]
+        lack += f", where it bears {MAX_ABSENT_WEIGHT:.0%}"
     if not present.any():
-        mend = (
-            f"Its own ids are like {listed(matrix.features[:3])}; use those of the training data."
+        mend = f"Its own ids are like {listed(dataset.features[:3])}; "
+        mend += (
+            "if these are probes, give their genes with `--symbols`."
+            if any(model.symbols)
+            else "use those of the training data, or train again with `symbols`."
         )
-    raise InputError(
-        f"{where}: lacks {np.sum(~present)} of the model's {len(present)} signature genes: "
-        f"{_named(model, np.flatnonzero(~present))}. {mend}"
-    )
+    raise InputError(f"{lack}: {_named(model, np.flatnonzero(~present), 20)}. {mend}")
 
 
 def _check_normalisation(model: PortableModel, present: Mask, where: str) -> list[str]:
@@ -180,24 +289,28 @@ def _check_normalisation(model: PortableModel, present: Mask, where: str) -> lis
     return [f"{lack}, so its scores may differ a little."]
 
 
-def _named(model: PortableModel, positions: Indices) -> str:
+def _named(model: PortableModel, positions: Indices, most: int) -> str:
     merged = model.reading.get("merge_probes", {}).get("probes", {})
-    names = []
+    names, symbols = [], model.symbols
     for at in positions:
         gene = model.genes[at]
-        alias = ", ".join(merged[gene]) if gene in merged else model.symbols[at]
+        alias = ", ".join(merged[gene]) if gene in merged else symbols[at]
         names.append(f"{gene} ({alias})" if alias and alias != gene else gene)
-    return listed(names, 20)
+    return listed(names, most)
 
 
-def _check_output(output: Path, inputs: Sequence[Path], model: PortableModel) -> None:
+def _is_own_table(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open(path, "rb") as stream:
+        return stream.read(len(_OWN_HEADER)) == _OWN_HEADER
+
+
+def check_output(output: Path, inputs: Sequence[Path], model: PortableModel) -> None:
     if output.is_dir():
-        raise InputError(f"{output} is a folder. Name a file after -o, such as predictions.tsv.")
+        raise InputError(f"{output} is a folder. Name a file after -o.")
     if not output.is_file():
         return
-    with open(output, "rb") as stream:
-        if stream.read(len(_OWN_HEADER)) == _OWN_HEADER:
-            return
     inside = (
         Path(parent, name)
         for folder in inputs

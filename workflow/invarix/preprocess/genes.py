@@ -179,9 +179,14 @@ def values_of(
     if 2 * found.sum() >= len(found):  # on the same platform, no probe stands in for another
         own = {probe for listing in probes.values() for probe in listing}
         features, symbols = [name * (name not in own) for name in features], [""] * len(symbols)
-    by_gene = probes_by_gene(dataset.features, _genes_of(features, symbols, _table_of(wanted)))
+    # An id of no known gene stands for itself: it may be a symbol.
+    names = [
+        own or name * (not name.isdecimal()) for name, own in zip(ids, wanted["ids"], strict=True)
+    ]
+    table = _table_of(wanted | {"ids": names})
+    by_gene = probes_by_gene(dataset.features, _genes_of(features, symbols, table))
     merged, genes = merge_probes(dataset.matrix, dataset.features, rule, by_gene)
-    take(merged, _exact_positions([current_symbol(own) for own in wanted["ids"]], genes))
+    take(merged, _exact_positions(list(map(current_symbol, names)), genes))
     return values, found
 
 

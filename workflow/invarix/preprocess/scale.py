@@ -10,7 +10,6 @@ from invarix.errors import InputError
 LARGEST_TRANSFORMED = 100  # no logarithm of an intensity or a count comes near it
 LARGEST_LOGARITHM = 32  # log2 of four thousand million
 FEATURES_TO_JUDGE_A_SAMPLE = 50  # a few linear values may all be small by chance
-_GENES_TO_JUDGE_A_SAMPLE = 10
 _LEAST_SHORTFALL = 2  # doublings below the training values
 _LARGEST_MISFIT = 6  # doublings above or around the training values, if these were logarithms
 
@@ -31,6 +30,11 @@ def check_scale(
             "background-corrected intensities."
         )
     if scale == "log2":
+        if (code := _failure_code(values)) is not None:
+            raise InputError(
+                f"{declared} {_extreme(values == code, values, samples, features)}, far from all "
+                f"other values. If {code:g} is a code for a failed measurement, blank its cells."
+            )
         if np.median([_peak(_known(sample)) for sample in values]) > LARGEST_TRANSFORMED:
             raise InputError(
                 f"{declared} {_extreme(values, values, samples, features)}, far above any "
@@ -46,59 +50,30 @@ def check_scale(
                 "values as they are."
             )
     for row, sample in enumerate(values):
-        if fault := _contradiction(sample, scale):
+        if fault := contradiction(sample, scale):
             raise InputError(
                 f"{declared} sample {_name(samples, row)} {fault}. Put it on the scale of the "
                 "other samples, or take it out of the sample sheet."
             )
 
 
-def check_samples(values: Floats, scale: str, where: str, samples: Sequence[str]) -> None:
-    """Check new samples against a model's scale, each alone and on all the features it has."""
-    for name, sample in zip(samples, values, strict=True):
-        if fault := _contradiction(sample, scale):
-            wanted = "log2 values" if scale == "log2" else "values before any logarithm"
-            raise InputError(
-                f"{where}: the model was trained on `scale: {scale}`, but sample '{name}' "
-                f"{fault}. Give {wanted}, prepared as the training data were."
-            )
-
-
-def check_signature(
-    values: Floats, typical: Floats, scale: str, where: str, samples: Sequence[str]
-) -> None:
-    """A few linear values say nothing by themselves, so they are set against training medians."""
-    expected = np.log2(1 + np.maximum(typical, 0))
-    parts = {"the file": values}
-    if len(typical) >= _GENES_TO_JUDGE_A_SAMPLE:
-        named = zip(samples, values, strict=True)
-        parts |= {f"sample '{name}'": sample[None] for name, sample in named}
-    for name, part in parts.items():
-        if _resembles_logarithms(part, expected):
-            raise InputError(
-                f"{where}: the model was trained on `scale: {scale}`, but {name} looks already "
-                f"transformed: its signature genes reach {np.nanmax(part):.4g}, where their "
-                f"training medians reach {typical.max():.4g}. Give values before any "
-                "logarithm or, if they are that, add `--no-scale-check`."
-            )
-
-
-def _resembles_logarithms(values: Floats, expected: Floats) -> bool:
-    known = ~np.isnan(values)
-    if (values[known] > LARGEST_LOGARITHM).any() or (values[known] % 1 == 0).all():
+def resembles_logarithms(values: Floats, expected: Floats) -> bool:
+    """A few linear values say nothing by themselves, so they are set against `expected` log2's."""
+    if (values > LARGEST_LOGARITHM).any() or (values % 1 == 0).all():
         return False
-    telling = known & (expected >= np.median(expected))  # a small value is near its logarithm
-    if not telling.any():
-        return False
+    telling = expected >= np.median(expected)  # a small value is near its logarithm
     shortfall = (expected - np.log2(1 + np.maximum(values, 0)))[telling].mean()
     misfit = (values - expected)[telling].mean()
-    scatter = (values - expected)[known].std()
+    scatter = (values - expected).std()
     return bool(shortfall > _LEAST_SHORTFALL and max(misfit, scatter) < _LARGEST_MISFIT)
 
 
-def _contradiction(sample: Floats, scale: str) -> str | None:
+def contradiction(sample: Floats, scale: str) -> str | None:
+    """What speaks against one sample's being on `scale`."""
     known = _known(sample)
     if scale == "log2":
+        if (code := _failure_code(known)) is not None:
+            return f"has the value {code:g}, which looks like a code for a failed measurement"
         peak = _peak(known)
         # Another laboratory's gain may stretch logarithms, but gives them no long tail.
         stretched = known.size >= FEATURES_TO_JUDGE_A_SAMPLE and not _has_long_tail(known)
@@ -108,6 +83,14 @@ def _contradiction(sample: Floats, scale: str) -> str | None:
         return f"has the negative value {known.min():.6g}, which is no count"
     elif known.size >= FEATURES_TO_JUDGE_A_SAMPLE and _looks_transformed(known):
         return f"looks already transformed (it runs from {known.min():.4g} to {known.max():.4g})"
+    return None
+
+
+def _failure_code(values: Floats) -> float | None:
+    """A value such as 999 or -999, if it is the only one that no logarithm could be."""
+    far = values[np.abs(values) > LARGEST_TRANSFORMED]
+    if far.size and not np.ptp(far) and set(f"{abs(far[0]):g}") == {"9"}:
+        return float(far[0])
     return None
 
 
@@ -124,7 +107,14 @@ def _peak(known: Floats) -> float:
 def _looks_transformed(known: Floats) -> bool:
     if _peak(known) > LARGEST_LOGARITHM or (known == np.round(known)).all():
         return False
+    if _are_ratios(known):
+        return False
     return bool(np.median(known) < 0) or not _has_long_tail(known)
+
+
+def _are_ratios(known: Floats) -> bool:
+    """Ratios to a reference are positive and lie around 1. Their logarithms lie around 0."""
+    return bool(known.min() > 0 and 0.5 < np.median(known) < 2)
 
 
 def _has_long_tail(known: Floats) -> bool:

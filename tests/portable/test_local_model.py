@@ -1,0 +1,100 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from generated_cohorts import cohort, save_model, table_of
+from invarix.cli import main
+
+
+@pytest.fixture
+def laboratory(tmp_path, monkeypatch):
+    """Samples in which each gene is biased, and those of the signature towards one class."""
+    monkeypatch.chdir(tmp_path)
+    train, new = cohort(samples=60, genes=300), cohort("b", seed=1, samples=80, genes=300)
+    towards = train.matrix[train.codes == 1].mean(0) - train.matrix[train.codes == 0].mean(0)
+    bias = 0.55 * towards + np.r_[np.zeros(8), np.random.default_rng(5).normal(0, 1.5, 292)]
+    new = replace(new, matrix=new.matrix + bias)
+    table_of(new).iloc[:, :40].to_csv("first.csv")
+    table_of(new).iloc[:, 40:].to_csv("later.csv")
+    for name, model in (("auto", {"model": "auto", "max_genes": 12}), ("svm", "svm-l1-none")):
+        save_model(f"{name}.json", train, model)
+    return new
+
+
+def adapt(*words, model="auto.json"):
+    return main(["adapt", model, *words, *([] if "-o" in words else ["-o", "local.json"])])
+
+
+def write_sheet(data, rows):
+    pd.DataFrame(data.take_samples(rows).sample_table).to_csv("sheet.csv", index=False)
+
+
+@pytest.mark.parametrize("model", ["auto.json", "svm.json"])
+@pytest.mark.parametrize("labelled", [None, range(0, 10, 2), range(6)], ids=str)
+def test_later_samples_get_their_class_and_a_probability(
+    labelled, model, laboratory, predict, capsys
+):
+    truth = laboratory.labels[40:]
+    before = predict(model, "later.csv")
+    assert np.mean(before["predicted"] == truth) < 0.85
+    assert before["probability"].isna().all()
+
+    write_sheet(laboratory, labelled or range(1))
+    options = (
+        ["--samples", "sheet.csv", "--label", "label"] if labelled else ["--all-classes-present"]
+    )
+    assert adapt("first.csv", *options, model=model) == 0
+    assert "95% interval" in capsys.readouterr().out
+    after = predict("local.json", "later.csv")
+    assert np.mean(after["predicted"] == truth) >= 0.9
+    assert after["probability"].notna().mean() >= 0.9
+    assert np.ptp(after["score"] - before["score"]) < 1e-9
+
+
+def test_auto_moves_to_another_scale_and_passes_over_failed_samples(laboratory, predict, capsys):
+    counts = np.round(2 ** table_of(laboratory))
+    counts.iloc[:, :20].assign(failed=0).to_csv("first.csv")
+    counts.iloc[::-1, 20:40].iloc[5:].to_csv("second.csv")
+    assert adapt("first.csv", "second.csv", "--all-classes-present") == 0
+    assert "Left out 'failed'" in capsys.readouterr().out
+    found = predict("local.json", counts.iloc[:, 40:].assign(shallow=counts["b0"] // 100))
+    assert found.index[found["predicted"] == "no call"].tolist() == ["shallow"]
+
+
+def test_unlabelled_samples_need_the_statement_and_both_classes(laboratory, capsys):
+    table_of(cohort("c", seed=2, samples=80, genes=300)).iloc[:, 1::2].to_csv("one class.csv")
+    table_of(laboratory).iloc[:, :5].to_csv("few.csv")
+    for words, message in (
+        (["first.csv"], "--all-classes-present"),
+        (["one class.csv", "--all-classes-present"], "class were absent"),
+        (["few.csv", "--all-classes-present"], "too few"),
+    ):
+        assert adapt(*words) == 1
+        assert message in capsys.readouterr().err
+    assert not Path("local.json").exists()
+
+
+def test_a_label_that_the_model_lacks_is_named(laboratory, capsys):
+    Path("sheet.csv").write_text("sample,label\nb0,Class 0\nb1,ill\nb2,\n")
+    assert adapt("first.csv", "--samples", "sheet.csv", "--label", "label") == 1
+    assert "no class 'ill'" in capsys.readouterr().err
+
+
+def test_only_an_adapted_model_is_ever_overwritten(laboratory):
+    write_sheet(laboratory, range(6))
+    words = ["first.csv", "--samples", "sheet.csv", "--label", "label"]
+    assert adapt(*words) == adapt(*words) == 0
+    for name in ("auto.json", "svm.json", "first.csv", "later.csv", "sheet.csv", "local.json"):
+        before = Path(name).read_bytes()
+        assert adapt(*words, "-o", name, model=name if name == "local.json" else "auto.json") == 1
+        assert Path(name).read_bytes() == before
+
+
+def test_a_file_of_format_1_is_to_be_trained_again(tmp_path, capsys):
+    stored = Path(__file__).with_name("version_1")
+    words = [str(stored / "samples.tsv"), "--all-classes-present", "-o", str(tmp_path / "a.json")]
+    assert adapt(*words, model=str(stored / "rank.json")) == 1
+    assert "Train it again" in capsys.readouterr().err

@@ -1,0 +1,348 @@
+"""Whether one new sample can be classified at all, and whether its probability can be trusted.
+
+A sample is set against what was typical in training by three measures. Its likeness is the
+correlation of its genes' ranks with their mean ranks in the nearest class, as Fisher's z; no
+increasing function of the sample changes it. Its offset and stretch compare its logarithms with
+the training medians, and count only for a model that they can mislead.
+benchmarks/no_call.py measures the limits below on real cohorts.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from invarix.arrays import Floats, Indices, Mask
+from invarix.dataset import Scale
+from invarix.preprocess.impute import filled
+from invarix.preprocess.normalise import relative_ranks
+from invarix.preprocess.scale import (
+    FEATURES_TO_JUDGE_A_SAMPLE,
+    LARGEST_TRANSFORMED,
+    contradiction,
+    resembles_logarithms,
+)
+
+LIKENESS, OFFSET, STRETCH = range(3)
+_FEWEST_TO_CORRELATE = 8
+_MOST_SAMPLES = 300  # suffice to show a cohort's range
+_RANGE = 3.0  # robust standard deviations either side of the training median
+_LEAST_REACH = np.array([0.1, 0.1, 0.05])  # so that a few similar samples set no narrow range
+_LEAST_LIKENESS = 0.2  # other platforms reach 0.3 to 0.9, shuffled genes 0
+_CHANCE_ERRORS = 1.75  # standard errors of a chance correlation, which decide for a few genes
+_LEAST_IF_CENTRED = 0.5  # z-scores keep a trace of the genes' order, and reach 0.4
+_LEAST_ON_ONE_CHIP = 0.7  # the probe effects of frozen RMA alone give an array of noise 0.4
+_LEAST_FACTOR, _LEAST_FACTOR_ALONE = 2, 4 / 3  # log2 is 3.32 times log10, and 1.44 times ln
+_LEAST_DEPTH = 1 / 30  # of the training median; real libraries differ tenfold
+_DEEP_ENOUGH = 1e6  # reads, however deep the training libraries were
+_FEWEST_READS = 5e5  # of a whole transcriptome, where training had no counts to compare with
+_WHOLE_TRANSCRIPTOME = 5000
+
+OUTSIDE = "outside the range of the training samples, so no probability; see `invarix adapt`"
+
+
+@dataclass(frozen=True)
+class Typical:
+    """What the training samples were like on some genes. NaN in `bounds` means unknown."""
+
+    genes: list[str]
+    levels: Floats  # medians of the values in the file, as logarithms
+    ranks: Floats  # classes x genes: mean relative ranks within a sample
+    bounds: Floats  # for likeness, offset and stretch, the lowest and highest that are usual
+    counts: bool  # whether the values were read counts
+
+    @classmethod
+    def of(cls, genes: list[str], values: Floats, codes: Indices, scale: Scale) -> Self:
+        classes = (np.flatnonzero(codes == code) for code in np.unique(codes))
+        rows = np.concatenate(
+            [spaced(own, max(_MOST_SAMPLES // (codes.max() + 1), 5)) for own in classes]
+        )
+        values, members = values[rows], np.eye(codes.max() + 1)[codes[rows]]
+        logs, ranks = as_logarithms(values, scale), _ranks(values)
+        sizes = np.maximum(members.sum(axis=0), 1)
+        means = members.T @ ranks / sizes[:, None]
+        counts = scale == "counts" and are_counts(values)
+        typical = cls(genes, _medians(logs), means, np.full((3, 2), np.nan), counts)
+        bounds = typical._bounds(logs, ranks - members @ means, members / np.maximum(sizes - 1, 1))
+        # Where genes hardly differ in level, as in z-scores, only their choice by class makes the
+        # training samples alike, and new samples need not be.
+        if logs.size and typical.levels.std() < np.nanmean(np.abs(logs - typical.levels)):
+            pooled = typical.measures(logs, means.mean(axis=0, keepdims=True))
+            bounds[LIKENESS, 0] = min(bounds[LIKENESS, 0], np.median(pooled[:, LIKENESS]))
+        return replace(typical, bounds=bounds)
+
+    @classmethod
+    def of_medians(cls, genes: list[str], medians: Floats, scale: Scale) -> Self:
+        """From a model file of format 1, which says nothing of the training samples' spread."""
+        levels, bounds = as_logarithms(medians, scale), np.full((3, 2), np.nan)
+        if len(genes) >= FEATURES_TO_JUDGE_A_SAMPLE and levels.std() > 1 and not _centred(levels):
+            bounds[LIKENESS, 0] = _LEAST_LIKENESS
+        return cls(genes, levels, _ranks(levels[None]), bounds, scale == "counts")
+
+    def moved_to(self, values: Floats, memberships: Floats, scale: Scale) -> Self:
+        """For the laboratory of these samples, each with its chance of being in each class."""
+        seen = np.flatnonzero(~np.isnan(values).all(axis=0))
+        rows = spaced(np.arange(len(values)), _MOST_SAMPLES)
+        values, memberships, count = values[np.ix_(rows, seen)], memberships[rows], len(rows)
+        logs, residuals = (
+            as_logarithms(values, scale),
+            _ranks(values) - memberships @ self.ranks[:, seen],
+        )
+        shift = residuals.mean(axis=0)
+        moved = replace(
+            self,
+            genes=[self.genes[at] for at in seen],
+            levels=_medians(logs),
+            ranks=self.ranks[:, seen] + shift,
+            counts=scale == "counts" and are_counts(values),
+        )
+        bounds = moved._bounds(logs, residuals - shift, np.full(memberships.shape, 1 / (count - 1)))
+        # A few samples, or those of one class, show less spread than the laboratory has.
+        reach = np.fmax(np.ptp(bounds, axis=1), np.ptp(self.bounds, axis=1)) / 2
+        widened = bounds.mean(axis=1, keepdims=True) + np.outer(reach, [-1, 1]) * (1 + 1 / count)
+        return replace(moved, bounds=widened)
+
+    def measures(self, logs: Floats, ranks: Floats | None = None) -> Floats:
+        """Each sample's likeness, offset and stretch (a logarithm), on the genes that it has.
+
+        `ranks` replaces the classes' own, and may differ from sample to sample.
+        """
+        known = ~np.isnan(logs)
+        count = known.sum(axis=1)
+
+        def deviations(values: Floats, mask: Mask = known) -> Floats:
+            values = np.where(mask, values, 0)
+            return (values - values.sum(-1, keepdims=True) / mask.sum(-1, keepdims=True)) * mask
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            own = _unit(deviations(relative_ranks(np.where(known, logs, np.inf))))
+            classes = _unit(deviations(self.ranks if ranks is None else ranks, known[:, None]))
+            likeness = np.arctanh((own[:, None] * classes).sum(-1).max(axis=1).clip(-0.999, 0.999))
+            offset = np.nansum(logs - self.levels, axis=1) / count
+            spreads = [np.linalg.norm(deviations(part), axis=1) for part in (logs, self.levels)]
+            stretch = np.log(spreads[0] / spreads[1])
+        measures = np.column_stack([likeness, offset, stretch])
+        measures[np.ix_(count < _FEWEST_TO_CORRELATE, [LIKENESS, STRETCH])] = np.nan
+        return np.where(np.isfinite(measures), measures, np.nan)
+
+    def _bounds(self, logs: Floats, residuals: Floats, shares: Floats) -> Floats:
+        """The range of the samples' measures, each taken with its own share of `ranks` removed."""
+        measures = self.measures(logs, self.ranks - shares[:, :, None] * residuals[:, None])
+        bounds = np.full((3, 2), np.nan)
+        for bound, column, least in zip(bounds, measures.T, _LEAST_REACH, strict=True):
+            if len(column := column[~np.isnan(column)]):
+                low, middle, high = np.quantile(column, [0.02, 0.5, 0.98], method="inverted_cdf")
+                spread = 1.4826 * np.median(np.abs(column - middle))
+                reach = max(_RANGE * spread * (1 + 3 / len(column)), least)
+                bound[:] = min(low - 1e-6, middle - reach), max(high + 1e-6, middle + reach)
+        return bounds
+
+
+class Tolerance(NamedTuple):
+    """The changes of a sample that a model withstands."""
+
+    any_scale: bool  # linear values or logarithms give the same class
+    factor: bool  # so do the values times any factor
+    offset: bool  # the score, and so the probability, is the same for brighter values
+    stretch: bool  # and for values of more contrast
+
+
+class Verdict(NamedTuple):
+    called: bool
+    note: str = ""  # where a sample is called, a note means that it gets no probability
+
+
+class _Seen(NamedTuple):
+    """A sample on the genes of one `Typical`."""
+
+    typical: Typical
+    values: Floats  # those that are known
+    levels: Floats  # of the same genes
+    measures: Floats
+
+    @classmethod
+    def of(cls, typical: Typical, values: Floats, scale: Scale) -> Self:
+        known, logs = ~np.isnan(values), as_logarithms(values, scale)
+        return cls(typical, values[known], typical.levels[known], typical.measures(logs[None])[0])
+
+    def beyond(self, measure: int) -> bool:
+        low, high = self.typical.bounds[measure]
+        value = self.measures[measure]
+        return bool(value < low or (value > high and measure != LIKENESS))
+
+    def within(self, measure: int) -> bool:
+        return not (self.beyond(measure) or np.isnan(self.typical.bounds[measure]).any())
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The checks of one model, for the samples of one file."""
+
+    scale: Scale
+    tolerance: Tolerance
+    check_scale: bool = True
+    same_chip: bool = False  # the samples are arrays of the chip that the model was trained on
+
+    def judge(self, sample: Floats, parts: Iterable[tuple[Typical, Floats]]) -> Verdict:
+        """`sample` is all of one sample's values, and `parts` those of each `Typical`'s genes.
+
+        The first part decides whether the sample is called, and all decide on its probability.
+        """
+        known = sample[~np.isnan(sample)]
+        if not known.size:
+            return Verdict(False, "it has no values")
+        if not known.any() or (known.size >= _FEWEST_TO_CORRELATE and not np.ptp(known)):
+            return Verdict(False, f"all its values are {known[0]:g}")
+        seen = [
+            _Seen.of(typical, values, self.scale)
+            for typical, values in parts
+            if not np.isnan(values).all()
+        ]
+        if not seen:
+            return Verdict(True)
+        checks = [self._wrong_scale, _standardised_by_gene] if self.check_scale else []
+        for check in (*checks, self._too_shallow, self._unlike):
+            if reason := check(known, seen[0]):
+                return Verdict(False, reason)
+        matter = {
+            LIKENESS: True,
+            OFFSET: not self.tolerance.offset,
+            STRETCH: not self.tolerance.stretch,
+        }
+        outside = any(
+            part.beyond(measure) for part in seen for measure in matter if matter[measure]
+        )
+        return Verdict(True, OUTSIDE if outside else "")
+
+    def _wrong_scale(self, sample: Floats, seen: _Seen) -> str:
+        scale, tolerance = self.scale, self.tolerance
+        trained = f"the model was trained on `scale: {scale}`, but the sample"
+        if scale == "counts" and seen.typical.counts and _totals_a_million(sample):
+            few = sample.size < _WHOLE_TRANSCRIPTOME
+            if not (
+                tolerance.factor and (_are_scaled_counts(sample) or (few and seen.within(LIKENESS)))
+            ):
+                return f"{trained} totals a million, as TPM does; give counts"
+        if tolerance.any_scale:
+            return ""
+        if fault := contradiction(sample, scale):
+            return f"{trained} {fault}"
+        if scale != "log2":
+            logged = resembles_logarithms(seen.values, np.maximum(seen.levels, 0))
+            if logged and not seen.within(OFFSET):
+                return f"{trained} looks already transformed (it reaches {sample.max():.4g})"
+        elif not tolerance.factor and (factor := _other_base(seen)):
+            return f"{trained} has {factor:.2g} times the usual values, as on another scale"
+        return ""
+
+    def _too_shallow(self, sample: Floats, seen: _Seen) -> str:
+        total = sample.sum()
+        if total >= _DEEP_ENOUGH or not are_counts(sample):
+            return ""
+        if seen.typical.counts and self.scale == "counts":
+            high = seen.levels >= max(np.quantile(seen.levels, 0.75), np.log2(1 / _LEAST_DEPTH))
+            depth = np.median(seen.values[high] / (2 ** seen.levels[high] - 1)) if high.any() else 1
+            return (
+                f"it has under {_LEAST_DEPTH:.0%} of the usual reads"
+                if depth < _LEAST_DEPTH
+                else ""
+            )
+        sparse = sample.size >= _WHOLE_TRANSCRIPTOME and np.mean(sample == 0) > 0.25
+        return f"it has only {total:,.0f} reads" if sparse and total < _FEWEST_READS else ""
+
+    def _unlike(self, sample: Floats, seen: _Seen) -> str:
+        # Ratios to a reference order the genes differently from intensities, so neither can be
+        # judged by the other.
+        if _centred(seen.values) != _centred(seen.levels) and not _centred_on_itself(sample):
+            return ""
+        chance = _CHANCE_ERRORS / np.sqrt(max(len(seen.values) - 3, 1))
+        limit = max(chance, _LEAST_ON_ONE_CHIP if self.same_chip else _LEAST_LIKENESS)
+        if seen.measures[LIKENESS] < np.minimum(limit, seen.typical.bounds[LIKENESS, 0]):
+            return "the order of its genes is unrelated to that of the training samples"
+        return ""
+
+
+def _other_base(seen: _Seen) -> float | None:
+    """The factor by which both the size and the contrast of a sample's logarithms have changed."""
+    if seen.within(STRETCH) or np.isnan(seen.measures[STRETCH]):
+        return None
+    contrast = seen.measures[STRETCH] - np.nan_to_num(seen.typical.bounds[STRETCH].mean())
+    size = np.log(np.linalg.norm(seen.values) / np.linalg.norm(seen.levels))
+    if _centred(seen.levels):
+        size = contrast
+    # Platforms differ too, so a small factor counts only if nothing else has changed.
+    least = _LEAST_FACTOR_ALONE if seen.within(LIKENESS) else _LEAST_FACTOR
+    changed = size * contrast > 0 and min(abs(size), abs(contrast)) > np.log(least)
+    return float(np.exp(size)) if changed else None
+
+
+def _standardised_by_gene(sample: Floats, seen: _Seen) -> str:
+    if not _centred(seen.values) or _centred(seen.levels) or _centred_on_itself(sample):
+        return ""
+    # On a signature alone, z-scores follow the pattern of a class as closely as real values do.
+    few = len(seen.values) < FEATURES_TO_JUDGE_A_SAMPLE
+    limit = np.fmin(_LEAST_IF_CENTRED, seen.typical.bounds[LIKENESS].mean())
+    if few or seen.measures[LIKENESS] < limit:
+        return "its values lie around 0, as z-scores or log ratios do and the training data did not"
+    return ""
+
+
+def _centred(values: Floats) -> bool:
+    return bool(np.mean(values < 0) >= 0.1 and np.mean(np.abs(values) > 3.5) <= 0.1)
+
+
+def _centred_on_itself(sample: Floats) -> bool:
+    """Subtracting a sample's own mean or median keeps the order of its genes."""
+    return bool(min(abs(sample.mean()), abs(np.median(sample))) < 1e-3 * sample.std())
+
+
+def are_counts(values: Floats) -> bool:
+    """Estimated counts are fractions only for genes that share reads."""
+    positive = values[values > 0]
+    return bool(positive.size and np.mean(positive % 1 == 0) > 0.25 and not (values < 0).any())
+
+
+def apparent_scale(values: Floats) -> Scale:
+    """For a model of the genes' order, whose scale matters only in judging a library's depth."""
+    if are_counts(some := values[:_MOST_SAMPLES]):
+        return "counts"
+    return "linear" if (some > LARGEST_TRANSFORMED).any() else "log2"
+
+
+def _totals_a_million(sample: Floats) -> bool:
+    return bool(abs(sample.sum() / 1e6 - 1) < 0.02) and not are_counts(sample)
+
+
+def _are_scaled_counts(sample: Floats) -> bool:
+    """Counts per million are multiples of one read's worth; TPM, divided by lengths, is not."""
+    values, times = np.unique(sample[sample > 0], return_counts=True)
+    steps = np.diff(values[times >= 3][:11])
+    if len(steps) < 10 or steps.max() > 2.1 * steps.min():
+        return False
+    return abs(math.remainder(np.log10(steps.mean()), 1)) > 0.01  # or rounding made the steps
+
+
+def as_logarithms(values: Floats, scale: Scale) -> Floats:
+    return values if scale == "log2" else np.sign(values) * np.log2(1 + np.abs(values))
+
+
+def spaced(rows: Indices, most: int) -> Indices:
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(np.intp)]
+
+
+def _ranks(values: Floats) -> Floats:
+    """Relative ranks within each sample, in which a missing value takes its gene's median."""
+    return relative_ranks(filled(values, _medians(values))) if values.size else values
+
+
+def _medians(values: Floats) -> Floats:
+    ranked = np.sort(values, axis=0)  # NaN sorts last; np.nanmedian takes ten times as long
+    known = (~np.isnan(values)).sum(axis=0, keepdims=True)
+    middle = np.take_along_axis(ranked, np.vstack([(known - 1) // 2, known // 2]), axis=0)
+    return np.nan_to_num(middle.mean(axis=0))
+
+
+def _unit(rows: Floats) -> Floats:
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
