@@ -52,7 +52,7 @@ def plain_errors():
 
 def guard_results():
     """Stop unless the results of the rules above are ours to write, and then claim them."""
-    names = {"dataset": list(MAIN.datasets), "model": [*MAIN.models, *PERMUTED]}
+    names = {"dataset": list(MAIN.datasets), "model": [*MAIN.known, *PERMUTED]}
     own_rules = list(workflow.rules)[EARLIER_RULES:]
     inputs = [
         Path(place(str(path)))
@@ -115,7 +115,7 @@ def spec_of(wildcards):
 
 
 def model_of(wildcards):
-    return analysis_of(wildcards).models[wildcards.model]
+    return analysis_of(wildcards).known[wildcards.model]
 
 
 def model_settings(wildcards):

@@ -37,7 +37,7 @@ class Fitting:
         return [model.format(**wildcards) for model in self.models]
 
     def specs(self, wildcards):
-        return [analysis_of(wildcards).models[name] for name in self.names(wildcards)]
+        return [analysis_of(wildcards).known[name] for name in self.names(wildcards)]
 
     def settings(self, wildcards):
         return [as_json(spec.settings()) for spec in self.specs(wildcards)]
@@ -83,7 +83,8 @@ VALIDATORS = [
         "cross_validate",
         "{model}",
         ONE_MODEL,
-        [name for name in SAVED if not any(name in crew for crew in CREWS.values())],
+        [name for name in SAVED if not any(name in crew for crew in CREWS.values())]
+        + MAIN.panels,
     ),
     (
         "cross_validate_sklearn",

@@ -44,6 +44,15 @@ properties:
   datasets:
     $ref: "#/$defs/datasets"
     default: [golub_train, bcr_abl]
+  panel_sizes:
+    type: [array, "null"]
+    minItems: 1
+    uniqueItems: true
+    description: List numbers of genes, each once.
+    items:
+      type: integer
+      minimum: 2
+    default: null
   permutation_test:
     type: object
     additionalProperties: false

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
+from invarix.dataset import Dataset
 from invarix.evaluation.metrics import Target, auc, majority_accuracy, rates
 from invarix.evaluation.noise import calls_at_equal_depth
 from invarix.evaluation.performance import Performance
@@ -99,6 +100,18 @@ class HeldOut:
             probabilities,
             cross_validated=True,
             decided=self.predicted,
+        )
+
+    def on_cohort(self, cohort: Dataset, calls: Sequence[Row]) -> Performance:
+        """Of this model's `calls` of another cohort, as a table of validation holds them."""
+        subjects = dict(zip(cohort.samples, cohort.groups or cohort.samples, strict=True))
+        columns = [f"score_{name}" for name in self.classes] if self.classes[2:] else ["score"]
+        scores = np.array([[float(call[column]) for column in columns] for call in calls])
+        return Performance(
+            np.array([self.classes.index(call["label"]) for call in calls]),
+            scores[None] if self.classes[2:] else scores.T,
+            [subjects[call["sample"]] for call in calls],
+            self.target,
         )
 
     def _probabilities(self, nested: Floats) -> Floats:

@@ -29,6 +29,7 @@ _CREWS = {
 # These solve all folds as one batch, so dividing them would repeat nearly all the work.
 _ONE_BATCH = re.compile(f"{_CREWS['l2']}|{_CREWS['monotone']}")
 _TREES_PER_JOB = 100
+_PANEL_SIZES = (5, 10, 20, 50)
 # Estimates decide how work is divided, and never a result.
 _JOB_SECONDS = 300  # long enough for the cost of submitting a job not to matter
 # Seconds per fold at 100 x 10,000, and the powers by which samples and features raise that.
@@ -111,6 +112,9 @@ class Analysis:
         specs = (replace(resolve(entry), gene_table=gene_table) for entry in datasets)
         self.datasets = by_folder(specs, "dataset")
         self.models = by_folder(map(ModelSpec.of, models), "model")
+        self.known = dict(self.models)  # with those that only `panels` asks for
+        sizes = sorted(config["panel_sizes"] or _PANEL_SIZES)
+        self.panels = [self._auto_of(int(size)) for size in sizes] + [self._auto_of(None)]
         self.seed: int = config["seed"]
         self.folds: int = config["cross_validation"]["folds"]
         self.repeats: int = config["cross_validation"]["repeats"]
@@ -119,6 +123,22 @@ class Analysis:
             self._require_others(spec, "validate_on", spec.validate_on)
             self._require_others(spec, "studies", spec.studies)
             self._require_separate_studies(spec)
+
+    def _auto_of(self, size: int | None) -> str:
+        """The name of `auto` with so many genes. If `models` has it too, it is fitted once."""
+        for name, spec in self.models.items():
+            is_plain = spec.id == "auto" and "pairs" not in spec.options
+            if is_plain and spec.options.get("max_genes") == size:
+                return name
+        name = f"panel-{size}" if size else "auto"
+        while name in map(str.casefold, self.known):
+            name += "_"
+        self.known[name] = ModelSpec("auto", name, {"max_genes": size} if size else {})
+        return name
+
+    @property
+    def featured(self) -> str:
+        return min(self.models, key=lambda name: self.models[name].precedence)
 
     def _require_others(self, spec: DatasetSpec, key: str, names: Iterable[str]) -> None:
         others = [other.name for other in self.datasets.values() if other is not spec]
@@ -201,10 +221,10 @@ class Analysis:
 
     def blocks(self, dataset: str, model: str) -> list[str]:
         """The repeats of each job, as `first-last` counted from 1."""
-        if _ONE_BATCH.fullmatch(self.models[model].id) or self.studies(dataset):
+        if _ONE_BATCH.fullmatch(self.known[model].id) or self.studies(dataset):
             return _runs(self.repeats, self.repeats)
         # A few round sizes only, so that a slightly different estimate divides the work alike.
-        fitting = _JOB_SECONDS / self.seconds(dataset, self.models[model], self.folds)
+        fitting = _JOB_SECONDS / self.seconds(dataset, self.known[model], self.folds)
         size = next((size for size in (100, 10, 5, 2) if size <= fitting), 1)
         return _runs(self.repeats, self._repeats_per_job or size)
 
@@ -219,7 +239,7 @@ class Analysis:
 
     def tree_files(self, dataset: str, model: str, block: str) -> list[str]:
         """A forest's runs of trees. None for other models, or where a forest is fitted whole."""
-        spec = self.models[model]
+        spec = self.known[model]
         is_whole = "pairs" in spec.options or self.datasets[dataset].operating_point
         trees = 0 if is_whole else parse_id(spec.id)[1].get("n_trees", 0)
         stem = f"{self.folder}/{dataset}/trees"

@@ -170,6 +170,11 @@ class ModelSpec:
         return cls(model_id, given.get("name", _default_name(model_id, options)), options)
 
     @property
+    def precedence(self) -> tuple[bool, bool]:
+        """The first model of least precedence is the recommended one. No result has a say."""
+        return self.id != "auto", self.id == "majority"
+
+    @property
     def has_model_file(self) -> bool:
         """A model file holds only numbers, which another library's estimator does not reduce to."""
         return self.id != "sklearn"

@@ -146,6 +146,7 @@ def hashes_of(*paths: Path) -> dict[str, str]:
 
 def _fields_named(spec: DatasetSpec) -> list[str]:
     named = [spec.label or "label", spec.group, spec.batch, spec.sample_id, *spec.where]
+    named += spec.covariates
     return [name for name in (*named, spec.subset and "subset") if name and name != AUTO]
 
 

@@ -1,0 +1,103 @@
+PANELS = f"{RESULTS}/{{dataset}}/panels.tsv"
+PANELS_ELSEWHERE = f"{RESULTS}/{{dataset}}/panels_validation.tsv"
+COVARIATES = f"{RESULTS}/{{dataset}}/covariates.tsv"
+SUBGROUPS = f"{RESULTS}/{{dataset}}/subgroups.tsv"
+
+
+def clinical_files(dataset):
+    """The pairs of tables that the config asks of this dataset."""
+    sized = [dataset] if SETTINGS["panel_sizes"] else []
+    described = [dataset] if MAIN.datasets[dataset].covariates else []
+    return {
+        "panels": expand([PANELS, PANELS_ELSEWHERE], dataset=sized),
+        "covariates": expand([COVARIATES, SUBGROUPS], dataset=described),
+    }
+
+
+def for_each_panel(pattern):
+    return expand(pattern, model=MAIN.panels, allow_missing=True)
+
+
+def panel_calls(wildcards):
+    return [
+        VALIDATED.format(dataset=wildcards.dataset, other=other, model=model)
+        for model in MAIN.panels
+        for other in MAIN.others(wildcards.dataset)
+    ]
+
+
+rule panels:
+    """Measure panels of a few genes, and save a model and a gene list for each size."""
+    input:
+        PREPARED,
+        expand([PANELS, PANELS_ELSEWHERE], dataset=list(MAIN.datasets)),
+        expand(
+            [HELD_OUT, MODEL_FILE, SIGNATURE],
+            dataset=list(MAIN.datasets),
+            model=MAIN.panels,
+        ),
+
+
+CLINICAL = [
+    rules.panels.input if SETTINGS["panel_sizes"] else [],
+    [clinical_files(dataset)["covariates"] for dataset in MAIN.datasets],
+]
+
+
+rule panel_tables:
+    input:
+        held_out=for_each_panel(HELD_OUT),
+        others=lambda w: expand(MAIN_DATASET, dataset=MAIN.others(w.dataset)),
+        validated=panel_calls,
+    output:
+        table=PANELS,
+        elsewhere=PANELS_ELSEWHERE,
+    log:
+        LOGS / "main/{dataset}/panels.log",
+    benchmark:
+        LOGS / "main/{dataset}/panels.benchmark.txt"
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(shape_of),
+    params:
+        job=JOB,
+        code=code_of("clinical.panels"),
+        order=lambda w: MAIN.others(w.dataset),
+    shell:
+        "{params.job} clinical.panels --log {log:q} --held-out {input.held_out:q}"
+        " --others {input.others:q} --validated {input.validated:q}"
+        " --table {output.table:q} --elsewhere {output.elsewhere:q}"
+
+
+rule compare_covariates:
+    input:
+        dataset=MAIN_DATASET,
+        held_out=HELD_OUT.replace("{model}", MAIN.featured),
+    output:
+        table=COVARIATES,
+        subgroups=SUBGROUPS,
+    log:
+        LOGS / "main/{dataset}/covariates.log",
+    benchmark:
+        LOGS / "main/{dataset}/covariates.benchmark.txt"
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(
+            shape_of,
+            seconds_for(
+                5 * MAIN.folds * MAIN.repeats, lambda w: MAIN.models[MAIN.featured]
+            ),
+        ),
+    params:
+        job=JOB,
+        code=code_of(
+            "clinical.covariates", lambda w: MAIN.models[MAIN.featured].modules
+        ),
+        fields=lambda w: spec_of(w).covariates,
+        seed=MAIN.seed,
+    shell:
+        "{params.job} clinical.covariates --log {log:q} --dataset {input.dataset:q}"
+        " --held-out {input.held_out:q} --fields {params.fields:q} --seed {params.seed:q}"
+        " --table {output.table:q} --subgroups {output.subgroups:q}"
