@@ -46,17 +46,19 @@ class RmaFit:
     notes: list[str]  # on arrays that were read in spite of damage
 
 
-def rma(cel_files: CelPaths, layout: str | Path | None = None) -> "pd.DataFrame":
+def rma(
+    cel_files: CelPaths, layout: str | Path | None = None, mirror: str | None = None
+) -> "pd.DataFrame":
     """Log2 expression as probe sets x arrays, with columns named as the files, in the order given.
 
     `cel_files` lists CEL files, or names a folder, tar or zip of them. `layout` is a CDF file or a
-    Bioconductor cdf package; without one, the chip's package is downloaded.
+    Bioconductor cdf package; without one, the chip's package is downloaded, from `mirror` if given.
     """
     import pandas as pd
 
     with open_cel_files(cel_files) as files:
         if layout is None:
-            layout = fetch_layout(first_readable(files).chip.name, cache_folder())
+            layout = fetch_layout(first_readable(files).chip.name, cache_folder(), mirror)
         fit = fit_rma(files, read_layout(layout))
     for note in fit.notes:
         logging.getLogger(__name__).warning(note)
