@@ -119,6 +119,34 @@ TABLES = {
             axis=1,
         ).assign(os_event=[0, 1] * 6, ldh=20.5, TumourMarker=1.5)
     ),
+    "ArrayExpress": two_rows(
+        ["Scan REF", *np.repeat(SAMPLES, 2)], CHPDetectionPvalue=P_VALUES, CHPSignal=VALUES
+    ),
+    "p-values by any name": text(interleaved(**{"{}": VALUES, "{}.DABG": P_VALUES})),
+    "Cuffdiff": text(interleaved(**{"{}_FPKM": VALUES, "{}_conf_lo": VALUES - 1})),
+    "Ballgown": text(
+        interleaved(**{"cov.{}": VALUES + 1, "FPKM.{}": VALUES})
+        .set_axis(range(1, 21))
+        .rename_axis("t_id")
+        .reset_index()
+    ),
+    "a second section": "[Samples]\n" + text(FLAT) + "[Controls]\n" + text(FLAT.assign(gene="x")),
+    "a repeated header": text(FLAT[:9]) + text(FLAT[9:]),
+    "headings": text(pd.concat([FLAT[:9], pd.DataFrame({"gene": ["Other genes"]}), FLAT[9:]])),
+    "summary rows": text(pd.concat([FLAT, FLAT[:3].assign(gene=["Mean", "SD", "POS_A(128)"])])),
+    "ids as formulas": FLAT.assign(gene=[f'="{gene}"' for gene in GENES]).to_csv(index=False),
+    "numbers about genes": text(
+        beside(
+            gene=GENES, Copies=2, biotype="coding", **{"Locus ID": SHUFFLED, "Min Count": 3}
+        ).assign(rowMeans=7.5, Definition="a protein", GI=SHUFFLED)
+    ),
+    "sections of attributes": "File Attributes\n"
+    + attributes([""] * 12, ("ID", SAMPLES), ("Lane ID", range(12)), ("FOV", [280] * 12)),
+    "long, as a table of R": LONG.set_axis(["Var1", "Var2", "Freq"], axis=1).to_csv(),
+    "long, with means": text(LONG.rename(columns={"value": "Cq"}).assign(**{"Cq Mean": 1.5})),
+    "a clinical block": VALUES.T.assign(Gleason=7.5, Ki67=20.5, PSA=4.5, Age=61.5)
+    .iloc[:, [20, 21, 22, 23, *range(20)]]
+    .to_csv(),
     "clinical rows": text(pd.concat([FLAT, FLAT[:2].assign(gene=["os_months", "Age at onset"])])),
 }
 
@@ -236,7 +264,7 @@ def test_efs_is_a_gene_unless_among_facts(load):
 @pytest.mark.parametrize(
     "genes",
     [
-        ["Actb", "Trp53", "Retnla", "Il6", "Cd4"],
+        ["Retnla", "Actb", "Trp53", "Il6", "Cd4"],
         ["CG1", "white", "mbl1", "dpp", "age-1"],
         ["brca1", "pten", "tp53"],
     ],
@@ -255,6 +283,9 @@ def test_genes_of_other_species_are_no_facts(load, genes):
         ("ctrl {} (b)", "ctrl.{}..b."),
         ("{:03}", "{}"),
         ("{}", "X{}"),
+        ("{}.0", "{}"),
+        ("S{}", "S{:03}"),
+        ("ZNF10{}", "ZNF10{}_L001"),
         ("S{}", "S{}_count"),
         ("S{}", "GSM10{0}_S{0}.CEL.gz"),
         ("S{}", "star/S{}Aligned.sortedByCoord.out.bam"),
@@ -266,9 +297,28 @@ def test_ids_match_where_only_one_reading_fits(load, in_sheet, in_table):
     ours, theirs = ([form.format(n) for n in range(1, 13)] for form in (in_sheet, in_table))
     sheet = pd.DataFrame({"no": range(21, 33), "name": ours, "label": LABELS})
     table = VALUES.set_axis(theirs, axis=1).iloc[:, ::-1]
-    for form in (table.to_csv(), table.T.to_csv()):
+    for form in (table.to_csv(), table.T.to_csv())[: 1 if "ZNF" in in_sheet else 2]:
         assert_whole(dataset := load(form, sheet), ours)
         assert f"'{theirs[0]}' to '{ours[0]}'" in " ".join(dataset.notes)
+
+
+def test_row_numbers_are_no_sample_ids(load):
+    sheet = pd.DataFrame(
+        {"no": range(1, 13), "name": [f"{n}-a" for n in range(12)], "label": LABELS}
+    )
+    table = VALUES.set_axis([f"X{n}.a" for n in range(12)], axis=1).reset_index()
+    assert_whole(load(table.to_csv(), sheet), list(sheet["name"]))
+    resorted = sheet.drop(columns="name").set_axis(range(12, 0, -1)).to_csv()
+    with pytest.raises(InputError, match="'row names', 'no' all match"):
+        load(VALUES.set_axis(range(1, 13), axis=1).to_csv(), resorted)
+
+
+def test_a_merged_cell_labels_all_its_rows(load, tmp_path):
+    SHEET.sort_values("label").set_index(["label", "sample"]).assign(age=1).to_excel(
+        tmp_path / "s.xlsx"
+    )
+    dataset = load(samples=str(tmp_path / "s.xlsx"))
+    assert dict(zip(dataset.samples, dataset.labels, strict=True)) == dict(SHEET.to_numpy())
 
 
 def test_ids_that_fit_in_two_ways_are_not_guessed(load):
@@ -291,6 +341,12 @@ SHEETS = {
         {"where": {"assay": "rna"}},
     ),
     "cBioPortal": ("#Sample Id\tLabel\n#Id\tKind\n#STRING\tSTRING\n#1\t1\n" + text(SHEET), {}),
+    "a column for each sample": (SHEET.assign(age=50).T.to_csv(header=False), {}),
+    "Illumina": ("[Data]\n" + text(SHEET) + "[Cloud]\n" + text(SHEET.assign(label="x")), {}),
+    "SDRF's brackets": (
+        text(SHEET.assign(b=LABELS), header=["id", "Characteristics [x]", "Factor Value[x]"]),
+        {"label": "x"},
+    ),
     "packed": (SHEET.assign(label=[f"{label}; sex: F" for label in LABELS]), {}),
     "packed under another name": (
         SHEET[["sample"]].assign(about=[f"age: {n}, label: {v}" for n, v in enumerate(LABELS)]),
@@ -313,7 +369,16 @@ def test_a_label_of_several_facts_is_refused(load):
 
 @pytest.mark.parametrize(
     "blank",
-    ["[Not Available]", "[Not Applicable]", "[Discrepancy]", "'--", "Not Reported", "missing"],
+    [
+        "[Not Available]",
+        "[Not Applicable]",
+        "[Discrepancy]",
+        "'--",
+        "Not Reported",
+        "missing",
+        "missing: not collected",
+        "#DIV/0!",
+    ],
 )
 def test_placeholders_are_left_out(load, blank):
     assert load(sheet=SHEET.assign(label=[blank] * 2 + LABELS[2:])).samples == SAMPLES[2:]

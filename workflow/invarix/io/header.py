@@ -1,8 +1,10 @@
 """Find an expression table's header, below any titles, or where its format puts it."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 from invarix.errors import InputError, listed
 from invarix.io.ids import plain
@@ -15,22 +17,31 @@ _UNIT = re.compile(r"(?i)[(\[].*[)\]]|(log\d*\W*)?([tc]pm|[fr]pkm|counts?|intens
 
 def find_layout(table: Table, known: Collection[str] = ()) -> Layout:
     """`known` ids, of samples or features, help to tell the header from titles above it."""
+    layout = _layout_of(table, known)
+    if not layout.body.rows:
+        raise InputError(f"{table.name}: has no values below its header. Check that it is whole.")
+    below = bisect(table.lines, layout.body.lines[-1])
+    if below < len(table.rows) and (title := table.cells(below)[0]).startswith("["):
+        return replace(layout, notes=[*layout.notes, f"left out all from '{title}' on."])
+    return layout
+
+
+def _layout_of(table: Table, known: Collection[str]) -> Layout:
     start = table.cells(0)[:2]
     if start[0] in ("#1.2", "#1.3") and len(table.rows) > 3:
         return _gct(table, start[0])
     if start == ["Description", "Accession"] and (layout := _res(table)):
         return layout
     row = 0 if start[0] == "Hybridization REF" else _header_row(table, known)
-    header, body = table.cells(row), table.below(row).without_remarks()
+    header, body = table.cells(row), table.body_below(row)
     if layout := _below_attributes(table, header, known):
         return layout
     if body.rows[1:] and (layout := _with_measures(header, body)):
         return layout
     skipped = [body.cells(i)[0] for i in range(_rows_of_text(body))]
     notes = [f"left out the rows of text {listed(skipped)}."] if skipped else []
-    body = body.below(len(skipped) - 1)
-    if not body.rows:
-        raise InputError(f"{table.name}: has no values below its header. Check that it is whole.")
+    if not (body := body.below(len(skipped) - 1)).rows:
+        return Layout(header, body)
     spread = range(0, len(body.rows), max(1, len(body.rows) // 5))
     width = Counter(len(body.cells(i)) for i in spread).most_common(1)[0][0]
     named = table.filled(row)
@@ -73,7 +84,8 @@ def _below_attributes(table: Table, header: list[str], known: Collection[str]) -
     top = table.take(range(min(PREAMBLE_ROWS, len(table.rows) - 1)))
     starts = list(zip(*map(top.column, text), strict=True))
     titling = (i for i, cells in enumerate(starts) if i and _titles_features(cells))
-    row = next((i for i in titling if not any(map(is_number, top.cells(i)))), 0)
+    titling = (i for i in titling if not any(map(is_number, top.cells(i))))
+    row = max(titling, key=lambda i: _filled(list(starts[i])), default=0)
     if not row or top.cells(row) == header:
         return None
     rows = [[*top.cells(i), *[""] * len(typical)][: len(typical)] for i in range(row + 1)]
@@ -90,7 +102,7 @@ def _below_attributes(table: Table, header: list[str], known: Collection[str]) -
     titles = zip(rows[row], rows[named], map(is_number, typical), strict=True)
     header = [(name or title) if numeric else (title or name) for title, name, numeric in titles]
     notes = [f"left out the rows above the header: {listed(skipped, 40)}."] if skipped else []
-    return Layout(header, table.below(row).without_remarks(), notes=notes)
+    return Layout(header, table.body_below(row), notes=notes)
 
 
 def _titles_features(cells: Collection[str]) -> bool:

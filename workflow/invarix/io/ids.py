@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 from pathlib import Path
 
 import numpy as np
@@ -12,34 +12,18 @@ import numpy as np
 from invarix.arrays import Floats
 from invarix.dataset import Dataset, take_rows
 from invarix.errors import InputError, listed
+from invarix.io.numbers import BLANK
 
 _COUNTER_SUMMARIES = (
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),  # STAR
     *("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"),  # HTSeq
 )
-_SUMMARY = re.compile(
+_SUMMARY = re.compile(r"(?i:(?:grand )?totals?|mean|average|median|std?\.? ?dev|sum):?|SD")
+_NO_GENES_ROW = re.compile(
     rf"(?:__)?(?:{'|'.join(_COUNTER_SUMMARIES)})|Assigned|Unassigned_\w+"  # featureCounts
-    r"|(?i:(?:grand )?totals?:?)|Sum"
+    rf"|(?:POS|NEG)_[A-H](?:\([\d.]+\))?|EWEIGHT|{_SUMMARY.pattern}"  # NanoString's spike-ins, PCL
 )
-NO_GENE = frozenset(
-    {
-        "",
-        "-",
-        "--",
-        "---",
-        ".",
-        "?",
-        "NA",
-        "N/A",
-        "#N/A",
-        "<NA>",
-        "NaN",
-        "nan",
-        "null",
-        "NULL",
-        "None",
-    }
-)
+NO_GENE = BLANK - {"na", "n/a"} | {"-", "--", "---", ".", "?"}
 _FILE_ENDING = re.compile(
     r"(?i)([._]?Aligned.*|\.(markdup\.)?sorted)?\.(bam|sam|cram|cel|rcc)(\.gz)?$"
 )
@@ -50,7 +34,6 @@ _DATE = re.compile(
     r"|(?:\d{4}-\d\d-\d\d|\d\d?([/.])\d\d?\1(?:\d\d|\d{4}))(?:[ T]0?0:00(?::00)?)?",
     re.IGNORECASE,
 )
-_SUMMARY_ROW = re.compile("(grand)?totals?|sum|mean|average|median|stdev")
 _MOST_WORDS = 20
 _Keys = Callable[[str], list[str]]
 _SERIAL_DATES = range(36526, 51136)  # a spreadsheet's numbers for the years 2000 to 2039
@@ -121,12 +104,12 @@ def _in_any_case(name: str) -> list[str]:
 
 
 def _as_programs_write(name: str) -> list[str]:
-    """R turns 1-a into X1.a, a spreadsheet 007 into 7, and an aligner S1 into bam/S1.bam."""
-    dotted = re.sub(r"[\W_]", ".", name.casefold())
+    """R turns 1-a into X1.a, a spreadsheet 007 into 7 or 7.0, and an aligner S1 into bam/S1.bam."""
+    dotted = re.sub(r"[\W_]", ".", re.sub(r"^(\d+)\.0$", r"\1", name).casefold())
     keys = [re.sub(r"^x(?=[\d.])", "", dotted), dotted]
     if stem := _FILE_ENDING.search(name) and _FILE_ENDING.sub("", Path(name).name):
         keys += _as_programs_write(stem)
-    return [key.lstrip("0") if key.isdecimal() else key for key in keys]
+    return [re.sub(r"(?<!\d)0+(?=\d)", "", key) for key in keys]
 
 
 def _as_words(name: str) -> list[str]:
@@ -161,7 +144,7 @@ def locate_samples(
                 f"{where}: {'a sample has no id' if present else 'no samples were found'}. "
                 "Give a header, a first column of ids, and numbers in the other cells."
             )
-        wanted = [name for name in present if not _SUMMARY_ROW.fullmatch(plain(name))] or present
+        wanted = [name for name in present if not is_summary(name)] or present
     spellings, counts = Spellings(present), Counter(present)
     found = spellings.match(wanted)
     if repeated := [name for name in found.values() if counts[name] > 1]:
@@ -188,8 +171,8 @@ def locate_samples(
     return [position[found[name]] for name in wanted if name in found], notes
 
 
-def is_total(name: str) -> bool:
-    return plain(name) in ("total", "totals", "grandtotal", "sum")
+def is_summary(name: str) -> bool:
+    return bool(_SUMMARY.fullmatch(name))
 
 
 def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = False) -> Dataset:
@@ -203,8 +186,13 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
     if unnamed := {mark: count for mark, count in marks.items() if count > mark.isalpha()}:
         note = f"{name}: left out {sum(unnamed.values()):,} features that have no id."
         matrix = _without(matrix, set(unnamed), note)
-    if found := list(filter(_SUMMARY.fullmatch, matrix.features)):
-        note = f"{name}: left out the summaries {listed(found)}, which are no genes."
+    found = list(filter(_NO_GENES_ROW.fullmatch, matrix.features))
+    void = (matrix.features[i] for i in np.flatnonzero(np.isnan(matrix.matrix[0])))
+    if headings := {feature for feature in void if " " in feature}:
+        filled = compress(matrix.features, ~np.isnan(matrix.matrix).all(axis=0))
+        found += sorted(headings.difference(filled))
+    if found:
+        note = f"{name}: left out {listed(found, 40)}: summaries, headings or controls, not genes."
         matrix = _without(matrix, set(found), note)
     if not matrix.features:
         raise InputError(f"{where}: has no features with an id. Put the ids in the first column.")

@@ -32,16 +32,20 @@ _ANNOTATION = re.compile(
     r"|(gene|probe)?(start|end|stop)(position)?|width|gc(content)?|gweight|"
     + "|".join(SYMBOL_COLUMNS + LENGTH_COLUMNS)
 )
+_ANNOTATION_WORD = re.compile(  # which counts only where the samples' names have numbers
+    r"(?i)(?<![a-z])(row|gene|log)?(ids?|chr\w*|start|end|length|size|gc|level|exons|copies|means?"
+    r"|medians?|vars?|sums?|sds?|cpm|avg|min|max|cv|st\w*dev|above|score|rank)(?![a-z])"
+)
 _EDGE = 10  # ids are looked for in so many leading columns
 
 # Words in a column's name, in any case and with any punctuation in place of the spaces.
 _EXPRESSION = (
     "(avg |average )?signal|value|intensity|((raw|read|expected|norm|normali[sz]ed) )?counts?"
-    "|reads|(log2? )?([fr]pkm|[tc]pm)|expr(ession)?|c[tq]( mean)?"
+    "|reads|(log2? )?([fr]pkm|[tc]pm)|expr(ession)?|npx|c[tq]( mean)?"
 )
 _STATISTIC = (
-    "detection( p( val(ue)?)?| score)?|(adj )?[pq] val(ue)?s?|p adj|fdr|log2? (fc|fold change)"
-    "|fold change|lfc se|base mean|ave expr|(bead |array )?std (dev|err)|(avg )?n beads|n arrays"
+    "detection( p( val(ue)?)?| score)?|(adj |detect )?[pq] val(ue)?s?|p adj|fdr|lfc se|base mean"
+    "|log2? fc|(log2? )?fold change|ave expr|(bead |array )?std (dev|err)|(avg )?n beads|n arrays"
     "|(min|max) signal|abs call|mean|median|average"
 )
 _SHORT_STATISTIC = (
@@ -60,6 +64,11 @@ _MEASURE = _affix(f"{_STATISTIC}|{_EXPRESSION}|{_SHORT_STATISTIC}")
 IS_EXPRESSION = re.compile(_EXPRESSION.replace(" ", "")).fullmatch
 _IS_STATISTIC = re.compile(_STATISTIC.replace(" ", "")).fullmatch
 _IS_SHORT_STATISTIC = re.compile(_SHORT_STATISTIC.replace(" ", "")).fullmatch
+_SAYS_EXPRESSION = re.compile(
+    "signal|value|intensity|count|expr|ratio|[fr]pkm|[tc]pm|^c[tq]"
+).search
+_SAYS_STATISTIC = re.compile("pval|detection|std?(dev|err)|error|beads|flag").search
+_PROBABILITY = re.compile(r"[01]|0?[.,]\d+|1[.,]0+|\d[\d.,]*[eE]-\d+")
 _FAILURE = re.compile("fail.*|err(or)?|invalid|nd|nodata|missing|excluded|qns|value|ref|div0")
 
 
@@ -156,7 +165,8 @@ class Layout:
         ids = self.body.column(column)
         if all(map(str.isdecimal, cells)):
             # Sorting shuffles row numbers, and filtering leaves gaps between them.
-            most = MAX_ROWS if _ROW_NUMBER_TITLE.fullmatch(title) else len(ids) * (title == "id")
+            vague = title == "id" or not names_ids(title)
+            most = MAX_ROWS if _ROW_NUMBER_TITLE.fullmatch(title) else len(ids) * vague
             if all(len(cell) < 10 and int(cell) <= most for cell in ids if cell.isdecimal()):
                 return _Ids.ROW_NUMBERS
         elif not self.holds_text(column) and not names_ids(title):
@@ -211,6 +221,7 @@ class Layout:
         filled = [i for i in filled if i not in self._statistics] or filled
         if id_column < _EDGE and filled and filled[-1] > id_column:  # before the ids: their numbers
             filled = [i for i in filled if i > id_column]
+        filled = self._around_numbered(filled)
         forms = {re.sub(r"\d+", "0", header[i]) for i in filled} - {header[i] for i in filled}
 
         def has_failed(column: int) -> bool:
@@ -224,6 +235,22 @@ class Layout:
         failed = [i for i in sorted(rest) if self._is_void(i) and has_failed(i)]
         named = [i for i in others if header[i] in wanted]
         return sorted({*filled, *failed, *named}), failed
+
+    def _around_numbered(self, columns: list[int]) -> list[int]:
+        """Among S1, S2 and so on, a name without a number must adjoin them, and be no fact's."""
+        numbered = [i for i in columns if re.search(r"\d", self.header[i])]
+        if len(numbered) < 2:
+            return columns
+        plausible = {i for i in columns if not _ANNOTATION_WORD.search(self.header[i])}
+        if 2 * len(numbered) < len(plausible):
+            return columns
+        plausible.update(i for i, name in enumerate(self.header) if not name)
+        first, last = numbered[0], numbered[-1]
+        while first - 1 in plausible:
+            first -= 1
+        while last + 1 in plausible:
+            last += 1
+        return [i for i in columns if first <= i <= last]
 
     def _is_void(self, column: int) -> bool:
         some = (row[column] for row in self._preview if column < len(row))
@@ -239,9 +266,20 @@ class Layout:
             beside = stems[stem] > 1 if stem else measure == self.header[column]
             short = _IS_SHORT_STATISTIC(plain(measure)) and beside and self.header[column] != "P"
             of_limma = self.header[column] in ("t", "B", "F", "LR") and column - 1 in found
-            if short or of_limma or _IS_STATISTIC(plain(measure)):
+            said = stem and _SAYS_STATISTIC(plain(measure))
+            if short or of_limma or said or _IS_STATISTIC(plain(measure)):
                 found.add(column)
-        return found
+        # Whatever their name, p-values are fractions of one that follow each sample's values.
+        small = [self._is_probability(column) for column in range(len(self.header))]
+        after = {i for i in range(2, len(small)) if small[i] and not small[i - 1]}
+        paired = len(after) > 1 and after == set(range(min(after), max(after) + 1, 2))
+        return found | after if paired and 3 * len(after) > len(small) - _EDGE else found
+
+    def _is_probability(self, column: int) -> bool:
+        cells = (row[column] for row in self._preview if column < len(row))
+        if not all(cell in MISSING or _PROBABILITY.fullmatch(cell) for cell in cells):
+            return False
+        return not all(map(str.isdecimal, self._some_cells(column)))
 
     @cached_property
     def _parts(self) -> list[tuple[str, str]]:
@@ -249,9 +287,18 @@ class Layout:
         if self.measures:
             return list(zip(self.header, self.measures, strict=False))
         found = ((name, _MEASURE.search(name)) for name in self.header)
-        return [
+        parts = [
             (n.replace(m[0], "", 1), m["end"] or m["start"]) if m else (n, "") for n, m in found
         ]
+        # Beside S1_FPKM, all that is named after S1 is a measure. But P1_CT may be a control.
+        stems = {stem for stem, name in parts if len(name) > 2 and IS_EXPRESSION(plain(name))}
+        for at, (name, measure) in enumerate(parts if stems else ()):
+            for gap in () if measure else re.finditer(r"[\W_]+", name):
+                sides = name[: gap.start()], name[gap.end() :]
+                parts[at] = next(
+                    (way for way in (sides, sides[::-1]) if way[0] in stems), parts[at]
+                )
+        return parts
 
     def sample_names(self, hints: Collection[str]) -> list[str]:
         """The header; without the measures if each sample has several, unless hints have them."""
@@ -262,6 +309,9 @@ class Layout:
         stems = {stem for stem, _ in parts}
         as_written = len(set(self.header).intersection(wanted)) > len(stems.intersection(wanted))
         several = len(parts) > len(stems) or len(self._statistics) >= len(stems) > 0
+        # `Min Count` and `Max Count` may stand beside samples that have no measure in their name.
+        bare = [stem for stem, measure in self._parts if not measure and re.search(r"\d", stem)]
+        several &= not bare or any(re.search(r"\d", stem) for stem in stems)
         return self.value_columns is None and not as_written and (several or bool(self.measures))
 
     def of_one_measure(self, measure: str | None, wanted: Collection[str] = ()) -> Self:
@@ -275,11 +325,11 @@ class Layout:
             return self
         asked = {plain(measure or ""), "scaledestimate" if measure == "tpm" else ""}
         chosen = [name for name in everything if plain(name) in asked]
-        if not chosen and self.measures and measure is None:
-            chosen = sorted(offered, key=lambda name: not IS_EXPRESSION(plain(name)))
-        elif not chosen and len(offered) == 1 and not self.measures:
-            chosen = offered
-        if not chosen:
+        if not chosen and not (measure and self.measures):
+            chosen = [name for name in offered if _SAYS_EXPRESSION(plain(name))] or offered
+            if self.measures and "count" in "".join(chosen[:1]):  # as in Firehose's tables
+                del chosen[1:]
+        if len(chosen) != 1:
             fault = (
                 f"has no measure '{measure}'" if measure else "gives no one measure of expression"
             )
@@ -300,5 +350,5 @@ class Layout:
 
 
 def names_ids(name: str) -> bool:
-    kinds = "gene|probe|probeset|feature|transcript|sample|patient|clone|target|reporter"
+    kinds = "gene|probe|probeset|feature|transcript|sample|patient|clone|target|reporter|assay"
     return bool(re.fullmatch(rf"({kinds})(id|name|symbol)?s?|id|idref|symbol", plain(name)))

@@ -2,17 +2,18 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
 
-from invarix.dataset import Dataset
+from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError, listed
 from invarix.io.compressed import read_start
 from invarix.io.geo import is_geo, read_geo
 from invarix.io.h5ad import HDF5_MAGIC, read_h5ad
 from invarix.io.header import find_layout
-from invarix.io.ids import locate_samples, plain, tidy_features
+from invarix.io.ids import Spellings, locate_samples, plain, tidy_features
 from invarix.io.layout import (
     IS_EXPRESSION,
     LENGTH_COLUMNS,
@@ -90,13 +91,23 @@ def _is_numeric(table: Table) -> bool:
     return 3 * sum(map(is_number, cells)) > 2 * len(cells)
 
 
-def names_in(opened: Table | Dataset, hints: Collection[str] = ()) -> list[str]:
-    """Every name in the header or in a column of ids: the samples are among them."""
+def names_in(opened: Table | Dataset, sheet: Columns) -> list[str]:
+    """The names among which the sheet's samples are: the header's, or also those of the rows."""
     if isinstance(opened, Dataset):
         return opened.samples
+    hints = max(map(set, sheet.values()), key=len)
     layout = find_layout(opened, hints)
-    down = (name for column in layout.id_candidates for name in layout.body.column(column))
-    return list(filter(None, [*layout.sample_names(hints), *down]))
+    across = Spellings(list(filter(None, layout.sample_names(hints))))
+    down = [name for column in layout.id_candidates for name in layout.body.column(column) if name]
+    # A sample may be called C3, like a gene; and an age may be a row's number or an Entrez id.
+    words = set(filterfalse(str.isdecimal, down))
+    exact = max(len(words.intersection(cells)) for cells in sheet.values())
+    enough = max(exact, min(len(hints), len(across.present)) // 2)
+    tall = len(layout.body.rows) >= len(across.present)
+    for cells in sheet.values() if enough < len(hints) else ():
+        if len(across.match({cell for cell in cells if tall or not cell.isdecimal()})) > enough:
+            return list(across.present)
+    return [*across.present, *down]
 
 
 def matrix_of(opened: Table | Dataset, path: str | Path, request: Request) -> Dataset:
@@ -235,7 +246,9 @@ def _crossing_column(layout: Layout, id_column: int, request: Request) -> int | 
     if request.samples and request.feature_id:
         return layout.column_called(request.feature_id, "feature_id")
     ids, claims = layout.body.column(id_column), {}
+    # Of several numeric columns each could be a gene, measured at a few times in each subject.
     one_value = any(IS_EXPRESSION(plain(name)) for name in layout.header)
+    least = 1 if one_value else len(layout.header) - len(layout.id_candidates)
     for column in set(layout.id_candidates) - {id_column}:
         title, cells = plain(layout.header[column]), layout.body.column(column)
         of_samples = bool(SAMPLE_TITLE.fullmatch(title))
@@ -243,7 +256,7 @@ def _crossing_column(layout: Layout, id_column: int, request: Request) -> int | 
         count = len(set(cells))
         # Most samples have most genes, which is not so for a gene's symbol or a sample's class.
         crosses = 2 * len(set(zip(ids, cells, strict=True))) > count * len(set(ids))
-        if crosses and (count > 1 or (titled and request.features)) and (titled or one_value):
+        if crosses and count > (least if not titled else 0 if request.features else 1):
             claims[column] = (titled, count, -column)
     return max(claims, key=claims.__getitem__, default=None)
 
@@ -253,7 +266,8 @@ def _pivoted(layout: Layout, sample_column: int, feature_column: int, request: R
     numeric, void = layout.sample_columns(feature_column, ())
     numeric = [i for i in numeric if i != sample_column and i not in void]
     asked = [i for i in numeric if plain(header[i]) == plain(request.measure or "")]
-    columns = asked or [i for i in numeric if IS_EXPRESSION(plain(header[i]))] or numeric
+    named = [i for i in numeric if IS_EXPRESSION(plain(header[i]))]
+    columns = asked or [i for i in named if "mean" not in plain(header[i])] or named or numeric
     if len(columns) != 1:
         raise InputError(
             f"{body.name}: is in long format, with a row for each sample and gene, but has no one "

@@ -19,10 +19,10 @@ from invarix.errors import InputError
 from invarix.io.table import TAB, StoredTable, Table, as_array
 
 _UNDETECTED = {"Undetermined", "UNDETERMINED", "undetermined", "Undet.", "No Ct", "No Cq"}  # qPCR
-_BLANK = frozenset(
+BLANK = frozenset(
     {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"}
 )
-MISSING = _BLANK | _UNDETECTED
+MISSING = BLANK | _UNDETECTED
 _CELLS_OF_EVIDENCE = 20_000  # that are examined for a decimal mark
 _CHUNK_BYTES = 2 << 20
 _RETURN = ord("\r")  # which Arrow takes for the end of a row
@@ -192,7 +192,7 @@ def _parse(rows: list[bytes], width: int, columns: Sequence[int], decimal: str) 
             csv.ConvertOptions(
                 include_columns=wanted,
                 column_types=dict.fromkeys(wanted, pa.float64()),
-                null_values=sorted(_BLANK),
+                null_values=sorted(BLANK),
                 decimal_point=decimal,
             ),
         )

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import product
+from itertools import product, zip_longest
 from pathlib import Path
 
 from invarix.errors import InputError, listed
@@ -32,7 +32,19 @@ def read_sample_sheet(
         header = table.cells(_header_row(table, names))
         return bool(names.intersection(map(plain, header))) if names else len(header) > 1
 
-    return sheet_of(read_table(path, worksheet, suits, "samples_worksheet"), expected)
+    table = read_table(path, worksheet, suits, "samples_worksheet", fill_merged=True)
+    return sheet_of(_upright(table, names), expected)
+
+
+def _upright(table: Table, expected: set[str]) -> Table:
+    """Turn a sheet that has a column for each sample: its row of classes repeats itself."""
+    named = [row for row, name in enumerate(table.column(0)) if row and plain(name) in expected]
+    values = [cell for cell in table.cells(named[0])[1:] if cell] if named else []
+    if not values or 2 * len(set(values)) > len(values):
+        return table
+    turned = zip_longest(*map(table.cells, range(len(table.rows))), fillvalue="")
+    rows = ["\t".join(cells).encode() for cells in turned if any(cells)]
+    return Table(table.file, rows, [table.lines[0]] * len(rows), worksheet=table.worksheet)
 
 
 def is_cls(path: str | Path) -> bool:
@@ -42,7 +54,7 @@ def is_cls(path: str | Path) -> bool:
 def sheet_of(table: Table, expected: Collection[str] = ()) -> dict[str, list[str]]:
     start = _header_row(table, {plain(name) for name in expected})
     header, named = table.cells(start), table.filled(start)
-    body = table.below(start).without_remarks()
+    body = table.body_below(start)
     if not (rows := [body.cells(row) for row in range(len(body.rows))]):
         raise InputError(f"{table.name}: has no samples below its header. Add a row for each.")
     longer = [row for row in range(len(rows)) if body.filled(row) > named]

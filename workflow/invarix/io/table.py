@@ -24,7 +24,9 @@ MAX_CELLS = 500_000_000
 PREAMBLE_ROWS = 200  # how far down the header may be
 TAB = b"\t"
 _SEPARATORS = (TAB, b";", b",", b"|")  # in order of preference
-_COMMENT = ord("#")
+_COMMENT, _BRACKET = b"#["
+_FOOTNOTE = re.compile(rb"\s*(![^\t]*|[^\t]*\w \w[^\t]*)\s*")
+_VALUE = re.compile(rb"\t *-?[\d.,]+ *(\t|$)")
 _LINES_IN_A_CELL = 50
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 _BREAKS = str.maketrans("\t\r\n", "   ")
@@ -69,14 +71,16 @@ class Table:
     def below(self, row: int) -> Self:
         return replace(self, rows=self.rows[row + 1 :], lines=self.lines[row + 1 :])
 
-    def without_remarks(self) -> Self:
-        """Drop comment lines, and the notes that people write below a table."""
-        end = len(self.rows)
-        while end and re.fullmatch(rb"\s*(![^\t]*|[^\t]*\w \w[^\t]*)\s*", self.rows[end - 1]):
+    def body_below(self, header: int) -> Self:
+        """Without comments, repeats of the header, footnotes, and a next `[section]`'s table."""
+        rows, titles = self.rows, self.rows[header]
+        marked = (i for i in range(header + 2, len(rows) - 1) if rows[i][0] == _BRACKET)
+        sections = (i for i in marked if self.filled(i) == 1 and not _VALUE.search(rows[i + 1]))
+        end = next(sections, len(rows))
+        while end > header + 1 and _FOOTNOTE.fullmatch(rows[end - 1]):
             end -= 1
-        rows = enumerate(self.rows[:end])
-        kept = [i for i, row in rows if row[0] != _COMMENT or self.filled(i) > 1]
-        return self if len(kept) == len(self.rows) else self.take(kept)
+        kept = (i for i in range(header + 1, end) if rows[i][0] != _COMMENT or self.filled(i) > 1)
+        return self.take([i for i in kept if rows[i] != titles])
 
 
 @dataclass(frozen=True)
@@ -98,8 +102,8 @@ class StoredTable(Table):
             self._columns[column] = [_as_shown(self.stored[column][at]) for at in self.rows]
         return self._columns[column]
 
-    def without_remarks(self) -> Self:
-        return self
+    def body_below(self, header: int) -> Self:
+        return self.below(header)
 
 
 def read_table(
@@ -107,11 +111,12 @@ def read_table(
     worksheet: str | None = None,
     suits: Callable[[Table], bool] = lambda table: True,
     key: str = "worksheet",
+    fill_merged: bool = False,
 ) -> Table:
     """The file's table. Of a workbook: `worksheet` (config key `key`), or the one that `suits`."""
     content = read_firehose(path) if is_firehose(path) else read_bytes(path)
     if content.startswith((ZIP_MAGIC, _XLS_MAGIC)):
-        tables = _worksheets(path, content, worksheet, key)
+        tables = _worksheets(path, content, worksheet, key, fill_merged)
     elif content.startswith(b"PAR1"):
         tables = [_parquet(path, content)]
     else:
@@ -201,6 +206,8 @@ def _unquoted(row: bytes, separator: bytes) -> bytes:
         cells = next(csv.reader([tight], delimiter=mark, skipinitialspace=True, strict=True))
     except csv.Error:  # a stray quote is plain text
         cells = [re.sub(r'^"(.*)"$', r"\1", cell) for cell in text.split(mark)]
+    if '="' in text:  # which keeps a spreadsheet from turning SEPT2 into a date
+        cells = [re.sub(r'^="(.*)"$', r"\1", cell) for cell in cells]
     start = "\t".join([cell.replace("\t", " ") for cell in cells]).encode()
     return start + row[end:].replace(TAB, b" " if mark != "\t" else TAB).replace(separator, TAB)
 
@@ -217,7 +224,9 @@ def _whole_row(lines: list[bytes], first: int, separator: bytes) -> bytes:
     return line
 
 
-def _worksheets(path: str | Path, content: bytes, wanted: str | None, key: str) -> list[Table]:
+def _worksheets(
+    path: str | Path, content: bytes, wanted: str | None, key: str, fill_merged: bool
+) -> list[Table]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -231,8 +240,11 @@ def _worksheets(path: str | Path, content: bytes, wanted: str | None, key: str) 
             )
         tables = []
         for name in workbook.sheet_names if wanted is None else [wanted]:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=fill_merged)
             grid = sheet.to_python(skip_empty_area=False)
+            for (top, left), (bottom, _) in (sheet.merged_cell_ranges or ()) if fill_merged else ():
+                for row in grid[top + 1 : bottom + 1]:  # a class, written once beside its samples
+                    row[left : left + 1] = grid[top][left : left + 1]
             rows = ["\t".join(map(_as_shown, row)).encode() for row in grid]
             table = Table(str(path), rows, range(1, len(rows) + 1), True, name)
             tables.append(table.take([i for i, row in enumerate(rows) if row.strip()]))

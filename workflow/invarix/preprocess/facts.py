@@ -4,6 +4,7 @@ useless classifier.
 
 import re
 import string
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -102,20 +103,25 @@ def _at_the_edges(names: Sequence[str], facts: set[str]) -> set[str]:
     """Clinical columns come in a block, before or after the genes."""
     if not any(name in facts or _WORDY.fullmatch(name) for name in (names[0], names[-1])):
         return set()
+    genes = dict(zip(names, human_genes().genes_of(list(map(str.upper, names))), strict=True))
     wordy = [name for name in filter(_WORDY.fullmatch, names) if name not in facts]
-    genes = dict(zip(wordy, human_genes().genes_of(list(map(str.upper, wordy))), strict=True))
     if "EFS" in genes and any(
         name in facts for name in names[max(0, names.index("EFS") - 1) :][:3]
     ):
         facts = facts | {"EFS"}  # event-free survival, which is also a gene's symbol
-    doubtful = facts | {name for name in wordy if genes[name] != name.upper()}
+    forms = {name: re.sub(r"\d+", "0", name) for name in names if genes[name] != name.upper()}
+    uses = Counter(forms.values())
+    doubtful = facts | {name for name, form in forms.items() if uses[form] == 1}
     blocks = [list(takewhile(doubtful.__contains__, side)) for side in (names, reversed(names))]
     if len(blocks[0]) == len(names):
         return facts
     foreign = 5 * len({n for n in wordy if not genes[n]}.difference(*blocks)) > len(wordy)
+    foreign |= 2 * sum(name[:2].istitle() and name[1:].islower() for name in names) > len(names)
     for block in blocks:
         # An old symbol, or another species' gene, is a fact only if a sure one lies further in.
-        while block and block[-1] not in facts and (foreign or genes[block[-1]]):
+        while block and (last := block[-1]) not in facts:
+            if not (foreign or genes[last]) and _WORDY.fullmatch(last):
+                break
             block.pop()
     return facts.union(*blocks)
 

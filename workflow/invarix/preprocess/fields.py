@@ -10,14 +10,21 @@ from invarix.errors import InputError, nearest
 from invarix.io.ids import plain
 
 _BLANK = re.compile(
-    r"|n/?a|n\.a\.?|#n/a|#(value|ref|null)!|<na>|nan|\?+|\.|'-+|---+|missing(value|data)?|nodata|pending|tbd"
+    r"|n/?a|n\.a\.?|#n/a|#[a-z/0]+[!?]|<na>|nan|\?+|\.|'-+|---+|pending|tbd|restrictedaccess"
+    r"|missing(value|data|:.*)?|no(data|info(rmation)?)|unavailable"
     r"|not[_.]?(available|reported|evaluated|specified|collected|provided|recorded|determined"
-    r"|assessed|tested|done|known|given|stated|allowedtocollect)"
-    r"|\[(not\w+|unknown|discrepancy|pending|completed|redacted)\]"
+    r"|assessed|tested|done|known|given|stated|allowedtocollect)(\(.*\))?"
+    r"|\[(n/?a|not\w+|unknown|discrepancy|pending|completed|redacted)\]"
 )
 # A genotype, a treatment, a healthy control's stage, or no value.
-_DOUBTFUL = re.compile(r"--?|null|none|unknown|unk|undetermined|not_?applicable|n[./]d\.?|-9+|999+")
-_GEO_AFFIXES = re.compile(r"^!?Sample_(?=[a-z])|^characteristics_ch1\.\d+\.|[_:.]ch1$")
+_DOUBTFUL = re.compile(
+    r"--?|[\u2013\u2014]|null|none|unknown|unk|un(determined|specified)|not_?applicable|n[./]d\.?"
+    r"|-9+|999+"
+)
+_AFFIXES = re.compile(
+    r"^!?Sample_(?=[a-z])|^characteristics_ch1\.\d+\.|[_:.]ch1$"
+    r"|^(?i:characteristics|factor.?value|comment) *[\[.]"
+)
 
 
 def fold(text: str) -> str:
@@ -48,16 +55,16 @@ def column(fields: Columns, name: str, setting: str, place: str) -> list[str]:
     """The field that a setting names."""
     if name in fields:
         return fields[name]
-    for loosely in (fold, _bare_name):
+    for loosely in (fold, plain, _bare_name):
         alike = [field for field in fields if loosely(field) == loosely(name)]
-        if len(alike) == 1:
+        if alike and all(fields[field] == fields[alike[0]] for field in alike):
             return fields[alike[0]]
     raise InputError(f"{place} has no field '{name}' for `{setting}:`. {nearest(name, fields)}")
 
 
 def _bare_name(name: str) -> str:
-    """Without punctuation, and what GEO's files, GEOquery and GEOparse put around a field."""
-    return plain(_GEO_AFFIXES.sub("", name))
+    """Without punctuation, and what GEO, its clients and SDRF files put around a field."""
+    return plain(_AFFIXES.sub("", name))
 
 
 def tally(values: Iterable[str], limit: int = 8) -> str:

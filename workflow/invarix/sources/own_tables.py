@@ -10,7 +10,7 @@ from invarix.dataset import Columns, Dataset, take_rows
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.header import find_layout
-from invarix.io.ids import Spellings, is_total, plain
+from invarix.io.ids import Spellings, is_summary, plain
 from invarix.io.matrix import Request, matrix_of, names_in, open_expression
 from invarix.io.rnaseq import NORMALISED_MEASURES, find_quantifications, read_found
 from invarix.io.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
@@ -48,8 +48,7 @@ def _load_table(path: Path, sheet_path: Path, spec: DatasetSpec) -> Dataset:
         cohort = _by_position(matrix_of(opened, path, request), sheet_path, spec)
     elif sheet_path != path or _has_own_worksheet(opened, spec):
         sheet = _read_sheet(sheet_path, spec)
-        hints = max(sheet.values(), key=lambda cells: len(set(cells)))
-        cohort = _joined(sheet, sheet_path, names_in(opened, set(hints)), read, spec)
+        cohort = _joined(sheet, sheet_path, names_in(opened, sheet), read, spec)
     elif isinstance(opened, Dataset):
         own = opened.sample_table
         cohort = _joined(own, path, opened.samples, read, replace(spec, sample_id="sample"))
@@ -194,7 +193,11 @@ def _fields_within(table: Table, spec: DatasetSpec) -> tuple[Columns, str]:
 def _with_ids(sheet: Columns, path: str | Path, data: Spellings, spec: DatasetSpec) -> Columns:
     """The sheet with a row for each sample, and its ids as "sample"."""
     name = _id_column(sheet, path, data, spec.sample_id)
-    if is_total(next(iter(sheet.values()))[-1]) and sheet[name][-1] not in data.present:
+    while (
+        len(sheet[name]) > 1
+        and is_summary(next(iter(sheet.values()))[-1])
+        and sheet[name][-1] not in data.present
+    ):
         sheet = {field: cells[:-1] for field, cells in sheet.items()}
     ids = sheet[name]
     if "" in ids:
@@ -252,6 +255,8 @@ def _id_column(sheet: Columns, path: str | Path, data: Spellings, named: str | N
             f"{path}: has no column '{named}'. Set `sample_id` to one of {listed(list(sheet), 20)}."
         )
     by_name = [name for title in _ID_NAMES for name in sheet if plain(name) == title]
+    if all(map(str.isdecimal, sheet.get(ROW_NAMES, ""))):  # perhaps R's row numbers
+        by_name = [name for name in by_name if name != ROW_NAMES]
     exact = {name: len(data.present.keys() & cells) for name, cells in sheet.items()}
     if by_name and plain(by_name[0]) == "sample" and exact[by_name[0]]:
         return by_name[0]
