@@ -27,7 +27,8 @@ from invarix.evaluation.noise import StressTest
 from invarix.evaluation.permutation import permutation_test
 from invarix.evaluation.splits import make_splits
 from invarix.models.learner import Task
-from invarix.models.model_file import write_model
+from invarix.models.model_file import save_model
+from invarix.models.portable import PortableModel
 from invarix.models.registry import build_classifier
 from invarix.preprocess.normalise import Preprocessing
 
@@ -62,9 +63,8 @@ def _prediction(task: Task) -> Iterator[Row]:
         model, table, out = (Path(folder, name) for name in ("model.json", "new.csv", "out.tsv"))
         for name, count in (("svm-l1-affine", 1), ("svm-l2-affine", 1), ("svm-l1-affine", 1000)):
             (predictor,) = fit_folds(build_classifier({"model": name}), task, [everyone])
-            write_model(
-                model, dataset, {"model": name}, predictor, predictor.scores(task.X), everyone
-            )
+            scores = predictor.scores(task.X)
+            save_model(model, PortableModel.build(dataset, name, predictor, scores, everyone))
             new = pd.DataFrame(task.X[np.arange(count) % samples].T, features).add_prefix("new")
             new.to_csv(table, index_label="gene")
             seconds, peak = _fastest([PROGRAMS / "invarix", "predict", model, table, "-o", out])

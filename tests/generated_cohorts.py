@@ -6,8 +6,8 @@ import pandas as pd
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds, held_out_scores, task_of
 from invarix.evaluation.splits import make_splits
-from invarix.models.model_file import write_model
-from invarix.models.portable import preprocessing_for
+from invarix.models import model_file
+from invarix.models.portable import PortableModel, preprocessing_for
 from invarix.models.registry import build_classifier
 
 
@@ -38,7 +38,8 @@ def save_model(path, dataset, model):
     splits = make_splits(task.codes, None, 2, 1, 0)
     scores = np.concatenate(held_out_scores(classifier, task, splits))
     (predictor,) = fit_folds(classifier, task, [np.arange(len(task.X))])
-    write_model(path, dataset, model, predictor, scores, np.concatenate([t for _, t in splits]))
+    rows = np.concatenate([test for _, test in splits])
+    model_file.save_model(path, PortableModel.build(dataset, model, predictor, scores, rows))
     return predictor.scores(task.X)
 
 

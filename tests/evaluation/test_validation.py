@@ -5,21 +5,54 @@ import pandas as pd
 import pytest
 
 from affy_files import intensities, text_cdf, text_cel
-from generated_cohorts import cohort
+from generated_cohorts import cohort, save_model, table_of
 from invarix import InvariantSVC, rma
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.metrics import Target
-from invarix.evaluation.transfer import align, validate
+from invarix.evaluation.splits import assign_folds
+from invarix.evaluation.transfer import Trial, align, refitted
 from invarix.jobs import validate as stages
+from invarix.models.model_file import read_model
+from invarix.models.predict import predict_files
+from invarix.models.registry import ModelSpec
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
+from invarix.store import write_store
+from invarix.tsv import read_tsv
 
 MODEL = {"model": "svm-l2-shift"}
 
 
+def trial(train, test, model=MODEL):
+    train, test, _ = align(train, test)
+    folds = assign_folds(train.codes, None, 3, 1, 0)
+    return Trial.of(refitted(train, test, ModelSpec.of(model), folds, 0), test)
+
+
 def scores(train, test, model=MODEL):
-    return validate(*align(train, test)[:2], model, 0).scores
+    return trial(train, test, model).prediction.scores
+
+
+def validated(folder, train, test, model, data):
+    """The stages' row and samples, once `invarix predict` has confirmed their scores on `data`."""
+    train.save(folder / "a.npz"), test.save(folder / "b.npz")
+    save_model(folder / "own.json", train, model)
+    write_store(folder / "folds.npz", {}, {"folds": assign_folds(train.codes, None, 3, 1, 0)})
+    aligned = [folder / f"{name}.npz" for name in ("train", "test", "whole")]
+    stages.align(folder / "a.npz", folder / "b.npz", [data], [], *aligned)
+    stages.validate(
+        *aligned,
+        *(folder / "folds.npz", [folder / "own.json"], ModelSpec.of(model), 0, folder),
+        *(folder / "calls.tsv", folder / "row.tsv", [folder / "refit.json", folder / "local.json"]),
+    )
+    (row,), calls = read_tsv(folder / "row.tsv"), pd.read_csv(folder / "calls.tsv", sep="\t")
+    for prefix in ("", "adapted_")[: 1 + bool(row["adapted_on"])]:
+        predict_files(folder / row[f"{prefix}model_file"], [data], folder / "again.tsv")
+        again = pd.read_csv(folder / "again.tsv", sep="\t", index_col="sample").score
+        tested = calls.set_index("sample")[f"{prefix}score"].dropna()
+        np.testing.assert_allclose(again[tested.index], tested, 1e-9, 1e-9)
+    return row, calls
 
 
 def with_fields(data, **fields):
@@ -81,7 +114,7 @@ def test_cohorts_that_share_only_a_few_controls_are_refused(pair):
 def test_class_names_must_correspond_but_for_case_and_spaces(pair):
     train, test = pair
     shouted = with_fields(test, label=["class0", " CLASS 1"] * 12)  # which sort the other way
-    assert (validate(*align(train, shouted)[:2], MODEL, 0).codes == test.codes).all()
+    assert align(train, shouted)[1].labels == test.labels
     with pytest.raises(InputError, match="no class 'tumor'"):
         align(train, with_fields(test, label=["class 0", "tumor"] * 12))
 
@@ -148,7 +181,7 @@ def test_test_arrays_are_summarised_alone(tmp_path, monkeypatch, trained_on):
         return folder
 
     def aligned(folder):
-        outputs = folder / "train.bin", folder / "test.bin"
+        outputs = folder / "train.bin", folder / "test.bin", folder / "whole.bin"
         stages.align(train / "dataset.bin", folder / "dataset.bin", [folder], [], *outputs)
         return Dataset.load(outputs[1]).matrix
 
@@ -158,6 +191,10 @@ def test_test_arrays_are_summarised_alone(tmp_path, monkeypatch, trained_on):
     assert (
         aligned(prepared("b", [6, 7, 8, 9]))[0] == aligned(prepared("c", [6, 10, 11, 12]))[0]
     ).all()
+    cohorts = (Dataset.load(tmp_path / name / "dataset.bin") for name in "ab")
+    (tmp_path / "b/sheet.csv").unlink()
+    row, _ = validated(tmp_path, *cohorts, "svm-l2-affine", tmp_path / "b")
+    assert row["model_file"] == {"arrays": "own.json", "table": "refit.json"}[trained_on]
     if trained_on == "table":
         alone = rma([tmp_path / "b/b1.CEL"], layout).loc[
             Dataset.load(train / "dataset.bin").features
@@ -174,9 +211,9 @@ def test_an_invariant_svm_goes_from_singh_to_welsh_and_a_standard_one_does_not(s
         files = {"expression": f"{folder}/expression.tsv.gz", "samples": f"{folder}/samples.tsv"}
         return load_dataset(DatasetSpec(name, label="label", scale="linear", **files))
 
-    train, test, _ = align(load("singh"), load("welsh"))
+    train, test = load("singh"), load("welsh")
     standard, invariant = (
-        validate(train, test, {"model": model}, 0).rates_with_intervals(None, Target.of(train))
+        trial(train, test, {"model": model}).rates(Target.of(train))
         for model in ("svm-l2-none", "svm-l1-affine")
     )
     assert standard["balanced_accuracy"] == 0.5
@@ -190,3 +227,57 @@ def test_ids_in_another_letter_case_are_shared(pair):
         test, feature_table={"feature": [*map(str.upper, test.features[:9]), *test.features[9:]]}
     )
     np.testing.assert_array_equal(scores(train, mixed), scores(train, test))
+
+
+def as_probes(data, name="p{}".format):
+    """Two probes a gene, whose symbols stand in another table than the values."""
+    ids = list(map(name, range(2 * len(data.features))))
+    table = {"feature": ids, "symbol": data.features * 2}
+    return replace(data, matrix=np.c_[data.matrix - 1, data.matrix], feature_table=table)
+
+
+def as_counts(data):
+    counts = np.round(2**data.matrix)
+    return replace(data, matrix=counts, scale="counts", normalise="cpm", transform="log2")
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "tested"),
+    [
+        ("svm-l2-shift", lambda data: data, "own"),
+        ("svm-l2-shift", lambda data: data.take_features(range(1, 200)), "refit"),
+        ("auto", lambda data: data.take_features(range(1, 200)), "own"),
+        ("auto", lambda data: data.take_features(range(7, 200, 2)), "refit"),
+        ("auto", as_counts, "own"),
+        ("svm-l1-affine", as_counts, "refit"),
+        ("auto", as_probes, "refit"),
+        ("svm-l2-monotone", lambda data: as_probes(data, str), "refit"),
+    ],
+)
+def test_each_figure_belongs_to_a_file_that_predict_takes(tmp_path, pair, model, change, tested):
+    train, test = pair[0], change(pair[1])
+    table_of(test).to_csv(tmp_path / "b.csv")
+    row, calls = validated(tmp_path, train, test, model, tmp_path / "b.csv")
+    assert row["model_file"] == f"{tested}.json"
+    assert float(row["accuracy"]) == pytest.approx((calls.predicted == calls.label).mean())
+
+
+def test_adapting_mends_a_laboratory_s_bias_without_its_labels(tmp_path):
+    train, test = cohort("a", 0, 60, 200), cohort("b", 1, 60, 200)
+    gap = train.matrix[1::2].mean(axis=0) - train.matrix[::2].mean(axis=0)
+    test.matrix[:] += 0.6 * gap
+    table_of(test).to_csv(tmp_path / "b.csv")
+    row, _ = validated(tmp_path, train, test, "svm-l2-shift", tmp_path / "b.csv")
+    assert (row["adapted_on"], row["adapted_samples"]) == ("60 unlabelled samples", "60")
+    assert float(row["balanced_accuracy"]) < 0.7 and float(row["adapted_balanced_accuracy"]) > 0.95
+
+
+def test_no_subject_whose_label_adapted_the_model_is_tested(tmp_path, pair):
+    train, test = pair[0], pair[1].take_samples(range(0, 24, 2))
+    test = with_fields(test, group=[f"P{number // 2}" for number in range(12)])
+    table_of(test).to_csv(tmp_path / "b.csv")
+    row, calls = validated(tmp_path, train, test, "svm-l2-shift", tmp_path / "b.csv")
+    assert row["adapted_on"] == "3 labelled samples"
+    assert read_model(tmp_path / "local.json").provenance["adapted"][0]["labelled"] == 3
+    spared = calls.adapted_score.isna().groupby(test.groups).sum()
+    assert set(spared) == {0, 2} and 4 <= spared.sum() == 12 - int(row["adapted_samples"])

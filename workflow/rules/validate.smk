@@ -1,6 +1,10 @@
 VALIDATION = f"{RESULTS}/validation.tsv"
 DATASET_VALIDATION = f"{RESULTS}/{{dataset}}/validation.tsv"
 VALIDATED = f"{RESULTS}/{{dataset}}/validation/{{other}}/{{model}}.tsv"
+TESTED_MODELS = [
+    f"{RESULTS}/{{dataset}}/validation/{{other}}/{folder}/{{model}}.json"
+    for folder in ("models", "adapted")
+]
 ALIGNED = f"{MAIN.folder}/{{dataset}}/validation/{{other}}"
 VALIDATION_ROW = f"{ALIGNED}/{{model}}.tsv"
 
@@ -38,6 +42,7 @@ rule align_cohorts:
     output:
         train=f"{ALIGNED}/train.npz",
         test=f"{ALIGNED}/test.npz",
+        whole_test=f"{ALIGNED}/whole_test.npz",
     log:
         LOGS / "main/{dataset}/align/{other}.log",
     benchmark:
@@ -53,15 +58,20 @@ rule align_cohorts:
         "{params.job} validate.align --log {log:q} --train {input.train:q}"
         " --test {input.test:q} --cel {input.cel:q} --manifests {input.manifests:q}"
         " --aligned-train {output.train:q} --aligned-test {output.test:q}"
+        " --whole-test {output.whole_test:q}"
 
 
 rule validate_model:
     input:
         train=f"{ALIGNED}/train.npz",
         test=f"{ALIGNED}/test.npz",
+        whole_test=f"{ALIGNED}/whole_test.npz",
+        splits=MAIN_SPLITS,
+        own_file=lambda w: [MODEL_FILE] if model_of(w).has_model_file else [],
     output:
         predictions=VALIDATED,
         row=VALIDATION_ROW,
+        model_files=TESTED_MODELS,
     log:
         LOGS / "main/{dataset}/validate/{other}/{model}.log",
     benchmark:
@@ -75,10 +85,27 @@ rule validate_model:
         code=code_of("validate.validate", model_modules),
         model=model_settings,
         seed=MAIN.seed,
+        results=untracked(WORKSPACE.results),
     shell:
         "{params.job} validate.validate --log {log:q} --train {input.train:q}"
-        " --test {input.test:q} --model {params.model:q} --seed {params.seed:q}"
+        " --test {input.test:q} --whole-test {input.whole_test:q}"
+        " --splits {input.splits:q} --own-file {input.own_file:q}"
+        " --model {params.model:q} --seed {params.seed:q} --results {params.results}"
         " --predictions {output.predictions:q} --row {output.row:q}"
+        " --model-files {output.model_files:q}"
+
+
+use rule validate_model as validate_sklearn with:
+    output:
+        predictions=VALIDATED,
+        row=VALIDATION_ROW,
+        model_files=[],
+    wildcard_constraints:
+        model="|".join(re.escape(name) for name in MAIN.models if name not in SAVED)
+        or "(?!)",
+
+
+ruleorder: validate_sklearn > validate_model
 
 
 rule dataset_validation_table:

@@ -82,6 +82,11 @@ class FoldWork:
         fits, features = len(scores), self._task.X.shape[1]
         return self._held_out(scores, [features] * fits, np.full(features, fits), [{}] * fits)
 
+    def fit_all_samples(self) -> Predictor:
+        everyone = np.arange(len(self._task.X))
+        (predictor,) = fit_folds(build_learner(self._model, self._seed), self._task, [everyone])
+        return predictor
+
     def grow(self, forest: Learner, path: Path) -> None:
         forests = with_progress(
             fit_folds(forest, self._task, self._trains), len(self._trains), "folds"

@@ -17,8 +17,8 @@ from invarix.evaluation.performance import Performance
 from invarix.evaluation.threshold import offsets_of
 from invarix.evaluation.verdict import Row, confounders, judge
 from invarix.models.calibration import Calibration
-from invarix.models.portable import call_columns, call_rows
-from invarix.models.predictors import predicted_codes
+from invarix.models.portable import PortableModel, call_columns, call_rows
+from invarix.models.predictors import Predictor, predicted_codes
 from invarix.models.registry import ModelSpec
 from invarix.store import read_store, write_store
 
@@ -175,20 +175,23 @@ class HeldOut:
             "classes": len(self.classes),
         }
 
+    def portable(
+        self, cohort: Dataset, predictor: Predictor, seed: int, reads: Dataset | None = None
+    ) -> PortableModel:
+        """The predictor of all samples as a model, calibrated on these scores."""
+        repeats, folds = self.sizes.shape
+        measured = {name: by.mean() for name, by in self.rates_by_repeat().items()}
+        provenance = {"seed": seed, "folds": folds, "repeats": repeats, "held_out": measured}
+        scores = np.concatenate(self.unshifted) - offsets_of(predictor.details)
+        rows = np.tile(np.arange(len(self.codes)), repeats)
+        return PortableModel.build(cohort, self.model, predictor, scores, rows, provenance, reads)
+
     def study_rows(self, studies: Sequence[str]) -> Iterator[dict[str, Any]]:
         """The rates in each fold, where the folds are these studies. Each is a test cohort."""
-        whole = self.performance
         for fold, study in enumerate(studies):
-            own = self.folds[0] == fold
-            probabilities = None if whole.probabilities is None else whole.probabilities[:, own]
-            part = Performance(
-                self.codes[own],
-                self.scores[:, own],
-                whole.subjects[own],
-                self.target,
-                probabilities,
-            )
-            yield {"model": self.model.name, "study": study, "samples": own.sum(), **part.rates()}
+            rows = np.flatnonzero(self.folds[0] == fold)
+            rates = replace(self.performance.among(rows), cross_validated=False).rates()
+            yield {"model": self.model.name, "study": study, "samples": len(rows), **rates}
 
     @property
     def prediction_columns(self) -> list[str]:

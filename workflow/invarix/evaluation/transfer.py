@@ -1,42 +1,50 @@
-"""Train on one cohort and test on another.
+"""A model in another laboratory: which file is tested there, and how it does.
 
-Make a test cohort comparable with a training cohort, fitting nothing to it.
+Every figure comes from `predict` with a saved model, so `invarix predict` gives the same scores.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
-from invarix.evaluation.cross_validation import fit_folds, task_of
+from invarix.evaluation.fold_work import FoldWork
 from invarix.evaluation.metrics import Target
 from invarix.evaluation.performance import Performance
-from invarix.models.portable import preprocessing_for
-from invarix.models.registry import ModelEntry, build_learner
+from invarix.evaluation.splits import group_codes
+from invarix.models.local_model import adapt_model
+from invarix.models.portable import PortableModel, call_columns, call_rows
+from invarix.models.predict import NO_CALL, Matched, Prediction, predict
+from invarix.models.registry import ModelSpec
 from invarix.preprocess.fields import fold
 from invarix.preprocess.genes import on_shared_genes
-from invarix.preprocess.impute import gene_means
 from invarix.preprocess.independence import check_independent
+
+_LABELLED_PER_CLASS = 3
 
 
 def align(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset, str]:
-    """Both cohorts on their shared features, and how these were matched.
+    """Both cohorts on their shared features, and how these were matched. Nothing is fitted.
 
     The test cohort comes back with the training cohort's class names, the preprocessing that it
-    is to have, and notes on nothing but this comparison.
+    is to have, and notes on its samples. The other's notes hold for a model of these features.
     """
     labels = _translated_labels(train, test)
     test = replace(test, sample_table=test.sample_table | {"label": labels})
-    test, notes = _on_training_scale(train, test)
+    test, steps = _on_training_scale(train, test)
     (train, test), matched_by = on_shared_genes([train, test])
-    notes += check_independent(train, test, f"'{train.name}' cannot be validated on '{test.name}'")
+    notes = check_independent(train, test, f"'{train.name}' cannot be validated on '{test.name}'")
     if matched_by == "gene":
-        notes.append("The probes of each gene were merged within each sample.")
+        steps.append("The probes of each gene were merged within each sample.")
     if absent := [name for name in train.classes if name not in labels]:
         notes.append(f"The test cohort has no sample of class {listed(absent)}.")
-    return replace(train, frozen={}), replace(test, frozen={}, notes=notes), matched_by
+    # An id may be spelt otherwise there, and the model goes by the training cohort's.
+    test = replace(test, feature_table=train.feature_table, notes=notes)
+    return replace(train, notes=steps), test, matched_by
 
 
 def _translated_labels(train: Dataset, test: Dataset) -> list[str]:
@@ -72,24 +80,122 @@ def _on_training_scale(train: Dataset, test: Dataset) -> tuple[Dataset, list[str
     return (replace(test, transform="log2") if unlogged is test else test), [note]
 
 
+def refitted(
+    train: Dataset, test: Dataset, model: ModelSpec, folds: Indices, seed: int
+) -> PortableModel:
+    """A model of the genes that `align` left, for files like the test cohort's.
+
+    Of that cohort it takes only how it is read. `folds` give the scores that calibrate it.
+    """
+    work = FoldWork(train, model, folds, seed, is_thorough=False)
+    return work.cross_validate().portable(train, work.fit_all_samples(), seed, reads=test)
+
+
+def can_read(model: PortableModel, cohort: Dataset) -> bool:
+    """Whether `invarix predict` takes the cohort's files as they stand, with no further option."""
+    if not _reads_alike(model, cohort):
+        return False
+    measured = cohort.take_features(np.flatnonzero(~np.isnan(cohort.matrix).all(axis=0)).tolist())
+    bare = replace(measured, feature_table={"feature": measured.features})
+    try:  # the cohort's symbols may come from another table, which `predict` would lack
+        scores = [Matched(model, own, cohort.name).scores for own in (measured, bare)]
+    except InputError:
+        return False
+    return np.array_equal(scores[0], scores[1], equal_nan=True)
+
+
+def _reads_alike(model: PortableModel, cohort: Dataset) -> bool:
+    """Whether the model would make of the cohort's files what the cohort's own settings did."""
+    ours, theirs = model.reading, cohort.reading
+    if merge := theirs.get("merge_probes"):
+        probes = {gene: merge["probes"].get(gene) for gene in model.feature_table["feature"]}
+        theirs = theirs | {"merge_probes": merge | {"probes": probes}}
+    keys = {"measure", "level", "merge_probes", "settings"} & theirs.keys()
+    return (
+        all(theirs[key] == ours.get(key) for key in keys)
+        and (model.tolerance.any_scale or cohort.scale == model.preprocessing.scale)
+        and (not cohort.frozen or cohort.frozen.keys() == model.frozen.keys())
+        and "allowed" not in cohort.feature_table
+    )
+
+
 @dataclass(frozen=True)
-class Validation:
-    codes: Indices  # the test labels, as positions in the training classes
-    scores: Floats
-    features: int  # in the signature
-    filled: int  # missing test values that took their training mean
+class Trial:
+    """A model's calls on the labelled samples of another laboratory."""
 
-    def rates_with_intervals(self, subjects: list[str] | None, target: Target) -> dict[str, float]:
-        return Performance(self.codes, self.scores[None], subjects, target).rates()
+    model: PortableModel
+    cohort: Dataset
+    prediction: Prediction
+
+    @classmethod
+    def of(cls, model: PortableModel, cohort: Dataset) -> Self:
+        return cls(model, cohort, predict(model, replace(cohort, notes=[])))
+
+    @property
+    def probabilities(self) -> Floats:
+        """Of every sample, also where `predict` withholds them."""
+        return self.model.calibration.probabilities(self.prediction.scores)
+
+    def rates(self, target: Target) -> dict[str, float]:
+        """Every sample counts by its score, so that no call hides no error."""
+        codes = np.array(list(map(self.model.classes.index, self.cohort.labels)), np.intp)
+        scores, probabilities = self.prediction.scores[None], self.probabilities[None]
+        return Performance(codes, scores, self.cohort.groups, target, probabilities).rates()
+
+    def remarks(self) -> list[str]:
+        found = self.prediction
+        remarks = list(found.remarks)
+        if filled := found.filled.sum():
+            remarks.append(f"{filled} missing values took their training mean.")
+        if uncalled := np.sum(~found.called):
+            remarks.append(f"`invarix predict` gives {uncalled} of these samples no call.")
+        return remarks
+
+    def adapted(self, seed: int) -> tuple["Trial", str]:
+        """The trial of the model once it is adapted to the cohort, and on what it was adapted.
+
+        That is all samples without their labels, if `invarix adapt` accepts them. Otherwise it is
+        a few with their labels, whose subjects are then not tested.
+        """
+        model, cohort = self.model, self.cohort
+        if cohort.classes == model.classes:
+            try:
+                local, _ = adapt_model(model, cohort, all_classes=True)
+                return Trial.of(local, cohort), f"{len(cohort.samples)} unlabelled samples"
+            except InputError:
+                pass
+        subjects = group_codes(cohort.groups, len(cohort.samples))
+        rows = _a_few_of_each_class(cohort.codes, seed)
+        few = cohort.take_samples(rows)
+        local, _ = adapt_model(model, few, few.labels)
+        if not (rest := np.flatnonzero(~np.isin(subjects, subjects[rows])).tolist()):
+            raise InputError("No subject would be left to test.")
+        return Trial.of(local, cohort.take_samples(rest)), f"{len(rows)} labelled samples"
 
 
-def validate(train: Dataset, test: Dataset, model: ModelEntry, seed: int) -> Validation:
-    """Fit on all of `train` and score each sample of `test` alone. Both come from `align`."""
-    task = task_of(train, preprocessing_for(train, model))
-    (predictor,) = fit_folds(build_learner(model, seed), task, [np.arange(len(task.X))])
-    X = preprocessing_for(test, model).apply(test.matrix)
-    filled = int(np.isnan(X.take(predictor.columns, axis=1)).sum())
-    if filled and predictor.fill is None:
-        predictor = replace(predictor, fill=gene_means(task.X.take(predictor.columns, axis=1)))
-    codes = np.array([train.classes.index(label) for label in test.labels], np.intp)
-    return Validation(codes, predictor.scores(X), len(predictor.columns), filled)
+def _a_few_of_each_class(codes: Indices, seed: int) -> list[int]:
+    order = np.random.default_rng(seed).permutation(len(codes))
+    members = (order[codes[order] == code] for code in np.unique(codes))
+    return sorted(
+        int(row) for own in members for row in own[: min(_LABELLED_PER_CLASS, len(own) // 2)]
+    )
+
+
+def sample_columns(classes: Sequence[str]) -> list[str]:
+    probabilities = [f"probability_{name}" for name in classes]
+    adapted = [f"adapted_{name}" for name in call_columns(classes)]
+    return ["sample", "label", *call_columns(classes), *probabilities, *adapted, "note"]
+
+
+def sample_rows(trial: Trial, adapted: Trial | None) -> Iterator[list[Any]]:
+    classes, cohort, found = trial.model.classes, trial.cohort, trial.prediction
+    after = {}
+    if adapted:
+        calls = call_rows(classes, adapted.prediction.scores)
+        after = dict(zip(adapted.cohort.samples, calls, strict=True))
+    probabilities = trial.probabilities.tolist()
+    for at, call in enumerate(call_rows(classes, found.scores)):
+        sample, note = cohort.samples[at], found.notes[at]
+        later = after.get(sample, [None] * len(call))
+        note = note if found.called[at] else f"{NO_CALL}: {note}"
+        yield [sample, cohort.labels[at], *call, *probabilities[at], *later, note]

@@ -30,8 +30,7 @@ def cross_validate(
     from invarix.evaluation.fold_work import FoldWork
     from invarix.evaluation.noise import STRESS_COLUMNS, stress_rows
     from invarix.evaluation.performance import CLASS_COLUMNS
-    from invarix.evaluation.threshold import offsets_of
-    from invarix.models.model_file import from_arrays, write_model
+    from invarix.models.model_file import from_arrays, save_model
 
     cohort, assignment = Dataset.load(dataset), read_store(splits)[1]["folds"]
     each, work = len(blocks) // len(models), None
@@ -41,9 +40,8 @@ def cross_validate(
         else:
             work = work.of_model(model) if work else FoldWork(cohort, model, assignment, seed, True)
             result = work.cross_validate(trees)
-        repeats, folds = result.sizes.shape
         scores = np.concatenate(result.scores)
-        rows = np.tile(np.arange(len(result.codes)), repeats)
+        rows = np.tile(np.arange(len(result.codes)), len(result.scores))
         result.save(held_out[at])
         write_tsv(predictions[at], result.prediction_columns, result.prediction_rows())
         missed = genes.misclassified_rows(cohort, rows, scores)
@@ -54,10 +52,7 @@ def cross_validate(
         used = []
         if model.has_model_file:
             predictor = from_arrays(result.fitted, {})
-            measured = {name: by.mean() for name, by in result.rates_by_repeat().items()}
-            provenance = {"seed": seed, "folds": folds, "repeats": repeats, "held_out": measured}
-            aligned = np.concatenate(result.unshifted) - offsets_of(predictor.details)
-            write_model(model_file[at], cohort, model, predictor, aligned, rows, provenance)
+            save_model(model_file[at], result.portable(cohort, predictor, seed))
             used = genes.signature_rows(cohort, predictor, result.selected / result.sizes.size)
         write_tsv(signature[at], genes.SIGNATURE_COLUMNS, used)
 

@@ -1,23 +1,41 @@
 """The stages of rules/validate.smk: training on one cohort and testing on another."""
 
 import json
+import os
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from invarix.dataset import Dataset
+from invarix.errors import InputError
+from invarix.evaluation.performance import RATE_COLUMNS
+from invarix.files import write_text
 from invarix.jobs import In, Out
 from invarix.models.registry import ModelSpec
+from invarix.store import read_store
 from invarix.tsv import read_tsv, write_tsv
 
 _RATES = ("accuracy", "balanced_accuracy", "auc")
-_COLUMNS = (
+_FIRST_COLUMNS = (
     *("dataset", "validated_on", "model", *_RATES),
     *(f"{rate}_{end}" for rate in _RATES for end in ("low", "high")),
     *("samples", "shared_features", "features", "matched_by", "note"),
 )
+_COLUMNS = (
+    *dict.fromkeys(_FIRST_COLUMNS + RATE_COLUMNS),
+    *("uncalled", "model_file", "adapted_on", "adapted_samples", "adapted_model_file"),
+    *(f"adapted_{name}" for name in RATE_COLUMNS),
+)
 
 
 def align(
-    train: In, test: In, cel: list[In], manifests: list[In], aligned_train: Out, aligned_test: Out
+    train: In,
+    test: In,
+    cel: list[In],
+    manifests: list[In],
+    aligned_train: Out,
+    aligned_test: Out,
+    whole_test: Out,
 ) -> None:
     from invarix.evaluation import transfer
 
@@ -30,39 +48,70 @@ def align(
         arrays = cel[0] if cel else paths(json.loads(manifests[0].read_bytes()), "cel")
         testing, note = summarised_singly(testing, arrays, training)
         notes.append(note)
-    training, testing, matched_by = transfer.align(training, testing)
-    training.save(aligned_train)
-    reading = {"matched_by": matched_by}
-    replace(testing, notes=[*notes, *testing.notes], reading=reading).save(aligned_test)
+    training, shared, matched_by = transfer.align(training, testing)
+    notes += shared.notes
+    replace(training, frozen={}, reading={"matched_by": matched_by}).save(aligned_train)
+    replace(shared, notes=notes).save(aligned_test)
+    replace(testing, sample_table=shared.sample_table, notes=notes).save(whole_test)
 
 
-def validate(train: In, test: In, model: ModelSpec, seed: int, predictions: Out, row: Out) -> None:
+def validate(
+    train: In,
+    test: In,
+    whole_test: In,
+    splits: In,
+    own_file: list[In],
+    model: ModelSpec,
+    seed: int,
+    results: Path,
+    predictions: Out,
+    row: Out,
+    model_files: list[Out],
+) -> None:
+    """`model_files` get the tested and the adapted model. A model without a file has none."""
     from invarix.evaluation import transfer
     from invarix.evaluation.metrics import Target
-    from invarix.models.portable import call_columns, call_rows
+    from invarix.models.model_file import read_model, save_model
 
-    training, testing = Dataset.load(train), Dataset.load(test)
-    found = transfer.validate(training, testing, model, seed)
-    calls = call_rows(training.classes, found.scores)
-    rows = zip(testing.samples, testing.labels, calls, strict=True)
-    write_tsv(
-        predictions,
-        ["sample", "label", *call_columns(training.classes)],
-        ([sample, label, *call] for sample, label, call in rows),
-    )
-    filled = [f"{found.filled} missing values took their training mean."] if found.filled else []
-    result = {
+    training, testing = Dataset.load(train), Dataset.load(whole_test)
+    tested_files, notes = own_file, list(testing.notes)
+    if not (own_file and transfer.can_read(tested := read_model(own_file[0]), testing)):
+        testing, folds = Dataset.load(test), read_store(splits)[1]["folds"][:1]
+        tested = transfer.refitted(training, testing, model, folds, seed)
+        tested_files, notes = model_files[:1], [*training.notes, *notes]
+    trial, target = transfer.Trial.of(tested, testing), Target.of(training)
+    result: dict[str, Any] = {
         "dataset": training.name,
         "validated_on": testing.name,
         "model": model.name,
-        **found.rates_with_intervals(testing.groups, Target.of(training)),
-        "samples": len(found.codes),
+        **trial.rates(target),
+        "samples": len(testing.samples),
         "shared_features": len(training.features),
-        "features": found.features,
-        "matched_by": testing.reading["matched_by"],
-        "note": " ".join([*testing.notes, *filled]),
+        "features": len(tested.genes),
+        "matched_by": training.reading["matched_by"],
+        "uncalled": int((~trial.prediction.called).sum()),
     }
-    write_tsv(row, _COLUMNS, [result])
+    notes += trial.remarks()
+    try:
+        adapted, result["adapted_on"] = trial.adapted(seed)
+    except InputError as refusal:
+        adapted = None
+        notes.append(f"Not adapted: {refusal}")
+    else:
+        result |= {f"adapted_{name}": value for name, value in adapted.rates(target).items()}
+        result["adapted_samples"] = len(adapted.cohort.samples)
+
+    if model_files:
+        save_model(model_files[0], tested)
+        result["model_file"] = os.path.relpath(tested_files[0], results)
+        if adapted:
+            save_model(model_files[1], adapted.model)
+            result["adapted_model_file"] = os.path.relpath(model_files[1], results)
+        else:
+            write_text(model_files[1], json.dumps({"no model": notes[-1]}))
+    columns = transfer.sample_columns(tested.classes)
+    write_tsv(predictions, columns, transfer.sample_rows(trial, adapted))
+    write_tsv(row, _COLUMNS, [result | {"note": " ".join(notes)}])
 
 
 def join(rows: list[In], table: Out) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from invarix.arrays import Floats, Indices
+from invarix.arrays import Floats
 from invarix.dataset import SCALES, Dataset
 from invarix.errors import InputError
 from invarix.files import atomic_path
@@ -30,7 +30,7 @@ from invarix.models.reference_predictors import (
     NeighbourPredictor,
     NetworkPredictor,
 )
-from invarix.models.registry import INVARIANCES, ModelEntry
+from invarix.models.registry import INVARIANCES
 from invarix.models.screening import Typical
 from invarix.preprocess.genes import identified
 from invarix.preprocess.normalise import Preprocessing
@@ -58,22 +58,6 @@ KINDS: dict[str, type[Predictor]] = {
     "network": NetworkPredictor,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
-
-
-def write_model(
-    path: str | Path,
-    dataset: Dataset,
-    model: ModelEntry,
-    predictor: Predictor,
-    held_out_scores: Floats,
-    held_out_rows: Indices,
-    provenance: Mapping[str, Any] | None = None,
-) -> None:
-    """Save the predictor fitted on all of `dataset`, calibrated on the scores of held-out rows."""
-    built = PortableModel.build(
-        dataset, model, predictor, held_out_scores, held_out_rows, provenance
-    )
-    save_model(path, built)
 
 
 def save_model(path: str | Path, model: PortableModel) -> None:
@@ -261,7 +245,8 @@ def _check_reading(model: PortableModel) -> None:
         from invarix.preprocess.rma.frozen import probe_sets_of
 
         frozen = model.frozen
-        cells = {frozen["sizes"].sum(), len(frozen["cells"]), len(frozen["probe_effects"])}
+        effects = frozen["probe_effects" if "target_log2" in frozen else "cells"]
+        cells = {frozen["sizes"].sum(), len(frozen["cells"]), len(effects)}
         if probe_sets_of(frozen) != (probes or read) or len(cells) > 1:
             raise ValueError("the frozen RMA does not match the signature")
 

@@ -130,12 +130,21 @@ class PortableModel:
         held_out_scores: Floats,
         held_out_rows: Indices,
         provenance: Mapping[str, Any] | None = None,
+        reads: Dataset | None = None,
     ) -> Self:
-        """From the predictor of all samples, and the scores that cross-validation gave rows."""
+        """From the predictor of all samples, and the scores that cross-validation gave rows.
+
+        It takes files like the dataset's own, or like those of `reads`, of the same features.
+        """
         dataset, columns = identified(dataset), predictor.columns
-        preprocessing = preprocessing_for(dataset, model)
-        if predictor.tolerates_absent:  # it reads only the order of its genes
-            preprocessing = Preprocessing(dataset.scale)
+        reads = reads or dataset
+        trained, preprocessing = (
+            # A predictor that tolerates absent genes reads only their order.
+            Preprocessing(own.scale)
+            if predictor.tolerates_absent
+            else preprocessing_for(own, model)
+            for own in (dataset, reads)
+        )
         whole = preprocessing.needs_all_features
         watched = {"landmarks": _landmarks(dataset), "signature": spaced(columns, _WATCHED)}
         read = (
@@ -144,24 +153,25 @@ class PortableModel:
         table = take_rows(
             {"symbol": [""] * len(dataset.features)} | dataset.feature_table, read.tolist()
         )
-        values = preprocessing.apply(
-            dataset.matrix if whole else dataset.matrix.take(columns, axis=1)
-        )
-        reading = _reading_for(dataset, table["feature"])
-        codes, studies = dataset.codes[held_out_rows], dataset.sample_table.get("study")
+        if trained.needs_all_features:
+            signature = trained.apply(dataset.matrix).take(columns, axis=1)
+        else:
+            signature = trained.apply(dataset.matrix.take(columns, axis=1))
+        reading = _reading_for(reads, table["feature"])
+        codes, studies = dataset.codes[held_out_rows], dataset.studies
         calibration = Calibration.fit(held_out_scores, codes, len(np.unique(held_out_rows)))
         return cls(
             model=dict(sorted(ModelSpec.of(model).settings().items())),
             classes=dataset.classes,
             genes=[dataset.features[column] for column in columns],
             feature_table={name: table[name] for name in FEATURE_COLUMNS},
-            invariance=file_guarantee(dataset, model, predictor),
+            invariance=file_guarantee(reads, model, predictor),
             preprocessing=preprocessing,
             normalised_over=dataset.features if whole else [],
             reading=reading,
-            frozen=_frozen_for(dataset, probes_of(reading) or table["feature"]),
+            frozen=_frozen_for(reads, probes_of(reading) or table["feature"]),
             predictor=replace(predictor, columns=np.arange(len(columns))),
-            means=np.nan_to_num(gene_means(values.take(columns, axis=1) if whole else values)),
+            means=np.nan_to_num(gene_means(signature)),
             calibration=calibration.at_shares(Target.of(dataset).shares),
             score_profile=ScoreProfile.of(
                 held_out_scores, codes, studies and np.array(studies)[held_out_rows]

@@ -118,7 +118,7 @@ def _verdicts(
 
 def _same_chip(model: PortableModel, dataset: Dataset) -> bool:
     probe_sets = probes_of(model.reading) or model.feature_table["feature"]
-    return bool(model.frozen) and set(dataset.features).issuperset(probe_sets)
+    return "probe_effects" in model.frozen and set(dataset.features).issuperset(probe_sets)
 
 
 def _typicals(model: PortableModel, matched: Matched) -> list[Typical]:

@@ -10,7 +10,7 @@ import numpy as np
 from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError, listed
 from invarix.preprocess.fields import unify
-from invarix.preprocess.genes import on_shared_genes, only_allowed
+from invarix.preprocess.genes import on_shared_genes
 from invarix.preprocess.independence import check_independent
 from invarix.preprocess.normalise import Preprocessing, default_transform
 from invarix.sources.fetch import Manifest
@@ -25,11 +25,12 @@ def stacked(studies: Sequence[Dataset], name: str) -> Dataset:
     """Nothing is fitted across samples, so a study that is left out has told the others nothing."""
     samples = _sample_table(studies)
     _require_each_class_twice(samples, name)
-    shared, way = on_shared_genes([_on_log2(only_allowed(study)) for study in studies])
+    shared, way = on_shared_genes(studies)
+    shared = list(map(_on_log2, shared))
     notes = [
         f"Joined {listed([study.name for study in studies], len(studies))} on the "
         f"{len(shared[0].features):,} {'genes' if way == 'gene' else 'features'} that they share, "
-        "each on log2 after its own depth normalisation."
+        "each on log2 after normalising its depth over these."
     ]
     for first, second in combinations(shared, 2):
         refusal = f"'{first.name}' and '{second.name}' cannot be separate studies of '{name}'"
