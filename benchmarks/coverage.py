@@ -43,7 +43,7 @@ def simulated(samples: int, share: float, signal: float, seed: int) -> Dataset:
 
 
 def cross_validated(cohort: Dataset, model: ModelSpec, seed: int) -> HeldOut:
-    folds = assign_folds(cohort.codes, None, 10, 10, seed)
+    folds = assign_folds(cohort.codes, cohort.groups, 10, 10, seed)
     return FoldWork(cohort, model, folds, seed, is_thorough=True).cross_validate()
 
 
