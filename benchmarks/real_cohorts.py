@@ -30,11 +30,15 @@ def specs() -> Iterator[DatasetSpec]:
 
     for name in sorted(folder.name for folder in (SHARED_DATA / "matrices").iterdir()):
         scale = "linear" if name in LINEAR else "log2"
-        yield spec(name, f"matrices/{name}/expression.tsv.gz", f"matrices/{name}/samples.tsv", scale)
+        yield spec(
+            name, f"matrices/{name}/expression.tsv.gz", f"matrices/{name}/samples.tsv", scale
+        )
     with open(SHARED_DATA / "transfer" / "INDEX.tsv") as index:
         for row in csv.DictReader(index, dialect="excel-tab"):
             name = f"{row['task']}/{row['cohort']}"
-            yield spec(name, f"transfer/{name}.tsv.gz", f"transfer/{name}.samples.tsv", row["scale"])
+            yield spec(
+                name, f"transfer/{name}.tsv.gz", f"transfer/{name}.samples.tsv", row["scale"]
+            )
 
 
 def findings(cohort: Dataset) -> list[object]:

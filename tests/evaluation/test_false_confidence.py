@@ -9,11 +9,13 @@ from generated_cohorts import cohort
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.confounding import confounding_rows
+from invarix.evaluation.cross_validation import fit_folds, task_of
 from invarix.evaluation.fold_work import FoldWork
 from invarix.evaluation.splits import assign_folds
 from invarix.evaluation.verdict import judge
-from invarix.models.registry import ModelSpec
+from invarix.models.registry import ModelSpec, build_learner
 from invarix.preprocess.independence import check_independent
+from invarix.preprocess.normalise import Preprocessing
 from invarix.preprocess.quality import Quality
 from invarix.sources.load import design
 from invarix.spec import DatasetSpec
@@ -35,8 +37,8 @@ def held_out(data, folds=None, repeats=3):
     return FoldWork(data, MODEL, folds, 0, is_thorough=True).cross_validate()
 
 
-def summary(data):
-    data = design(data, DatasetSpec("a", expression="a.tsv"))
+def summary(data, **settings):
+    data = design(data, DatasetSpec("a", expression="a.tsv", **settings))
     return held_out(data).judged_summary(confounding_rows(data, Quality.of(data), 0))
 
 
@@ -108,6 +110,24 @@ def test_fields_that_follow_from_the_diagnosis_confound_nothing():
     assert summary(with_effect_of(codes, codes, **fields))["verdict"] == "better than chance"
 
 
+def test_studies_of_unequal_class_shares_are_the_mark_to_beat_and_are_checked_apart():
+    codes, studies = np.arange(80) // 40, np.arange(80) // 40
+    studies[[0, 1, 78, 79]] = 1, 1, 0, 0
+    data = with_effect_of(studies, codes, study=studies)
+    data.matrix[studies == 1, :150] += 5
+    checks = Quality.of(data)
+    assert checks.measures["correlation"].min() > 0.25
+    row = held_out(data).judged_summary(confounding_rows(data, checks, 0))
+    assert (row["verdict"], row["confounded_by"]) == ("confounded", "study")
+
+
+def test_subjects_that_repeat_unnamed_confound_any_result():
+    codes = np.arange(40) % 2
+    data = with_effect_of(codes, codes)
+    assert summary(data)["verdict"] == "better than chance"
+    assert summary(data, repeated_subjects=True)["confounded_by"] == "unknown subjects"
+
+
 def counts(thinned, signal=0.0):
     random, codes = np.random.default_rng(0), np.arange(60) % 2
     means = np.exp(random.normal(2, 2, 3000) + random.normal(0, 0.3, (60, 3000)))
@@ -127,6 +147,18 @@ def counts(thinned, signal=0.0):
 def test_depth_confounds_unless_the_calls_outlast_equal_depth(thinned, signal, expected):
     row = summary(counts(thinned, signal))
     assert (row["verdict"], row["confounded_by"]) == expected
+
+
+@pytest.mark.parametrize("model", ["svm-l2-shift", "svm-l1-none", "weighted-voting", "knn-3"])
+def test_barely_counted_genes_are_left_out_by_the_training_samples_alone(model):
+    data, train = counts(0.3).take_features(range(300)), np.arange(40)
+    task = task_of(data, Preprocessing.of(data))
+    kept = (data.matrix[train] >= 10).sum(axis=0) >= 10
+    assert kept.sum() < ((data.matrix >= 10).sum(axis=0) >= 10).sum()
+    narrow = replace(task, X=task.X[:, kept].copy(), counted=None)
+    found, _ = fit_folds(build_learner(model), task, [train, np.arange(20, 60)])
+    (expected,) = fit_folds(build_learner(model), narrow, [train])
+    np.testing.assert_allclose(found.scores(task.X), expected.scores(narrow.X), atol=1e-5)
 
 
 def test_a_rare_class_that_is_never_called_is_named_and_gets_its_share():
@@ -173,5 +205,7 @@ def test_intervals_cover_chance_on_noise():
     [(199, 0.005, "better than chance"), (199, 0.2, "not shown"), (9, 0.1, "better than chance")],
 )
 def test_the_models_own_permutation_test_must_agree_if_it_can(permutations, p_value, verdict):
-    row = {"balanced_accuracy_low": "0.6", "classes": "2"}
-    assert judge(row, [], {"permutations": permutations, "p_value": p_value}) == verdict
+    row = {"balanced_accuracy_low": "0.6", "classes": "2", "samples": "40"}
+    test = {"permutations": permutations, "p_value": p_value, "samples": 40}
+    assert judge(row, [], test) == verdict
+    assert judge(row, [], test | {"samples": 30}) == "better than chance"

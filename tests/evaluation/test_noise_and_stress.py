@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -18,6 +20,7 @@ from invarix.evaluation.noise import (
 from invarix.models.portable import preprocessing_for
 from invarix.models.predictors import predicted_codes
 from invarix.models.registry import build_classifier
+from invarix.preprocess.quality import relative_depths
 
 TRAIN, TEST = np.arange(30), np.arange(30, 200)
 
@@ -68,12 +71,15 @@ def test_only_the_noise_outside_a_class_changes_its_calls(invariance):
 
 def test_thinning_costs_a_model_of_counts_what_no_change_of_scale_does():
     data = cohort(samples=200, signal=0.4, scale="counts", normalise="cpm")
+    data = replace(data, depths=relative_depths(data))
     steps, predictor = fitted(data, "svm-l1-none")
     stress = StressTest(data, steps, seed=0)
     rows = stress_rows(stress.predict(predictor, TEST), data.codes[TEST])
     changed = [row["changed"] for row in rows if row["noise"] == "thinning"]
     assert changed[0] == 0 < 0.1 < changed[-1]
-    assert stress._thinned(0, 0.25).sum() == pytest.approx(data.matrix[0].sum() / 4, rel=0.03)
+    assert stress._thinned([0], np.arange(60), [0.25]).sum() == pytest.approx(
+        data.matrix[0].sum() / 4, rel=0.03
+    )
 
 
 def test_noise_comes_before_preprocessing():
@@ -86,8 +92,17 @@ def test_noise_comes_before_preprocessing():
 @pytest.mark.parametrize("normalise", ["none", "upper-quartile"])
 def test_a_samples_result_does_not_depend_on_its_fold(normalise):
     data = cohort(samples=200, signal=0.4, scale="counts", normalise=normalise)
+    data = replace(data, depths=relative_depths(data))
     steps, predictor = fitted(data, "svm-l1-none")
     stress = StressTest(data, steps, seed=0)
     together = stress.predict(predictor, TEST)
     assert (stress.predict(predictor, TEST[5:50]) == together[:, 5:50]).all()
     assert (together[0] == predicted_codes(predictor.scores(steps.apply(data.matrix[TEST])))).all()
+
+
+def test_a_large_cohort_is_stressed_on_a_share_of_each_class():
+    data = cohort(samples=1500, classes=3)
+    steps, predictor = fitted(data, "svm-l2-none")
+    predicted = StressTest(data, steps, seed=0).predict(predictor, np.arange(1500))
+    assert list(np.bincount(data.codes[predicted[0] >= 0])) == [167] * 3
+    assert stress_rows(predicted, data.codes)[0]["accuracy"] > 0.9

@@ -5,9 +5,8 @@ import pytest
 from scipy import stats
 
 from generated_cohorts import cohort
-from invarix import InvariantSVC, WeightedVoting, cross_predict
-from invarix.evaluation.permutation import LabelShuffler, _compressed, permutation_test
-from invarix.evaluation.splits import make_splits
+from invarix import InvariantSVC, WeightedVoting
+from invarix.evaluation.permutation import LabelShuffler, permutation_test
 from invarix.models.learner import Task
 
 DESIGNS = {
@@ -45,7 +44,7 @@ def test_shuffles_keep_each_subjects_part_in_the_design():
     subjects = np.array([0, 1, 0, 2, 2, 2, 3, 4, 4])
     shuffler = LabelShuffler(np.array([0, 1, 1, 0, 0, 0, 0, 1, 0]), subjects)
     random = np.random.default_rng(0)
-    seen = Counter(tuple(shuffler.shuffled(random)) for _ in range(1200))
+    seen = Counter(map(tuple, shuffler.shuffled(random, 1200)))
     assert len(seen) == 2 * 2 * 3
     assert stats.chisquare(list(seen.values())).pvalue > 0.01
     for codes in map(np.array, seen):
@@ -53,11 +52,10 @@ def test_shuffles_keep_each_subjects_part_in_the_design():
         assert len(set(codes[subjects == 2])) == 1
 
 
-@pytest.mark.parametrize("invariance", ["none", "scale", "shift", "affine"])
-def test_the_narrow_matrix_gives_the_same_scores(invariance, golub_train):
-    X, labels = golub_train
-    svm, splits = InvariantSVC(invariance=invariance), make_splits(labels, None, 5, 1, 0)
-    narrow = _compressed(svm, X + 3)
-    assert narrow.shape == (38, 76)
-    scores = (np.concatenate(cross_predict(svm, data, labels, splits)) for data in (narrow, X + 3))
-    np.testing.assert_allclose(*scores, atol=1e-5)
+def test_a_large_cohort_is_tested_on_some_of_its_subjects_and_with_its_gaps_filled():
+    data, subjects = cohort(samples=1200, genes=20), np.arange(1200) // 4
+    data.matrix[::7, 3] = data.matrix[:, 4] = np.nan
+    kept = np.flatnonzero((data.codes == 0) | (subjects < 20))
+    task = Task.from_labels(data.matrix[kept], data.codes[kept], subjects[kept])
+    result = permutation_test(InvariantSVC(class_weight="balanced"), task, 3, 4, 0)
+    assert (result.samples, result.p_value) == (500, 1 / 5)

@@ -54,6 +54,7 @@ class Dataset:
     ungrouped_subjects: bool = False  # subjects are known to repeat, but not which samples do
     reading: dict[str, Any] = field(default_factory=dict)  # settings to read new samples alike
     copies: list[list[str]] = field(default_factory=list)  # sets of samples that are all but equal
+    depths: dict[str, float] = field(default_factory=dict)  # of reads, against the typical sample's
     frozen: dict[str, NDArray[Any]] = field(default_factory=dict)  # RMA's fitted arrays
 
     @classmethod
@@ -101,6 +102,11 @@ class Dataset:
         own_name = {aside: name for name, aside in SET_ASIDE.items()}
         table = self.sample_table
         return {own_name.get(name, name): table[name] for name in table if name not in SET_ASIDE}
+
+    @property
+    def holds_reads(self) -> bool:
+        """Whether the matrix counts reads. For `tpm` they have been divided by gene length."""
+        return self.scale == "counts" and self.normalise != "tpm"
 
     @property
     def classes(self) -> list[str]:

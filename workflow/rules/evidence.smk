@@ -123,6 +123,7 @@ rule study_table:
 rule check_samples:
     input:
         dataset=MAIN_DATASET,
+        uncut=lambda w: [MAIN_MEASURED] if spec_of(w).genes else [],
     output:
         quality=QUALITY,
         confounding=CONFOUNDING,
@@ -140,7 +141,7 @@ rule check_samples:
         seed=MAIN.seed,
     shell:
         "{params.job} evidence.check_samples --log {log:q} --dataset {input.dataset:q}"
-        " --seed {params.seed:q} --quality {output.quality:q}"
+        " --uncut {input.uncut:q} --seed {params.seed:q} --quality {output.quality:q}"
         " --confounding {output.confounding:q}"
 
 
@@ -165,8 +166,7 @@ rule summary_table:
         code=code_of("evaluate.summarise"),
         # Snakemake ignores the order of inputs, which here is the order of rows.
         order=MAIN.pairs(),
-        tested=[len(evidence_files(d)["permutation"]) for d in MAIN.datasets],
     shell:
         "{params.job} evaluate.summarise --log {log:q} --held-out {input.held_out:q}"
         " --confounding {input.confounding:q} --permutation {input.permutation:q}"
-        " --tested {params.tested:q} --summary {output.summary:q}"
+        " --summary {output.summary:q}"

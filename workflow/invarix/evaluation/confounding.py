@@ -15,7 +15,7 @@ from invarix.evaluation.splits import group_codes
 from invarix.preprocess.fields import fold, may_be_blank
 from invarix.preprocess.groups import technical_fields
 from invarix.preprocess.normalise import relative_ranks
-from invarix.preprocess.quality import Quality, relative_depth
+from invarix.preprocess.quality import Quality
 
 CONFOUNDING_COLUMNS = (
     *("batches", "cramers_v", "p_value", "confounded", "statement"),
@@ -53,7 +53,7 @@ def confounding_rows(dataset: Dataset, quality: Quality, seed: int) -> list[Row]
     rows = [*_field_rows(dataset, test)]
     if dataset.ungrouped_subjects:
         rows.append(_UNKNOWN_SUBJECTS)
-    if dataset.scale == "counts":
+    if dataset.depths:
         rows.append(_depth_row(dataset, test))
     for name, words in _MEASURES.items():
         if name in quality.measures:
@@ -74,22 +74,28 @@ class _Association:
     def __init__(self, dataset: Dataset, seed: int) -> None:
         self._codes, self._classes = dataset.codes, len(dataset.classes)
         shuffler = LabelShuffler(self._codes, group_codes(dataset.groups, len(self._codes)))
-        random = np.random.default_rng(seed)
-        self._shuffles = [shuffler.shuffled(random) for _ in range(_SHUFFLES)]
+        shuffles = shuffler.shuffled(np.random.default_rng(seed), _SHUFFLES)
+        self._labellings = np.vstack([self._codes, shuffles])
 
-    def table(self, levels: Indices, codes: Indices | None = None) -> Indices:
+    def table(self, levels: Indices) -> Indices:
         """Levels x classes: the number of samples."""
-        cells = levels * self._classes + (self._codes if codes is None else codes)
-        counts = np.bincount(cells, minlength=(levels.max() + 1) * self._classes)
-        return counts.reshape(-1, self._classes)
+        return self._tables(levels, self._codes[None])[0]
+
+    def _tables(self, levels: Indices, labellings: Indices) -> Indices:
+        size = (levels.max() + 1) * self._classes
+        counts = [
+            np.bincount(cells, minlength=size) for cells in levels * self._classes + labellings
+        ]
+        return np.reshape(counts, (len(labellings), -1, self._classes))
 
     def of_levels(self, levels: Indices) -> Row:
-        table = self.table(levels)
+        tables = self._tables(levels, self._labellings)
+        table, strengths = tables[0], _cramers_v(tables)
         found = (table / table.sum(axis=0)).max(axis=1)
         return {
             "batches": len(table),
-            "cramers_v": _cramers_v(table),
-            "p_value": self._p_value(lambda codes: _cramers_v(self.table(levels, codes))),
+            "cramers_v": float(strengths[0]),
+            "p_value": _p_value(strengths),
             "balanced_accuracy": float(found.sum() / self._classes),
         }
 
@@ -101,23 +107,31 @@ class _Association:
         best = found.max(axis=1, keepdims=True)  # up to each value, with the stretches so far
         for _ in range(self._classes - 1):
             best = (found + np.maximum.accumulate(best - found)).max(axis=1, keepdims=True)
+        members = (self._labellings == code for code in range(self._classes))
+        spreads = np.sum([(own @ ranks) ** 2 / own.sum(axis=1) for own in members], axis=0)
         return {
-            "p_value": self._p_value(lambda c: (np.bincount(c, ranks) ** 2 / np.bincount(c)).sum()),
+            "p_value": _p_value(spreads),
             "balanced_accuracy": float(best[-1, 0] / self._classes),
         }
 
-    def _p_value(self, statistic: Callable[[Indices], float]) -> float:
-        observed = statistic(self._codes) - 1e-12
-        return float(sum(statistic(c) >= observed for c in self._shuffles) + 1) / (_SHUFFLES + 1)
+
+def _p_value(statistics: Floats) -> float:
+    """The first is that of the real labels."""
+    return float(np.mean(statistics >= statistics[0] - 1e-12))
 
 
-def _cramers_v(table: Indices) -> float:
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    chi_square = ((table - expected) ** 2 / expected).sum()
-    return float(np.sqrt(chi_square / table.sum() / (min(table.shape) - 1)))
+def _cramers_v(tables: Indices) -> Floats:
+    samples = tables[0].sum()
+    expected = tables.sum(axis=2, keepdims=True) * tables.sum(axis=1, keepdims=True) / samples
+    chi_squares = ((tables - expected) ** 2 / expected).sum(axis=(1, 2))
+    return np.sqrt(chi_squares / samples / (min(tables.shape[1:]) - 1))
 
 
 def _field_rows(dataset: Dataset, test: _Association) -> Iterator[Row]:
+    if dataset.studies:  # the folds are the studies, so nothing within one can help a model
+        levels = group_codes(dataset.studies, len(dataset.studies))
+        yield _field_row("study", test.of_levels(levels), bool(_isolated(test.table(levels))))
+        return
     seen = []
     if declared := dataset.sample_table.get("batch"):
         seen.append(group_codes(declared, len(declared)))
@@ -177,7 +191,7 @@ def _field_row(name: str, row: Row, is_isolated: bool) -> Row:
 
 
 def _depth_row(dataset: Dataset, test: _Association) -> Row:
-    depth = relative_depth(dataset.matrix)
+    depth = np.array([dataset.depths[sample] for sample in dataset.samples])
     row = test.of_numbers(depth)
     medians = np.array([np.median(depth[dataset.codes == c]) for c in range(len(dataset.classes))])
     ratio = medians.min() / medians.max()

@@ -18,6 +18,7 @@ from invarix.models.learner import Learner, Task
 from invarix.models.predictors import Predictor, predicted_codes
 from invarix.preprocess.impute import filled, gene_means
 from invarix.preprocess.normalise import Preprocessing
+from invarix.preprocess.quality import WELL_COUNTED
 
 BATCH_COLUMNS = ("batch", "samples", "tested", "accuracy", "balanced_accuracy", "note")
 POOLED = "(all)"
@@ -32,7 +33,8 @@ def task_of(dataset: Dataset, preprocessing: Preprocessing) -> Task:
         None if groups is None else group_codes(groups, len(groups)),
         dataset.studies,
     )
-    return replace(task, threshold=OperatingPoint.of(dataset))
+    counted = dataset.matrix >= WELL_COUNTED if dataset.holds_reads else None
+    return replace(task, counted=counted, threshold=OperatingPoint.of(dataset))
 
 
 def cross_predict(
@@ -67,9 +69,9 @@ def held_out_scores(classifier: Learner, task: Task, splits: Sequence[Split]) ->
     if task.threshold:
         fits = zip(fit_folds(classifier, task, trains), splits, strict=True)
         return [predictor.scores(task.X[test]) for predictor, (_, test) in fits]
-    if _is_complete(task.X) or classifier.takes_missing:
+    if _shares_folds(classifier, task):
         return classifier.held_out_scores(task, splits)
-    return [_fit_imputed(classifier, task, train).scores(task.X[test]) for train, test in splits]
+    return [_fit_prepared(classifier, task, train).scores(task.X[test]) for train, test in splits]
 
 
 def fit_folds(classifier: Learner, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
@@ -77,9 +79,9 @@ def fit_folds(classifier: Learner, task: Task, trains: Sequence[Indices]) -> Ite
     _require_every_class(task, trains)
     if task.threshold:
         return _at_threshold(classifier, task, trains)
-    if _is_complete(task.X) or classifier.takes_missing:
+    if _shares_folds(classifier, task):
         return iter(classifier.fit_predictors(task, trains))
-    return (_fit_imputed(classifier, task, train) for train in trains)
+    return (_fit_prepared(classifier, task, train) for train in trains)
 
 
 def _at_threshold(
@@ -103,6 +105,11 @@ def _require_every_class(task: Task, trains: Sequence[Indices]) -> None:
             raise ValueError(f"Training set {number} has no sample of class '{absent}'.")
 
 
+def _shares_folds(classifier: Learner, task: Task) -> bool:
+    is_complete = task.derived(_is_complete, _is_complete)
+    return (is_complete and task.counted is None) or classifier.takes_missing
+
+
 def _is_complete(X: Floats) -> bool:
     if np.isfinite(np.vdot(X, X)):  # one quick pass settles the usual case
         return True
@@ -111,15 +118,21 @@ def _is_complete(X: Floats) -> bool:
     return False
 
 
-def _fit_imputed(classifier: Learner, task: Task, train: Indices) -> Predictor:
-    """Fit with each gene's missing values set to its mean over the training rows."""
-    training = task.subset(train)
-    means = gene_means(training.X)
-    measured = np.flatnonzero(~np.isnan(means))
-    X = filled(training.X, means).take(measured, axis=1)
+def _fit_prepared(classifier: Learner, task: Task, train: Indices) -> Predictor:
+    """Fit on the usable genes, with each one's missing values set to its training mean."""
+    genes = np.flatnonzero(task.usable(train))
+    training = replace(task, counted=None).subset(train)
+    X, means = training.X.take(genes, axis=1), None
+    if not task.derived(_is_complete, _is_complete):
+        means = gene_means(X)
+        measured = ~np.isnan(means)
+        X, genes, means = (
+            filled(X, means).compress(measured, axis=1),
+            genes[measured],
+            means[measured],
+        )
     (predictor,) = classifier.fit_predictors(replace(training, X=X), [np.arange(len(train))])
-    predictor = predictor.among(measured)
-    return replace(predictor, fill=means[predictor.columns])
+    return replace(predictor, fill=None if means is None else means[predictor.columns]).among(genes)
 
 
 def batch_rows(classifier: Learner, task: Task, batches: Sequence[str]) -> list[dict[str, Any]]:

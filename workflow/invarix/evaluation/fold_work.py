@@ -44,6 +44,7 @@ class FoldWork:
         self._splits = splits_of(folds)
         self._target = Target.of(cohort)
         self._trains = [train for train, _ in self._splits]
+        self._stress = StressTest(cohort, self._preprocessing, seed) if is_thorough else None
         if is_thorough:
             self._parts, self._nested = nested_splits(self._task.codes, self._task.groups, seed)
             self._trains += [*(train for train, _ in self._nested), np.arange(len(cohort.matrix))]
@@ -76,7 +77,7 @@ class FoldWork:
             return self._record(map(ForestPredictor.joined, runs))
         learner = build_learner(self._model, self._seed)
         is_dense = self._model.id.startswith(_USE_EVERY_FEATURE) and not self._model.options
-        if self._is_thorough or not is_dense:
+        if self._is_thorough or not is_dense or self._task.counted is not None:
             return self._record(fit_folds(learner, self._task, self._trains))
         scores = held_out_scores(learner, self._task, self._splits)
         fits, features = len(scores), self._task.X.shape[1]
@@ -99,10 +100,7 @@ class FoldWork:
     def _record(self, predictors: Iterable[Predictor]) -> HeldOut:
         """Take from each predictor what is kept, so that only one is in memory at a time."""
         X, remaining = self._task.X, iter(predictors)
-        stress, stressed_folds = None, 0
-        if self._is_thorough:
-            stress = StressTest(self._cohort, self._preprocessing, self._seed)
-            stressed_folds = len(self._splits) // len(self._folds)
+        stress, stressed_folds = self._stress, len(self._splits) // len(self._folds)
         stressed = np.empty((len(CONDITIONS) if stress else 0, len(X)), np.int16)
         scores, sizes, details = [], [], []
         selected = np.zeros(X.shape[1], np.intp)

@@ -4,7 +4,9 @@ Adding a noise type is one row of `NOISES`. Draws are kept apart from strengths,
 draws serves every strength and model.
 """
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, Self
 
@@ -16,7 +18,6 @@ from invarix.dataset import Dataset
 from invarix.evaluation.metrics import accuracy, balanced_accuracy
 from invarix.models.predictors import Predictor, predicted_codes
 from invarix.preprocess.normalise import Preprocessing
-from invarix.preprocess.quality import relative_depth
 
 
 @dataclass(frozen=True)
@@ -114,10 +115,12 @@ CONDITIONS = (_CLEAN, *product(KINDS, STRENGTHS), _EQUAL_DEPTH)
 _NOT_APPLICABLE = -1
 _STREAM = 6  # keeps these draws apart from others made from the run's seed
 _GENES_FOR_SPREAD = 2000
+_MOST_STRESSED = 500  # samples
+_BLOCK = 1 << 15  # values at a time, to stay in the processor's cache
 
 
 class StressTest:
-    """Distorts held-out samples as they stand in the file, with the same draws for all models."""
+    """Distorts held-out samples as they stand in the file. Only thinning differs by model."""
 
     def __init__(self, dataset: Dataset, preprocessing: Preprocessing, seed: int) -> None:
         self._raw, self._preprocessing, self._seed = dataset.matrix, preprocessing, seed
@@ -125,43 +128,63 @@ class StressTest:
         random = np.random.default_rng([seed, _STREAM, 0])
         self._draws = draw(random, len(self._raw))
         self._bias = random.normal(0, _typical_gene_sd(dataset), self._raw.shape[1])
-        self._to_equal_depth = _to_equal_depth(dataset) if dataset.scale == "counts" else None
+        self._to_equal_depth = _to_equal_depth(dataset) if dataset.depths else None
+        self._is_stressed = np.zeros(len(self._raw), bool)
+        share, codes = min(1, _MOST_STRESSED / len(self._raw)), dataset.codes
+        for rows in (np.flatnonzero(codes == code) for code in np.unique(codes)):
+            self._is_stressed[random.permutation(rows)[: math.ceil(share * len(rows))]] = True
 
     def predict(self, predictor: Predictor, test: Indices) -> NDArray[np.int16]:
         """Conditions x held-out samples: the class that the fold's predictor gives each."""
-        columns: Indices | slice = slice(None)
-        if not self._preprocessing.needs_all_features:
-            columns = predictor.columns
-            predictor = replace(predictor, columns=np.arange(len(predictor.columns)))
-        values = np.ascontiguousarray(self._raw[test][:, columns])
+        columns = predictor.columns
+        if self._preprocessing.needs_all_features:
+            columns = np.arange(self._raw.shape[1])
+
+        def calls(values: Floats) -> Indices:
+            values = self._preprocessing.apply(values)
+            if self._preprocessing.needs_all_features:
+                return predicted_codes(predictor.scores(values))
+            return predicted_codes(predictor.signature_scores(values))
+
+        bias = np.outer(STRENGTHS, self._bias[columns])
+        bias = bias if self._spread.logged else np.exp2(bias)
         predicted = np.full((len(CONDITIONS), len(test)), _NOT_APPLICABLE, np.int16)
-        for row, (kind, strength) in zip(predicted, CONDITIONS, strict=True):
-            if kind in NOISES:
-                noisy = proportionate_noise(values, kind, strength, self._draws[test], self._spread)
-            elif kind == "gene-wise":
-                bias = strength * self._bias[columns]
-                noisy = values + bias if self._spread.logged else values * np.exp2(bias)
-            elif self._to_equal_depth is not None:
-                kept = np.full(len(test), 4.0**-strength)
-                kept = kept if kind == "thinning" else self._to_equal_depth[test]
-                noisy = np.array([*map(self._thinned, test, kept)])[:, columns]
-            else:
-                continue
-            row[:] = predicted_codes(predictor.scores(self._preprocessing.apply(noisy)))
+        stressed, step = np.flatnonzero(self._is_stressed[test]), max(1, _BLOCK // len(columns))
+        for at in (stressed[start : start + step] for start in range(0, len(stressed), step)):
+            for row, values in enumerate(self._distorted(test[at], columns, bias)):
+                predicted[row, at] = calls(values)
+        if self._to_equal_depth is not None:
+            predicted[-1] = calls(self._thinned(test, columns, self._to_equal_depth[test]))
         return predicted
 
-    def _thinned(self, row: int, kept: float) -> Floats:
-        """The sample as if only a random share of its reads had been sequenced."""
-        counts = self._raw[row].copy()
-        read = np.flatnonzero(counts > 0)
-        random = np.random.default_rng([self._seed, _STREAM, 1, row])
-        counts[read] = random.binomial(np.rint(counts[read]).astype(np.int64), kept)
-        return counts
+    def _distorted(self, rows: Indices, columns: Indices, bias: Floats) -> Iterator[Floats]:
+        """The samples under each of the `CONDITIONS` but the last, as far as these apply."""
+        values = self._raw[np.ix_(rows, columns)]
+        yield values
+        for kind, strength in product(PER_SAMPLE, STRENGTHS):
+            yield proportionate_noise(values, kind, strength, self._draws[rows], self._spread)
+        for own in bias:
+            yield values + own if self._spread.logged else values * own
+        if self._to_equal_depth is not None:
+            for strength in STRENGTHS:
+                yield self._thinned(rows, columns, np.full(len(rows), 4.0**-strength))
+
+    def _thinned(self, rows: Indices, columns: Indices, shares: Floats) -> Floats:
+        """As if only these shares of the samples' reads had been sequenced."""
+        thinned = self._raw[np.ix_(rows, columns)]
+        for counts, row, share in zip(thinned, rows, shares, strict=True):
+            if share < 1:
+                random, read = np.random.default_rng([self._seed, _STREAM, 1, row]), counts > 0
+                counts[read] = random.binomial(np.rint(counts[read]).astype(np.int64), share)
+        return thinned
 
 
 def _typical_gene_sd(dataset: Dataset) -> float:
     """On the log scale."""
-    values = dataset.matrix[:, :: max(1, dataset.matrix.shape[1] // _GENES_FOR_SPREAD)]
+    samples, genes = dataset.matrix.shape
+    values = dataset.matrix[
+        :: max(1, samples // _MOST_STRESSED), :: max(1, genes // _GENES_FOR_SPREAD)
+    ]
     logged = values if dataset.scale == "log2" else np.log2(np.maximum(values, 0) + 1)
     deviations = np.nanstd(logged[:, ~np.isnan(logged).all(axis=0)], axis=0)
     return float(np.median(deviations[deviations > 0])) if deviations.any() else 0.0
@@ -169,7 +192,7 @@ def _typical_gene_sd(dataset: Dataset) -> float:
 
 def _to_equal_depth(dataset: Dataset) -> Floats:
     """The share of each sample's reads that leaves the shallowest class's lower quartile."""
-    depth, codes = relative_depth(dataset.matrix), dataset.codes
+    depth, codes = np.array([dataset.depths[sample] for sample in dataset.samples]), dataset.codes
     common = min(np.quantile(depth[codes == code], 0.25) for code in np.unique(codes))
     return np.divide(common, depth, out=np.ones(len(depth)), where=depth > common)
 
@@ -182,8 +205,9 @@ def calls_at_equal_depth(predicted: NDArray[Any]) -> Indices | None:
 
 def stress_rows(predicted: NDArray[Any], codes: Indices) -> list[dict[str, Any]]:
     """A row per noise type and strength, from the folds' `predict` results side by side."""
-    by_condition = dict(zip(CONDITIONS, predicted.astype(np.intp), strict=True))
-    clean = by_condition[_CLEAN]
+    stressed = predicted[0] != _NOT_APPLICABLE
+    by_condition = dict(zip(CONDITIONS, predicted[:, stressed].astype(np.intp), strict=True))
+    clean, codes = by_condition[_CLEAN], codes[stressed]
     kinds = (kind for kind in KINDS if _NOT_APPLICABLE not in by_condition[kind, STRENGTHS[0]])
     rows = []
     for kind, strength in product(kinds, (0.0, *STRENGTHS)):

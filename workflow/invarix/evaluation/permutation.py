@@ -1,7 +1,6 @@
 """The label-permutation test: how often shuffled labels cross-validate as well as real ones."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,12 @@ from invarix.evaluation.cross_validation import held_out_scores
 from invarix.evaluation.metrics import rates
 from invarix.evaluation.splits import group_codes, make_splits
 from invarix.models.learner import Learner, Task
+from invarix.preprocess.impute import filled, gene_means
 from invarix.progress import with_progress
 
 _STREAM = 5  # keeps these draws apart from others made from the run's seed
+MOST_SAMPLES = 500  # more would take hours, and only tell what the intervals do
+_FEWEST_SUBJECTS = 10  # of each class, however many samples they have
 
 
 class LabelShuffler:
@@ -27,13 +29,15 @@ class LabelShuffler:
         self._mixed = np.bincount(subjects, codes != self._first_codes[subjects]) > 0
         self._by_subject = np.argsort(subjects, kind="stable")
 
-    def shuffled(self, random: np.random.Generator) -> Indices:
-        within = np.empty_like(self._codes)
-        order = np.lexsort((random.random(len(within)), self._subjects))
-        within[self._by_subject] = self._codes[order]
-        between = self._first_codes.copy()
-        between[~self._mixed] = random.permutation(between[~self._mixed])
-        return np.where(self._mixed[self._subjects], within, between[self._subjects])
+    def shuffled(self, random: np.random.Generator, times: int) -> Indices:
+        """Times x samples."""
+        between, whole = np.tile(self._first_codes, (times, 1)), ~self._mixed
+        between[:, whole] = random.permuted(between[:, whole], axis=1)
+        codes = between[:, self._subjects]
+        rows = self._by_subject[self._mixed[self._subjects[self._by_subject]]]
+        order = np.argsort(self._subjects[rows] + random.random((times, len(rows))), axis=1)
+        codes[:, rows] = self._codes[rows][order]
+        return codes
 
     @property
     def description(self) -> str:
@@ -52,6 +56,7 @@ class PermutationResult:
     null: Floats  # the same for each shuffle
     p_value: float
     shuffled: str  # how, in words
+    samples: int
 
 
 def permutation_test(
@@ -62,12 +67,12 @@ def permutation_test(
     Real and shuffled labels are treated alike, each with stratified folds drawn for it.
     The AUC decides between equal balanced accuracies, whose many ties would inflate p.
     """
-    task = replace(task, X=_compressed(classifier, task.X), threshold=None)
+    task = _prepared(task, seed)
     shuffler = LabelShuffler(task.codes, group_codes(task.groups, len(task.codes)))
 
     def statistic(number: int) -> tuple[float, float]:
         random = np.random.default_rng([seed, _STREAM, number])
-        codes = shuffler.shuffled(random) if number else task.codes
+        codes = shuffler.shuffled(random, 1)[0] if number else task.codes
         return _merit(classifier, task, codes, folds, int(random.integers(2**32)))
 
     observed = statistic(0)
@@ -79,6 +84,7 @@ def permutation_test(
         np.array([balanced for balanced, _ in null]),
         (as_good + 1) / (permutations + 1),
         shuffler.description,
+        len(task.codes),
     )
 
 
@@ -91,17 +97,25 @@ def _merit(
     return round(found["balanced_accuracy"], 12), round(found["auc"], 12)
 
 
-def _compressed(classifier: Any, X: Floats) -> Floats:
-    """A narrow matrix with the inner products of `X`, if these are all that the classifier sees.
+def _prepared(task: Task, seed: int) -> Task:
+    """On the usable genes, without gaps. No shuffle changes these, so the test stays exact."""
+    if len(task.X) > MOST_SAMPLES:
+        task = task.subset(_some_subjects(task, seed))
+    X = task.X
+    if task.counted is not None:
+        X = X.compress(task.usable(np.arange(len(X))), axis=1)
+    if np.isnan(X).any():
+        means = gene_means(X)
+        X = filled(X, means).compress(~np.isnan(means), axis=1)
+    return replace(task, X=X, counted=None, threshold=None)
 
-    It spares every shuffle the Gram matrix of all genes, which is most of an l2 SVM's work.
-    """
-    invariance = getattr(classifier, "invariance", "monotone")
-    by_products = getattr(classifier, "norm", None) == "l2" and invariance != "monotone"
-    if not by_products or X.shape[1] < 4 * len(X) or np.isnan(X).any():
-        return X
-    if invariance in ("shift", "affine"):
-        X = X - X.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(X @ X.T)
-    root = vectors * np.sqrt(np.maximum(values, 0) / 2)
-    return np.hstack([root, -root])  # each row sums to zero, so centring it again changes nothing
+
+def _some_subjects(task: Task, seed: int) -> Indices:
+    """The rows of random subjects, with classes as nearly equal as may be."""
+    subjects = group_codes(task.groups, len(task.X))
+    order = np.random.default_rng([seed, _STREAM]).permutation(subjects.max() + 1)[subjects]
+    turns = np.empty(len(subjects), np.intp)
+    for own in (task.codes == code for code in range(len(task.classes))):
+        turns[own] = np.unique(order[own], return_inverse=True)[1]
+    last = max(np.sort(turns)[MOST_SAMPLES], _FEWEST_SUBJECTS)
+    return np.flatnonzero(turns < last)

@@ -19,12 +19,14 @@ def judge(summary: Row, confounding: Sequence[Row], test: Row | None = None) -> 
     """From the model's row of summary.tsv, the dataset's confounding.tsv and its own test, if any.
 
     A permutation test of another model has no say: that one may miss what this one finds.
+    Nor has one on some of the samples.
     """
     if confounders(summary, confounding):
         return Verdict.CONFOUNDED
     if not _beats(summary["balanced_accuracy_low"], 1 / int(summary["classes"])):
         return Verdict.NOT_SHOWN
-    if test and can_be_significant(test) and float(test["p_value"]) > SIGNIFICANCE:
+    is_whole = test and int(test["samples"]) == int(summary["samples"])
+    if test and is_whole and can_be_significant(test) and float(test["p_value"]) > SIGNIFICANCE:
         return Verdict.NOT_SHOWN
     return Verdict.BETTER
 

@@ -93,19 +93,14 @@ def grow_trees(
 
 
 def summarise(
-    held_out: list[In],
-    confounding: list[In],
-    permutation: list[In],
-    tested: list[int],
-    summary: Out,
+    held_out: list[In], confounding: list[In], permutation: list[In], summary: Out
 ) -> None:
-    """Each list runs through the datasets in one order. `tested` counts each one's tests."""
-    rows = []
-    models = len(held_out) // len(confounding)
-    for at, checks in enumerate(map(read_tsv, confounding)):
-        tests = [read_tsv(path)[0] for path in permutation[sum(tested[:at]) :][: tested[at]]]
+    """`held_out` runs through the datasets in the order of `confounding`."""
+    rows, models = [], len(held_out) // len(confounding)
+    for at, checks in enumerate(confounding):
+        tests = [read_tsv(path)[0] for path in permutation if path.parents[1] == checks.parent]
         results = (HeldOut.load([path]) for path in held_out[at * models :][:models])
-        rows += [result.judged_summary(checks, tests) for result in results]
+        rows += [result.judged_summary(read_tsv(checks), tests) for result in results]
     write_tsv(summary, list(rows[0]), rows)
 
 

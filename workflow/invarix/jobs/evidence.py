@@ -1,5 +1,7 @@
 """The stages of rules/evidence.smk: the permutation test, batches and sample checks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from invarix.dataset import Dataset
@@ -26,6 +28,7 @@ def permute(
         "null_95": float(np.quantile(result.null, 0.95)),
         "p_value": result.p_value,
         "shuffled": result.shuffled,
+        "samples": result.samples,
     }
     write_tsv(table, list(row), [row])
 
@@ -45,11 +48,12 @@ def rates_by_study(dataset: In, held_out: list[In], table: Out) -> None:
     write_tsv(table, list(rows[0]), rows)
 
 
-def check_samples(dataset: In, seed: int, quality: Out, confounding: Out) -> None:
+def check_samples(dataset: In, uncut: list[In], seed: int, quality: Out, confounding: Out) -> None:
+    """`uncut` holds the values of all genes, if the dataset is limited to some."""
     from invarix.evaluation.confounding import CONFOUNDING_COLUMNS, confounding_rows
     from invarix.preprocess.quality import QUALITY_COLUMNS, Quality
 
     cohort = Dataset.load(dataset)
-    checks = Quality.of(cohort)
+    checks = Quality.of(replace(cohort, matrix=Dataset.load(*uncut).matrix) if uncut else cohort)
     write_tsv(quality, QUALITY_COLUMNS, checks.rows(cohort))
     write_tsv(confounding, CONFOUNDING_COLUMNS, confounding_rows(cohort, checks, seed))

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from invarix.arrays import Floats, Indices, Split
+from invarix.arrays import Floats, Indices, Mask, Split
 from invarix.models.predictors import Predictor
 
 Derived = TypeVar("Derived")
+_FEWEST_USABLE = 10
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Task:
     classes: NDArray[Any]
     groups: Indices | None = None  # for a classifier that splits its training set again
     studies: Indices | None = None  # each sample's cohort, where several were stacked
+    counted: Mask | None = None  # if X comes from counts: where there were enough reads to trust
     # Moves a fold's threshold, given the scores that its own rows had when they were held out.
     threshold: Callable[[Predictor, "Task", Indices, Floats], Predictor] | None = None
     _derived: dict[Hashable, tuple[Floats, Any]] = field(default_factory=dict, repr=False)
@@ -47,7 +49,23 @@ class Task:
         groups = None if self.groups is None else self.groups[rows]
         studies = None if self.studies is None else self.studies[rows]
         X, codes = self.X[rows], self.codes[rows]
-        return replace(self, X=X, codes=codes, groups=groups, studies=studies, _derived={})
+        counted = None if self.counted is None else self.counted[rows]
+        return replace(
+            self, X=X, codes=codes, groups=groups, studies=studies, counted=counted, _derived={}
+        )
+
+    def usable(self, train: Indices) -> Mask:
+        """The genes that a fit on these rows may use. The barely counted show a library's depth.
+
+        Half of the smallest class is enough, which keeps a gene that only one class expresses.
+        """
+        everything = np.ones(self.X.shape[1], bool)
+        if (counted := self.counted) is None:
+            return everything
+        totals = self.derived("counted", lambda _: counted.sum(axis=0))
+        found = totals - np.delete(counted, train, axis=0).sum(axis=0)
+        enough = found >= np.unique(self.codes[train], return_counts=True)[1].min() / 2
+        return enough if enough.sum() >= _FEWEST_USABLE else everything
 
     def derived(self, key: Hashable, compute: Callable[[Floats], Derived]) -> Derived:
         """`compute(X)`, kept for later calls and for copies that differ only in their labels."""
@@ -67,7 +85,8 @@ class Task:
 class Learner(ABC):
     """A method that fits many training sets in one call, so that they can share work."""
 
-    takes_missing: ClassVar[bool] = False  # otherwise NaN is filled in before it sees a fold
+    # Whether it deals with NaN and heeds `Task.usable`. Otherwise each fold is prepared for it.
+    takes_missing: ClassVar[bool] = False
 
     @abstractmethod
     def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterable[Predictor]:

@@ -21,9 +21,10 @@ _GAP_AMONG_REPLICATES = 0.6  # enough where that many sets show a study done in 
 _FEWEST_REPLICATED, _REPLICATED_SHARE = 5, 1 / 3
 # On few features samples lie close together by chance, so there a gap must be plain and common.
 _FEWEST_FEATURES, _FEWEST_FOR_EITHER = 20, 100
-_MOST_FEATURES = 4000
+_FEATURES_COMPARED = (1000, 4000)  # fewer where there are many samples, to compare
+_VALUES_COMPARED = 4_000_000  # about this many values
 _LARGEST_SET = 8
-_BLOCK = 512  # samples at a time, which bounds the memory
+_BLOCK = 256  # samples at a time, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,18 @@ class Likeness:
             for rows, gap in _gaps(neighbours, distances).items()
             if not _is_a_class(rows, codes)
         }
-        return cls(_identical(values), _near(gaps, *profiles.shape), neighbours[:, 0])
+        identical = _identical(values, np.flatnonzero(distances[:, 0] == 0))
+        return cls(identical, _near(gaps, *profiles.shape), neighbours[:, 0])
 
     @property
     def copies(self) -> list[list[int]]:
         return self.identical + self.near
 
 
-def _identical(values: Floats) -> list[list[int]]:
+def _identical(values: Floats, candidates: Indices) -> list[list[int]]:
     rows_of = defaultdict(list)
-    for row, sample in enumerate(values):
-        canonical = np.where(np.isnan(sample), np.nan, sample + 0.0)  # one NaN, one zero
+    for row in candidates.tolist():
+        canonical = np.where(np.isnan(values[row]), np.nan, values[row] + 0.0)  # one NaN, one zero
         rows_of[hashlib.sha256(canonical.tobytes()).digest()].append(row)
     return [rows for rows in rows_of.values() if len(rows) > 1]
 
@@ -67,7 +69,8 @@ def _rank_profiles(values: Floats) -> Floats:
     """
     missing = np.isnan(values).sum(axis=0)
     features = np.flatnonzero((missing <= np.median(missing)) & (missing < len(values)))
-    chosen = values[:, features[:: max(1, len(features) // _MOST_FEATURES)]]
+    wanted = int(np.clip(_VALUES_COMPARED // len(values), *_FEATURES_COMPARED))
+    chosen = values.take(features[:: max(1, len(features) // wanted)], axis=1)
     ranks = np.maximum(relative_ranks(filled(chosen, gene_means(chosen))), 0.5)
     ranks -= ranks.mean(axis=1, keepdims=True)
     return ranks / np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-9)
@@ -80,10 +83,15 @@ def _neighbours(profiles: Floats) -> tuple[Indices, Floats]:
     neighbours, distances = [], []
     for start in range(0, len(profiles), _BLOCK):
         block = slice(start, start + _BLOCK)
-        apart = (squares[block, None] + squares - 2 * profiles[block] @ profiles.T).round(12)
+        apart = profiles[block] @ profiles.T
+        apart *= -2
+        apart += squares
         np.fill_diagonal(apart[:, block], np.inf)
-        neighbours.append(np.argsort(apart, axis=1, kind="stable")[:, :count].copy())
-        distances.append(np.take_along_axis(apart, neighbours[-1], axis=1))
+        closest = np.argpartition(apart, count - 1, axis=1)[:, :count]
+        own = (np.take_along_axis(apart, closest, axis=1) + squares[block, None]).round(12)
+        order = np.lexsort((closest, own))
+        neighbours.append(np.take_along_axis(closest, order, axis=1))
+        distances.append(np.take_along_axis(own, order, axis=1))
     return np.vstack(neighbours), np.vstack(distances)
 
 

@@ -1,6 +1,5 @@
 """Checks of each sample against the others. They use no label, and no sample is dropped for one."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ QUALITY_COLUMNS = (
     *("correlation", "near_copies", "flags"),
 )
 WELL_COUNTED = 10  # reads; with fewer, a gene's value says more of the depth than of the sample
+_MOST_FOR_MEDIANS = 500  # samples
 _FAR = 5 * 1.4826  # five standard deviations, in median absolute deviations
 
 
@@ -25,16 +25,30 @@ class Quality:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
+        """Each study is checked by itself."""
+        studies = np.array(dataset.studies or [""] * len(dataset.samples))
+        members = [np.flatnonzero(studies == study) for study in np.unique(studies)]
+        parts = [cls._of_one(dataset.take_samples(rows.tolist())) for rows in members]
+        order = np.argsort(np.concatenate(members))
+
+        def joined(columns: list[dict[str, Any]]) -> dict[str, Any]:
+            return {
+                name: np.concatenate([own[name] for own in columns])[order] for name in columns[0]
+            }
+
+        return cls(
+            joined([part.measures for part in parts]), joined([part.flags for part in parts])
+        )
+
+    @classmethod
+    def _of_one(cls, dataset: Dataset) -> Self:
+        """Sample by sample, so that no second matrix is held."""
         steps = Preprocessing(dataset.scale, dataset.normalise, default_transform(dataset.scale))
-        logged = steps.apply(dataset.matrix)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            typical = _median(logged, axis=0)
-            if dataset.scale == "counts":
-                measures, flags = _of_counts(dataset.matrix)
-            else:
-                measures, flags = _relative_log_expression(logged, typical)
-            measures["correlation"] = np.array([_correlation(row, typical) for row in logged])
-        measures["missing"] = np.isnan(dataset.matrix).sum(axis=1)
+        typical = _gene_medians(steps.apply(_spread_of(dataset.matrix)))
+        logged = (steps.apply(sample[None])[0] for sample in dataset.matrix)
+        correlation, *quartiles = np.array([_compared(sample, typical) for sample in logged]).T
+        measures, flags = _of_counts(dataset.matrix) if dataset.holds_reads else _of_rle(*quartiles)
+        measures |= {"correlation": correlation, "missing": np.isnan(dataset.matrix).sum(axis=1)}
         unlikeness = 1 - measures["correlation"]
         flags["outlier"] = _far_above(unlikeness, by=2 * np.median(unlikeness))
         flags["near-copy"] = np.isin(dataset.samples, [s for ids in dataset.copies for s in ids])
@@ -57,16 +71,19 @@ class Quality:
         ]
 
 
-def relative_depth(counts: Floats) -> Floats:
-    """The median ratio to the typical sample, which a few abundant genes cannot move."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        typical = _median(counts, axis=0)
-        counted = typical >= min(WELL_COUNTED, np.nanmax(typical))
-        return np.nan_to_num(_median((counts[:, counted] + 0.5) / (typical[counted] + 0.5), axis=1))
+def relative_depths(dataset: Dataset) -> dict[str, float]:
+    """Each sample's median ratio to the typical one, which a few abundant genes cannot move."""
+    if not dataset.holds_reads:
+        return {}
+    typical = _gene_medians(_spread_of(dataset.matrix))
+    counted = np.flatnonzero(typical >= min(WELL_COUNTED, np.nanmax(typical)))
+    ratios = ((sample[counted] + 0.5) / (typical[counted] + 0.5) for sample in dataset.matrix)
+    depths = (float(_quantiles(own[~np.isnan(own)], [0.5])[0]) for own in ratios)
+    return dict(zip(dataset.samples, depths, strict=True))
 
 
 def _of_counts(counts: Floats) -> tuple[dict[str, Floats], dict[str, Mask]]:
-    depth, detected = np.rint(np.nansum(counts, axis=1)).astype(int), (counts >= 1).sum(axis=1)
+    depth, detected = np.array([(np.nansum(c).round(), np.sum(c >= 1)) for c in counts], int).T
     flags = {
         "low depth": depth < np.median(depth) / 5,
         "few genes detected": _far_above(-detected, by=np.median(detected) / 4),
@@ -74,12 +91,10 @@ def _of_counts(counts: Floats) -> tuple[dict[str, Floats], dict[str, Mask]]:
     return {"depth": depth, "genes_detected": detected}, flags
 
 
-def _relative_log_expression(
-    logged: Floats, typical: Floats
+def _of_rle(
+    lower: Floats, level: Floats, upper: Floats
 ) -> tuple[dict[str, Floats], dict[str, Mask]]:
-    """RLE (Brettschneider et al. 2008): each sample's differences from the genes' medians."""
-    quartiles = [np.nanpercentile(sample - typical, [25, 50, 75]) for sample in logged]
-    lower, level, upper = np.transpose(quartiles)
+    """From the quartiles of each sample's relative log expression (Brettschneider et al. 2008)."""
     spread = upper - lower
     usual = float(np.median(spread))
     flags = {
@@ -95,11 +110,38 @@ def _far_above(values: Floats, by: float) -> Mask:
     return excess > max(_FAR * np.median(np.abs(excess)), by, 1e-9)
 
 
-def _median(values: Floats, axis: int) -> Floats:
-    return (np.nanmedian if np.isnan(values).any() else np.median)(values, axis=axis)
+def _spread_of(samples: Floats) -> Floats:
+    return samples[
+        np.linspace(0, len(samples) - 1, min(len(samples), _MOST_FOR_MEDIANS), dtype=int)
+    ]
 
 
-def _correlation(sample: Floats, typical: Floats) -> float:
-    """Zero for a sample whose values are all the same."""
-    measured = ~np.isnan(sample)
-    return float(np.nan_to_num(np.corrcoef(sample[measured], typical[measured])[0, 1]))
+def _gene_medians(values: Floats) -> Floats:
+    """NaN for a gene without a value. Sorting is several times as quick as `nanmedian`."""
+    ordered = values.T.copy()
+    ordered.sort(axis=1)
+    known = len(values) - np.isnan(values).sum(axis=0)
+    middle = np.column_stack([(known - 1) // 2, known // 2])
+    return np.take_along_axis(ordered, middle, axis=1).mean(axis=1)
+
+
+def _compared(sample: Floats, typical: Floats) -> list[float]:
+    """The correlation of the two, zero if one is flat, and the quartiles of their differences."""
+    differences = sample - typical
+    if (unknown := np.isnan(differences)).any():
+        sample, typical, differences = (
+            values[~unknown] for values in (sample, typical, differences)
+        )
+    if not len(sample):
+        return [0.0] * 4
+    sample, typical = sample - sample.mean(), typical - typical.mean()
+    lengths = np.linalg.norm(sample) * np.linalg.norm(typical)
+    correlation = float(sample @ typical / lengths) if lengths else 0.0
+    return [correlation, *_quantiles(differences, [0.25, 0.5, 0.75])]
+
+
+def _quantiles(values: Floats, shares: list[float]) -> Floats:
+    ordered = np.sort(values) if len(values) else np.zeros(1)
+    at = np.multiply(shares, len(ordered) - 1)
+    below, above = ordered[np.floor(at).astype(int)], ordered[np.ceil(at).astype(int)]
+    return below + at % 1 * (above - below)

@@ -26,6 +26,7 @@ from invarix.preprocess.genes import (
 )
 from invarix.preprocess.groups import grouped
 from invarix.preprocess.normalise import Preprocessing, default_transform
+from invarix.preprocess.quality import relative_depths
 from invarix.preprocess.scale import check_scale
 from invarix.sources.fetch import Manifest, paths, verified_hashes
 from invarix.sources.kinds import gene_files, kind_of
@@ -47,6 +48,7 @@ def design(dataset: Dataset, spec: DatasetSpec) -> Dataset:
         sample_table=dataset.sample_table | {name: cells for name, cells in found.items() if cells},
         positive=None if spec.positive is None else str(spec.positive),
         prevalence=spec.prevalence,
+        depths=relative_depths(dataset),
         operating_point=spec.operating_point,
         citation=dataset.citation if spec.citation is None else spec.citation,
     ).noting(*filter(None, [spec.note]))
