@@ -48,9 +48,13 @@ def test_the_newcomers_page_leads_to_a_prediction(repository, tmp_path):
     assert np.mean(read(tmp_path / "predictions.tsv")["predicted"] == new.labels) > 0.9
 
 
-def test_the_evidence_target_writes_its_tables(repository, tmp_path):
-    config = yaml.safe_load(blocks(repository / "docs/evidence.md", "yaml")[0])
-    config["datasets"][0]["batch"] = "site"
+def test_the_evidence_target_writes_its_tables(tmp_path):
+    mine, theirs = (
+        {"name": name, "expression": f"{stem}.csv", "samples": f"{stem}-samples.csv"}
+        | {"label": "diagnosis", "scale": "linear"}
+        for name, stem in (("mine", "a"), ("theirs", "b"))
+    )
+    config = {"datasets": [mine | {"batch": "site", "validate_on": ["theirs"]}, theirs]}
     config |= {"models": ["svm-l2-affine"], "permutation_test": {"permutations": 19}}
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
     for seed, name in enumerate("ab"):
@@ -71,3 +75,19 @@ def test_the_evidence_target_writes_its_tables(repository, tmp_path):
     assert list(read(results / "mine/batches/svm-l2-affine.tsv")["tested"]) == [12, 12, 24]
     assert set(read(results / "mine/confounding.tsv")["confounded"]) == {"no"}
     assert "Nothing to be done" in shell("invarix run evidence", tmp_path)
+
+
+def test_tuberculosis_goes_from_three_studies_to_a_fourth(repository, shared_data, tmp_path):
+    page = repository / "docs/laboratories.md"
+    (tmp_path / "tb").symlink_to(shared_data / "transfer/tb_active_vs_latent")
+    (tmp_path / "config.yaml").write_text(blocks(page, "yaml")[0])
+    shell("".join(blocks(page, "sh")), tmp_path)
+    (row,) = read(tmp_path / "results/validation.tsv").itertuples()
+    assert row.model_file == "tb/models/auto.json"
+    assert row.model_file in (tmp_path / "results/report.html").read_text()
+    tested = read(tmp_path / "results/tb/validation/india/auto.tsv").set_index("sample")
+    for name, column in (("as-it-is.tsv", "score"), ("adapted.tsv", "adapted_score")):
+        scores = read(tmp_path / name).set_index("sample")["score"]
+        np.testing.assert_allclose(scores[tested.index], tested[column], 1e-9, 1e-9)
+    assert row.adapted_balanced_accuracy > 0.8
+    assert (read(tmp_path / "results/tb/studies.tsv").auc > 0.8).all()
