@@ -155,7 +155,7 @@ def test_the_progress_bar_counts_what_had_arrived(server, folder, large, monkeyp
     server.cut_after = 1 << 19
     with caplog.at_level("INFO"):
         download(LARGE_URL, folder, server.url)
-    shares = [int(share) for share in re.findall(r"RAW.tar: +(\d+)%\|", caplog.text)]
+    shares = [int(share) for share in re.findall(r"(\d+)% of \S*RAW.tar", caplog.text)]
     assert shares == sorted(shares) and (shares[0], shares[-1]) == (0, 100)
 
 

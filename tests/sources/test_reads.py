@@ -82,14 +82,16 @@ def test_a_file_cut_anywhere_is_named(tmp_path):
         check_reads(Reads([first], [put(tmp_path, "a_2.fq", fastq("other"))]))
 
 
-def test_genes_are_read_from_the_headers(tmp_path):
+@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+def test_genes_are_read_from_the_headers(tmp_path, start, end):
     headers = [
         "ENST1.2|ENSG1.5|OTTHUMG1|OTTHUMT1|A-002|A|1657|lncRNA|",
         "ENST2.1 cdna chromosome:GRCh38:1:1:9:1 gene:ENSG2.1 gene_symbol:B",
         "lcl|NC_1.1_cds_1 [gene=thrL] [locus_tag=b0001]",
         "t4 gene=g4",
     ]
-    fasta = put(tmp_path, "t.fa", "".join(f">{header}\r\nACGT\r\n" for header in headers).encode())
+    text = start + "".join(f">{header}{end}ACGT{end}" for header in headers)
+    fasta = put(tmp_path, "t.fa", text.encode())
     assert split_transcripts(fasta, tmp_path / "bare.fa", tmp_path / "map") == 4
     pairs = "ENSG1.5 ENST1.2 ENSG2.1 ENST2.1 thrL lcl|NC_1.1_cds_1 g4 t4"
     assert (tmp_path / "map").read_text().split() == pairs.split()

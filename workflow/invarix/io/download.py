@@ -241,6 +241,8 @@ def progress_bar(title: str, total: int | None, unit: str, initial: int = 0) -> 
     options: dict[str, Any] = {"unit": unit, "unit_scale": unit == "B", "initial": initial}
     if not sys.stderr.isatty():
         options |= {"file": SimpleNamespace(write=_log_bar), "mininterval": PROGRESS_SECONDS}
+        if total:  # the share first, since a narrow terminal cuts the line
+            options["bar_format"] = "{percentage:.0f}% of {desc} |{bar}{r_bar}"
     return tqdm(desc=title, total=total, delay=PROGRESS_SECONDS, **options)
 
 

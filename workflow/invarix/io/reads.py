@@ -1,6 +1,7 @@
 """Sequencing reads and the transcripts to align them to: FASTQ and FASTA files."""
 
 import hashlib
+import io
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -17,8 +18,8 @@ _MATE = re.compile(
 )
 _NO_SAMPLE = re.compile(r"^\.|^Undetermined_S0_|_I[12]_\d{3}\.")  # hidden, unassigned, indices
 # Where a FASTA header names the gene: GENCODE; Ensembl; NCBI's coding sequences and gffread.
-_GENE = re.compile(rb">ENS[^|\s]+\|([^|\s]+)\||.*?\sgene:(\S+)|.*?[\s\[]gene=([^\s\]]+)")
-_TRANSCRIPT = re.compile(rb">(ENS[^|\s]+|\S*)")
+_GENE = re.compile(r">ENS[^|\s]+\|([^|\s]+)\||.*?\sgene:(\S+)|.*?[\s\[]gene=([^\s\]]+)")
+_TRANSCRIPT = re.compile(r">(ENS[^|\s]+|\S*)")
 _BLOCK_BYTES = 1 << 20
 _LINES_PER_READ = 4
 
@@ -143,23 +144,23 @@ def split_transcripts(transcripts: Path, fasta: Path, gene_map: Path) -> int:
     """Write the sequences under their bare ids, and each one's gene. Returns the count of genes."""
     genes = set()
     with (
-        open_unpacked(transcripts) as lines,
-        open(fasta, "wb") as sequences,
-        open(gene_map, "wb") as table,
+        open_unpacked(transcripts) as stream,
+        open(fasta, "w", encoding="utf-8") as sequences,
+        open(gene_map, "w", encoding="utf-8") as table,
     ):
-        for line in lines:
+        for line in io.TextIOWrapper(stream, "utf-8-sig", "replace"):
             if not (transcript := _TRANSCRIPT.match(line)):
-                sequences.write(line.strip() + b"\n")
+                sequences.write(line.strip() + "\n")
                 continue
             if not (found := _GENE.match(line)):
                 raise InputError(
-                    f"{transcripts}: the header {line.strip()[:80].decode('latin-1')!r} names no "
+                    f"{transcripts}: the header {line.strip()[:80]!r} names no "
                     "gene. Give GENCODE's transcripts or Ensembl's cDNA, and not a genome; or add "
                     "gene=NAME to each header."
                 )
             genes.add(gene := found[found.lastindex or 0])
-            sequences.write(b">%s\n" % transcript[1])
-            table.write(b"%s\t%s\n" % (gene, transcript[1]))
+            sequences.write(f">{transcript[1]}\n")
+            table.write(f"{gene}\t{transcript[1]}\n")
     if not genes:
         raise InputError(f"{transcripts}: is no FASTA file. Give the transcripts' sequences.")
     return len(genes)
