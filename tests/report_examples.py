@@ -1,10 +1,8 @@
-"""Generated findings for the report's tests, and a reader of the pages that come of them."""
+"""Made-up findings for the report's tests, and a reader of the pages that come of them."""
 
 import base64
-import itertools
-import tempfile
+from dataclasses import replace
 from html.parser import HTMLParser
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,13 +11,14 @@ from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.metrics import Target
 from invarix.evaluation.noise import CONDITIONS, stress_rows
+from invarix.evaluation.performance import RATES, Performance
 from invarix.models.model_file import to_arrays
+from invarix.models.portable import call_columns, call_rows
 from invarix.models.predictors import LinearPredictor
 from invarix.models.registry import ModelSpec
-from invarix.report.findings import Findings, ModelResult
-from invarix.tsv import write_tsv
-
-_FOLDER, _NUMBERS = tempfile.TemporaryDirectory(), itertools.count()
+from invarix.report.chapter import write_chapter
+from invarix.report.findings import Findings, ModelResult, Trial, featured_first
+from invarix.report.page import write_report
 
 
 def cohort(labels, name="cohort", features=60, **columns):
@@ -31,25 +30,20 @@ def cohort(labels, name="cohort", features=60, **columns):
     return Dataset.of(matrix, [f"g{at}" for at in range(features)], samples, "log2", name=name)
 
 
-def table(rows):
-    """A result table on disk."""
-    path = Path(_FOLDER.name, f"{next(_NUMBERS)}.tsv")
-    write_tsv(path, list(rows[0]) if rows else ["none"], rows)
-    return path
-
-
 def held_out(dataset, model, wrong=0, repeats=3, name=None):
     """Of a model that misses the first `wrong` samples in every repeat, and no others."""
     random = np.random.default_rng(wrong)
     codes, classes = dataset.codes, len(dataset.classes)
     called = np.where(np.arange(len(codes)) < wrong, (codes + 1) % classes, codes)
     scores = np.eye(classes)[called] + random.uniform(0, 0.9, (repeats, len(codes), classes))
+    scores = scores[..., 1] - scores[..., 0] if classes == 2 else scores
+    nested = np.array([scores[0]] * 3)
+    for part in range(3):
+        nested[part, np.arange(len(codes)) // classes % 3 == part] = np.nan
     genes, rules = min(12, len(dataset.features)), 1 if classes == 2 else classes
     details = {"invariance": "monotone"} if model == "auto" else {}
-    rule = LinearPredictor(
-        np.arange(genes), np.ones((rules, genes)), np.zeros(rules), details=details
-    )
-    header, arrays = to_arrays(rule)
+    rule = LinearPredictor(np.arange(genes), np.ones((rules, genes)), np.zeros(rules))
+    header, arrays = to_arrays(replace(rule, details=details))
     return HeldOut(
         dataset=dataset.name,
         model=ModelSpec(model, name or model),
@@ -57,7 +51,7 @@ def held_out(dataset, model, wrong=0, repeats=3, name=None):
         samples=dataset.samples,
         codes=codes,
         folds=np.tile(np.arange(len(codes)) % 4, (repeats, 1)),
-        scores=scores[..., 1] - scores[..., 0] if classes == 2 else scores,
+        scores=scores,
         sizes=random.integers(5, 30, (repeats, 4)),
         selected=np.zeros(len(dataset.features), np.intp),
         details=[{}] * (4 * repeats),
@@ -65,55 +59,136 @@ def held_out(dataset, model, wrong=0, repeats=3, name=None):
         fitted=header | arrays,
         target=Target.of(dataset),
         groups=dataset.groups,
+        nested=nested,
     )
 
 
 def result(dataset, model, wrong=0, repeats=3, name=None, **tables):
     scored = held_out(dataset, model, wrong, repeats, name)
-    tables = {"stress": list(stress_rows(scored.stressed, scored.codes))} | tables
-    return ModelResult(model, scored, **{kind: table(rows) for kind, rows in tables.items()})
+    gene = {"gene": "g7", "symbol": "CST3", "class": dataset.classes[1], "weight": 0.25}
+    usual = {
+        "stress": list(stress_rows(scored.stressed, scored.codes)),
+        "signature": [gene | {"selection_frequency": 0.83}],
+    }
+    return ModelResult(model, scored, {}, **(usual | tables))
 
 
-def findings(dataset, *models, **tables):
-    paths = {kind: [table(rows)] for kind, rows in tables.items()}
-    return Findings("cohort", dataset, list(models), **paths)
+def findings(dataset, *models, confounding=(), **tables):
+    tests = list(tables.get("permutation", {}).values())
+    judged = [replace(m, summary=m.held_out.judged_summary(confounding, tests)) for m in models]
+    return Findings("cohort", dataset, featured_first(judged), confounding=confounding, **tables)
 
 
-def as_read(*rows):
-    return list(rows)
-
-
-def permutation(p, model="svm-l2-affine"):
+def permutation(p, model="svm-l2-affine", permutations=199):
     rates = {"balanced_accuracy": 0.9, "null_mean": 0.5, "null_95": 0.65}
-    test = {"permutations": 199, "p_value": p, "shuffled": "between samples"}
-    return as_read({"model": model, "options": "", **rates, **test})
+    test = {"permutations": permutations, "p_value": p, "samples": 50, "shuffled": "freely"}
+    return {model: {"model": model, "options": "", **rates, **test}}
+
+
+def confounded(statement="Batch is class."):
+    answers = {"confounded": "yes", "tracks_class": "yes", "balanced_accuracy": 1}
+    return [{"field": "plate", "kind": "batch", "statement": statement, **answers}]
+
+
+def trial(other, *models, wrong=0, **columns):
+    """The first model misses `wrong` samples of the other cohort, and all get its rates."""
+    tested, featured = held_out(other, "auto", wrong, repeats=1), models[0].held_out
+    rates = Performance(tested.codes, tested.scores, other.groups, featured.target).rates()
+    usual = {"validated_on": other.name, "samples": len(other.samples), "shared_features": 50}
+    usual |= {"matched_by": "symbol", "note": "", "uncalled": 0, "adapted_on": "", **rates}
+    rows = [
+        usual | {"model": m.name, "model_file": f"cohort/models/{m.folder}.json"} | columns
+        for m in models
+    ]
+    names, called = call_columns(other.classes), call_rows(other.classes, tested.scores[0])
+    calls = [
+        {"sample": sample, "label": label, **dict(zip(names, call, strict=True))}
+        for sample, label, call in zip(other.samples, other.labels, called, strict=True)
+    ]
+    return Trial.of("far", other, rows, calls, featured)
+
+
+def adapted(balanced_accuracy=0.93):
+    """Further columns for `trial`."""
+    ends = {"": balanced_accuracy, "_low": 0.71, "_high": 0.99}
+    return {
+        **{f"adapted_{rate}{end}": value for rate in RATES for end, value in ends.items()},
+        "adapted_on": "6 labelled samples",
+        "adapted_samples": 14,
+        "adapted_model_file": "cohort/validation/far/auto.adapted.json",
+    }
+
+
+def by_study(dataset, model):
+    """The rows of studies.tsv."""
+    whole, studies = model.held_out.performance, np.array(dataset.sample_table["study"])
+    rows = []
+    for study in dict.fromkeys(studies.tolist()):
+        own = studies == study
+        rates = Performance(whole.codes[own], whole.scores[:, own], None, whole.target).rates()
+        rows.append({"model": model.name, "study": study, "samples": int(own.sum()), **rates})
+    return rows
+
+
+def rich_report(folder):
+    """A page with every section, and with names as long as people make them."""
+    labels = ["active tuberculosis", "latent_infection_with_Mycobacterium_tuberculosis"] * 18
+    fields = {"study": ["London"] * 20 + ["South Africa"] * 16, "sex": ["f", "m", "m"] * 12}
+    data = cohort(labels, "tuberculosis", age=[str(20 + at) for at in range(36)], **fields)
+    data = replace(data, inputs={"expression.tsv.gz": "ab" * 32}, notes=["Left out a row."])
+    missed = [{"sample": "GSM2886089", "label": labels[0], "predicted": labels[1]}]
+    models = result(data, "auto", 4, misclassified=missed), result(data, "svm-l2-monotone", 7)
+    first = findings(
+        data,
+        *models,
+        permutation=permutation(0.005),
+        studies=by_study(data, models[0]),
+        trials=[trial(cohort(labels[:20], "India"), *models, wrong=5, **adapted())],
+    )
+    data = cohort(["carcinoma in situ", "normal", "biopsy"] * 8, "bladder", batch=["1", "2"] * 12)
+    batch = {"batch": "1", "samples": 12, "tested": 8, "accuracy": 0.5, "balanced_accuracy": 0.5}
+    model = result(data, "auto", 3, batches=[batch | {"note": "A class was not trained on."}])
+    second = findings(data, model, confounding=confounded())
+    written(folder, first, replace(second, folder="bladder"), studies=["gene_count_study"])
+    return folder / "report.html"
+
+
+def written(folder, *chapters, studies=()):
+    """The page of these findings."""
+    for found in chapters:
+        write_chapter(found, folder, folder / f"{found.folder}.json")
+    write_report(folder / "report.html", [folder / f"{f.folder}.json" for f in chapters], studies)
+    return Page((folder / "report.html").read_text("utf-8"))
 
 
 class Page(HTMLParser):
-    """A page's visible text, its tags and addresses, and the texts inside its drawings."""
+    """A page's visible text, its tags and addresses, and the texts inside each drawing."""
 
     def __init__(self, html):
         super().__init__()
-        self.text, self.tags, self.addresses, self.drawings = "", [], [], []
+        self.text, self.tags, self.addresses, self.ids, self.drawings = "", [], [], [], {}
         self.feed(str(html))
-        self.text = " ".join(self.text.split())
+        self.text = " ".join(self.text.replace("\N{LEFT-TO-RIGHT MARK}", "").split())
 
     def handle_starttag(self, tag, attrs):
         self.tags.append(tag)
         attributes = dict(attrs)
+        if "id" in attributes:
+            self.ids.append(attributes["id"])
         if "href" in attributes:
             self.addresses.append(attributes["href"])
         if "src" in attributes:
             kind, encoded = attributes["src"].split(",")
             assert kind == "data:image/svg+xml;base64"
-            self.drawings.append(drawn_texts(base64.b64decode(encoded)))
+            name = self.addresses[-1].split("/")[-1].removesuffix(".svg")
+            self.drawings[name] = drawn_texts(base64.b64decode(encoded))
 
     def handle_data(self, data):
         if self.lasttag != "style":
-            self.text += data.replace("\N{NO-BREAK SPACE}", " ")
+            self.text += data
 
     def handle_endtag(self, tag):
-        if tag in ("td", "th", "dt", "div", "h3"):
+        if tag in ("td", "th", "dt", "div", "h3", "summary", "li"):
             self.text += " "
 
 

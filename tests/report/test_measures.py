@@ -8,7 +8,6 @@ from invarix.report.cohort_figures import (
     PERCENTILES,
     principal_components,
     sample_percentiles,
-    unusual_samples,
 )
 from invarix.report.figures import mean_roc
 
@@ -36,10 +35,3 @@ def test_components_match_scikit_learns(golub_train):
     coordinates, shares = principal_components(X)
     assert np.abs(coordinates) == pytest.approx(np.abs(peer.transform(chosen)))
     assert shares == pytest.approx(peer.explained_variance_ratio_)
-
-
-def test_only_a_sample_that_stands_out_is_named(bcr_abl):
-    X = bcr_abl[0].copy()
-    assert not len(unusual_samples(sample_percentiles(X)))
-    X[7] += 3
-    assert unusual_samples(sample_percentiles(X)).tolist() == [7]

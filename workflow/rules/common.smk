@@ -25,6 +25,7 @@ ON_CLUSTER = workflow.non_local_exec
 IN_CONDA = any(
     method.name == "CONDA" for method in workflow.deployment_settings.deployment_method
 )
+TARGETS = workflow.dag_settings.targets if workflow.dag_settings else ()
 EARLIER_RULES = len(workflow.rules)
 SURROUNDINGS = Surroundings(
     prefixed=workflow.modifier.path_modifier.replace_prefix,

@@ -24,6 +24,15 @@ def for_each_model(pattern):
     return expand(pattern, model=list(MAIN.models), allow_missing=True)
 
 
+def study_pages():
+    """The papers' studies whose page exists, or will once this run ends."""
+    return [
+        name
+        for name in ("artificial_study", "transcriptome_study", "gene_count_study")
+        if name in TARGETS or (WORKSPACE.results / name / "report.html").is_file()
+    ]
+
+
 rule report:
     """Write report.html."""
     input:
@@ -40,6 +49,8 @@ rule report_chapter:
         signatures=for_each_model(SIGNATURE),
         misclassified=for_each_model(MISCLASSIFIED),
         stress=for_each_model(STRESS),
+        others=lambda w: expand(MAIN_DATASET, dataset=MAIN.others(w.dataset)),
+        validated=lambda w: for_each_validation(VALIDATED, w.dataset),
     output:
         **FIGURES,
         part=CHAPTER,
@@ -54,17 +65,19 @@ rule report_chapter:
     params:
         job=JOB,
         code=code_of("pages.chapter"),
-        models=list(MAIN.models),
+        order=list(MAIN.models),
         seed=MAIN.seed,
-        figures=subpath(output.models, parent=True),
+        results=subpath(output.models, ancestor=3),
     shell:
         "{params.job} pages.chapter --log {log:q} --folder {wildcards.dataset:q}"
-        " --dataset {input.dataset:q} --models {params.models:q}"
+        " --dataset {input.dataset:q} --quality {input.quality:q}"
         " --held-out {input.held_out:q} --signatures {input.signatures:q}"
         " --misclassified {input.misclassified:q} --stress {input.stress:q}"
         " --batches {input.batches:q} --permutation {input.permutation:q}"
         " --confounding {input.confounding:q} --validation {input.validation:q}"
-        " --seed {params.seed:q} --figures {params.figures:q} --part {output.part:q}"
+        " --others {input.others:q} --validated {input.validated:q}"
+        " --studies {input.studies:q}"
+        " --seed {params.seed:q} --results {params.results:q} --part {output.part:q}"
 
 
 rule report_page:
@@ -89,6 +102,7 @@ rule report_page:
         job=JOB,
         code=code_of("pages.report"),
         order=list(MAIN.datasets),
+        studies=study_pages(),
     shell:
         "{params.job} pages.report --log {log:q} --parts {input.parts:q}"
-        " --page {output.page:q} --answers {output.answers:q}"
+        " --studies {params.studies:q} --page {output.page:q} --answers {output.answers:q}"

@@ -5,56 +5,78 @@ from pathlib import Path
 
 from invarix.files import write_text
 from invarix.jobs import In, Out
+from invarix.tsv import read_tsv
 
 
 def chapter(
     folder: str,
     dataset: In,
-    models: list[str],
     held_out: list[In],
     signatures: list[In],
     misclassified: list[In],
     stress: list[In],
     batches: list[In],
     permutation: list[In],
-    confounding: list[In],
+    confounding: In,
+    quality: In,
+    studies: list[In],
     validation: list[In],
+    others: list[In],
+    validated: list[In],
     seed: int,
-    figures: Path,
+    results: Path,
     part: Out,
 ) -> None:
-    """`models` holds folder names, and each list of files has one for each, in that order."""
+    """The first five lists have a file for each model, named after it, and `batches` may have none.
+
+    `others` are the cohorts that it is validated on, and `validated` has their calls by each model.
+    """
     from invarix.dataset import Dataset
     from invarix.evaluation.held_out import HeldOut
     from invarix.report.chapter import write_chapter
-    from invarix.report.findings import Findings, ModelResult
+    from invarix.report.findings import SIGNATURE_ROWS, Findings, ModelResult, Trial, featured_first
 
-    results = [
-        ModelResult(
-            model,
-            HeldOut.load([held_out[at]]),
-            signature=signatures[at],
-            misclassified=misclassified[at],
-            stress=stress[at],
-            batches=batches[at] if batches else None,
-        )
-        for at, model in enumerate(models)
+    checks, tests = read_tsv(confounding), {path.stem: read_tsv(path)[0] for path in permutation}
+    models = featured_first(
+        [
+            ModelResult(
+                path.stem,
+                result := HeldOut.load([path]),
+                result.judged_summary(checks, list(tests.values())),
+                signature=read_tsv(signatures[at], SIGNATURE_ROWS),
+                misclassified=read_tsv(misclassified[at]),
+                stress=read_tsv(stress[at]),
+                batches=_rows(batches[at : at + 1]),
+            )
+            for at, path in enumerate(held_out)
+        ]
+    )
+    calls = (read_tsv(path) for path in validated if path.stem == models[0].folder)
+    trials = [
+        Trial.of(path.parent.name, Dataset.load(path), _rows(validation), own, models[0].held_out)
+        for path, own in zip(others, calls, strict=True)
     ]
     findings = Findings(
         folder,
         Dataset.load(dataset),
-        results,
-        permutation=permutation,
-        confounding=confounding,
-        validation=validation,
-        seed=seed,
+        models,
+        seed,
+        permutation=tests,
+        confounding=checks,
+        quality=read_tsv(quality),
+        trials=trials,
+        studies=_rows(studies),
     )
-    write_chapter(findings, figures, part)
+    write_chapter(findings, results, part)
 
 
-def report(parts: list[In], page: Out, answers: Out) -> None:
+def _rows(tables: list[Path]) -> list[dict[str, str]]:
+    return [row for path in tables for row in read_tsv(path)]
+
+
+def report(parts: list[In], studies: list[str], page: Out, answers: Out) -> None:
     from invarix.report.page import write_report
 
-    write_report(page, parts)
+    write_report(page, parts, studies)
     lines = (json.loads(part.read_bytes())["answer"] for part in parts)
     write_text(answers, "\n\n".join("\n".join(own) for own in lines))

@@ -4,57 +4,92 @@ import json
 import shlex
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from invarix.evaluation.metrics import majority_accuracy
+from matplotlib.axes import Axes
+
+from invarix.evaluation.verdict import Row
 from invarix.files import write_text
-from invarix.models.registry import ModelSpec
-from invarix.report import style
-from invarix.report.cohort_figures import Overview
-from invarix.report.figures import result_figures
-from invarix.report.findings import Findings
+from invarix.report import figures, style
+from invarix.report.cohort_figures import PCA_FEATURES, cohort_figures
+from invarix.report.findings import Findings, origin_of
 from invarix.report.page import render
-from invarix.report.wording import describe_model
+from invarix.report.wording import describe_model, one_line
 
 _AFTER_XI = ("weighted-voting", "fisher", "iwv", "wrapper")
 
 
-def write_chapter(findings: Findings, figures: str | Path, part: str | Path) -> None:
-    """Draw into the folder `figures`. `part` is JSON; its `answer` holds lines for a terminal."""
-    overview = Overview.of(findings.dataset)
-    drawings = style.save_all(result_figures(findings) | overview.figures(), figures)
-    names = ["answer.txt", "overview.html", "card.html", "chapter.html", "inputs.html"]
-    answer, *pieces = chapter_texts(findings, names, overview=overview, drawings=drawings)
+def write_chapter(findings: Findings, results: Path, part: str | Path) -> None:
+    """Draw the figures. `part` is JSON, and its `answer` holds a few lines for a terminal."""
+    facts, link = chapter_facts(findings), f"{findings.folder}/figures/"
+    answer = render("answer.txt.j2", results=results, **facts)
+    drawn = {name: axes.figure for name, axes in _figures(findings).items()}
+    drawings = style.save_all(drawn, results / link, link)
+    specs = [model.spec for model in findings.models]
     contents = {
-        "link": (f"dataset-{findings.folder}", findings.dataset.name),
-        "seed": findings.seed,
-        "models": [_described(model.held_out.model) for model in findings.models],
-        "answer": answer.splitlines(),
-        **dict(zip(("overview", "card", "chapter", "inputs"), pieces, strict=True)),
+        "link": (facts["anchor"], findings.dataset.name),
+        "models": {spec.name: describe_model(spec) for spec in specs},
+        "after_xi": any("pairs" in s.options or s.id.startswith(_AFTER_XI) for s in specs),
+        "answer": [one_line(line) for line in answer.split("\n\n") if line.strip()],
+        "overview": render("overview.html.j2", **facts),
+        "chapter": render("chapter.html.j2", drawings=drawings, **facts),
     }
     write_text(part, json.dumps(contents))
 
 
-def chapter_texts(findings: Findings, templates: list[str], **facts: object) -> list[str]:
-    dataset, model = findings.dataset, findings.featured
-    command = ["invarix", "predict", findings.path("models", model), "new_samples.tsv"]
-    facts |= {
+def chapter_facts(findings: Findings) -> dict[str, Any]:
+    """What every template of a chapter may use."""
+    dataset, model, performance = findings.dataset, findings.featured, findings.performance
+    positive = performance.target.positive
+    files = shlex.join([findings.path("models"), "new_samples.tsv"])
+    return {
         "findings": findings,
         "dataset": dataset,
         "model": model,
+        "summary": model.summary,
         "anchor": f"dataset-{findings.folder}",
+        "lead": "balanced_accuracy" if performance.unequal or findings.studies else "accuracy",
+        "positive": None if positive is None else dataset.classes[positive],
         "sizes": Counter(dataset.labels),
-        "baseline": majority_accuracy(dataset.codes),
+        "origin": origin_of(dataset),
         "repeats": model.held_out.sizes.shape[0],
         "folds": model.held_out.sizes.shape[1],
-        "command": shlex.join([*command, "-o", "predictions.tsv"]),
+        "pca_genes": min(PCA_FEATURES, len(dataset.features)),
+        "commands": {
+            "predict": f"invarix predict {files} -o predictions.tsv",
+            "adapt": f"invarix adapt {files} --all-classes-present -o local.json",
+        },
     }
-    return [render(f"{name}.j2", **facts) for name in templates]
 
 
-def _described(model: ModelSpec) -> dict[str, object]:
-    options = ", ".join(f"{key} = {value}" for key, value in model.options.items())
-    return {
-        "name": model.name,
-        "about": describe_model(model.id) + (f" ({options})" if options else ""),
-        "after_xi": "pairs" in model.options or model.id.startswith(_AFTER_XI),
+def _figures(findings: Findings) -> dict[str, Axes]:
+    models, performance, classes = findings.models, findings.performance, findings.dataset.classes
+    summaries = {model.name: model.summary for model in models}
+    drawn = {
+        "models": figures.forest(summaries, ["balanced_accuracy"], findings.chance),
+        "roc": figures.roc(performance, classes),
+        "confusion": figures.confusion_matrix(performance, classes),
+        "sizes": figures.sizes(models),
+        "stress": figures.stress(models, findings.chance),
+        **cohort_figures(findings.dataset),
     }
+    if points := performance.calibration_curve():
+        drawn["calibration"] = figures.calibration(points)
+    if points := performance.decision_curve():
+        drawn["decision"] = figures.decision_curve(points)
+    if findings.studies:
+        drawn |= _forests("studies", findings, {**findings.by_study, "All": models[0].summary})
+    if findings.trials[1:]:
+        rows = {trial.cohort.name: trial.rows[models[0].name] for trial in findings.trials}
+        drawn |= _forests("cohorts", findings, rows)
+    for trial in findings.trials:
+        drawn[f"roc-{trial.folder}"] = figures.roc(trial.performance, classes)
+        drawn[f"confusion-{trial.folder}"] = figures.confusion_matrix(trial.performance, classes)
+    return drawn
+
+
+def _forests(name: str, findings: Findings, rows: dict[str, Row]) -> dict[str, Axes]:
+    drawn = {name: figures.forest(rows, ["balanced_accuracy"], findings.chance)}
+    if findings.performance.target.positive is not None:
+        drawn[f"{name}-errors"] = figures.forest(rows, ["sensitivity", "specificity"], 0.5)
+    return drawn

@@ -1,85 +1,72 @@
-"""The figures of one dataset's results."""
+"""The figures of a dataset's results. Each is one panel wide, so that it fits a phone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from invarix.arrays import Floats, Mask
-from invarix.evaluation.metrics import confusion, majority_accuracy
+from invarix.evaluation.metrics import confusion
+from invarix.evaluation.performance import Performance
+from invarix.evaluation.verdict import Row
 from invarix.report import style
-from invarix.report.findings import Findings
-from invarix.report.wording import NOISE_NAMES
+from invarix.report.findings import ModelResult
+from invarix.report.wording import NOISE_NAMES, RATE_NAMES, bounds
 
-_MOST_CLASSES_AT_HALF_WIDTH = 6
-_ROW_HEIGHT = 0.27  # inches per model
+_ROW_HEIGHT = 0.26  # inches
+_SQUARE = 2.9  # inches
 _MOST_ANNOTATED_CLASSES = 12
 _ROC_STEPS = 500
+_DASHED: dict[str, Any] = {"color": style.BASELINE, "linestyle": "--", "linewidth": 1}
 
 
-def result_figures(findings: Findings) -> dict[str, Figure]:
-    drawers = {"models": _models, "roc": _roc, "confusion": _confusion, "sizes": _sizes}
-    if any(model.rows("stress") for model in findings.models):
-        drawers["stress"] = _stress
-    return {name: draw(findings) for name, draw in drawers.items()}
+def _named_rows(names: Sequence[str], height: float = _ROW_HEIGHT, **margins: Any) -> Axes:
+    shown = list(style.labels(names, 24).values())
+    axes = style.panel(height * len(names), left=style.inches(shown) + 0.15, **margins)
+    axes.set_yticks(range(len(names)), shown)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    return axes
 
 
-def _name_rows(axes: Axes, names: Sequence[str], offset: float = 0.0) -> None:
-    """Label the rows with models, of which the first is the featured one."""
-    axes.set_yticks(np.arange(len(names)) + offset, style.labels(names, 34).values(), rotation=0)
-    axes.get_yticklabels()[0].set(weight="bold", color=style.ACCENT)
-    axes.set_ylim(len(names) - 0.5 + offset, offset - 0.5)
+def _in_percent(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def _dots(axes: Axes, rows: Sequence[Any], centres: Sequence[float]) -> None:
-    """A row of dots for each model, fanned out so that equal values stay visible."""
-    y = np.concatenate(
-        [at + np.linspace(-0.3, 0.3, len(row) + 2)[1:-1] for at, row in enumerate(rows)]
-    )
-    colours = np.where(y < 0.5, style.ACCENT, style.MUTED)
-    sns.scatterplot(x=np.concatenate(rows), y=y, c=colours, s=18, alpha=0.7, linewidth=0, ax=axes)
-    positions = np.arange(len(rows))
-    axes.vlines(centres, positions - 0.36, positions + 0.36, style.INK, linewidth=1.8)
+def forest(rows: Mapping[str, Row], rates: Sequence[str], baseline: float) -> Axes:
+    """For each named row of a result table, its `rates` with their intervals."""
+    title = f"{RATE_NAMES[rates[0]].capitalize() if len(rates) == 1 else 'Rate'}, with 95% interval"
+    axes = _named_rows(list(rows), _ROW_HEIGHT + 0.11 * (len(rates) - 1), xlabel=title)
+    offsets = np.linspace(-0.5, 0.5, len(rates) + 2)[1:-1]
+    lowest = baseline
+    for rate, offset, colour, marker in zip(rates, offsets, style.colours(3), "osD", strict=False):
+        value, low, high = np.array([bounds(row, rate) for row in rows.values()]).T
+        y, label = np.arange(len(rows)) + offset, RATE_NAMES[rate] if rates[1:] else None
+        axes.hlines(y, low, high, [colour], linewidth=1.5)
+        axes.plot(value, y, marker, color=colour, markersize=5, label=label)
+        lowest = np.nanmin([lowest, *low])
+    axes.axvline(baseline, **_DASHED)
+    axes.set_xlim(lowest - 0.03, 1.02)
+    _in_percent(axes.xaxis)
+    style.add_legend(axes)
+    return axes
 
 
-def _models(findings: Findings) -> Figure:
-    models = findings.ordered
-    figure, panels = style.new_figure(
-        height=0.9 + _ROW_HEIGHT * len(models), columns=2, sharey=True
-    )
-    baselines = (majority_accuracy(findings.dataset.codes), findings.chance)
-    for axes, rate, baseline in zip(
-        panels, ("accuracy", "balanced_accuracy"), baselines, strict=True
-    ):
-        _dots(axes, [m.by_repeat[rate] for m in models], [m.mean(rate) for m in models])
-        lowest = min(baseline, *(model.by_repeat[rate].min() for model in models))
-        axes.set(xlim=(lowest - 0.04, 1.01), xlabel=rate.replace("_", " ").capitalize())
-        axes.axvline(baseline, color=style.BASELINE, linestyle="--", linewidth=1.2)
-        axes.set_title(f"dashed: majority baseline, {baseline:.0%}", color=style.BASELINE)
-        axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    _name_rows(panels[0], [model.name for model in models])
-    return figure
-
-
-def _sizes(findings: Findings) -> Figure:
-    models = findings.ordered
-    figure, axes = style.new_figure(width=style.HALF_WIDTH, height=0.7 + _ROW_HEIGHT * len(models))
-    low, median, high = np.array([np.percentile(m.held_out.sizes, [0, 50, 100]) for m in models]).T
-    y = np.arange(len(models))
-    colours = np.where(y == 0, style.ACCENT, style.MUTED)
-    axes.hlines(y, low, high, colours, linewidth=3, alpha=0.5)
-    sns.scatterplot(x=median, y=y, c=colours, s=45, linewidth=0, ax=axes)
+def sizes(models: Sequence[ModelResult]) -> Axes:
+    axes = _named_rows([model.name for model in models], xlabel="Features of a fold's model")
+    spans = np.array([(s.min(), s.mean(), s.max()) for s in (m.held_out.sizes for m in models)])
+    low, mean, high = spans.T
+    axes.hlines(range(len(models)), low, high, style.ACCENT, linewidth=3, alpha=0.4)
+    axes.plot(mean, range(len(models)), "o", color=style.ACCENT, markersize=5)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-    axes.set(xlim=(min(0.9, low.min() - 0.3), 2 * max(high.max(), 3)), xlabel="Features used")
+    axes.set_xlim(min(0.9, low.min() - 0.3), 2 * max(high.max(), 3))
     axes.set_xticks([10**power for power in range(len(f"{high.max():.0f}"))])
     axes.xaxis.set_minor_locator(NullLocator())
-    _name_rows(axes, [model.name for model in models])
-    return figure
+    return axes
 
 
 def mean_roc(positive: Mask, scores: Floats) -> tuple[Floats, Floats]:
@@ -96,83 +83,88 @@ def mean_roc(positive: Mask, scores: Floats) -> tuple[Floats, Floats]:
     return np.r_[0, grid], np.r_[0, np.mean(curves, axis=0)]
 
 
-def _roc(findings: Findings) -> Figure:
-    figure, axes = style.new_figure(style.HALF_WIDTH, 3.9)
-    featured, classes = findings.featured, findings.dataset.classes
-    axes.plot([0, 1], [0, 1], color=style.BASELINE, linestyle="--", linewidth=1)
+def roc(tested: Performance, classes: Sequence[str]) -> Axes:
+    """A curve for each class against the rest, or of two for the one that a test is to find."""
+    axes = style.panel(_SQUARE, "False alarms (1 \N{MINUS SIGN} specificity)", "Sensitivity")
+    axes.plot([0, 1], [0, 1], **_DASHED)
+    scores, calls = tested.scores, tested.calls
     if len(classes) == 2:
-        curves = {featured.name: mean_roc(featured.held_out.codes == 1, featured.held_out.scores)}
-        colours: list[Any] = [style.ACCENT]
-    else:
-        curves = {
-            name: mean_roc(featured.held_out.codes == code, featured.held_out.scores[..., code])
-            for code, name in enumerate(classes)
-        }
-        colours = style.colours(len(classes))
-    shown = style.labels(curves, longest=24).values()
-    for (x, y), label, colour in zip(curves.values(), shown, colours, strict=True):
-        axes.plot(x, y, color=colour, linewidth=2, label=label)
-    if len(curves) <= _MOST_ANNOTATED_CLASSES:
-        axes.legend(loc="lower right", frameon=True, edgecolor="none")
+        scores = np.stack([-scores, scores], axis=-1)
+    drawn = [tested.target.positive] if len(classes) == 2 else range(len(classes))
+    shown = list(style.labels(classes, 24).values())
+    for code, colour in zip(drawn, style.colours(len(drawn)), strict=True):
+        members = tested.codes == code
+        if members.any() and not members.all():
+            axes.plot(*mean_roc(members, scores[..., code]), color=colour, label=shown[code])
+            point = (calls[:, ~members] == code).mean(), (calls[:, members] == code).mean()
+            axes.plot(*point, "o", color=colour, clip_on=False)
     axes.set(xlim=(-0.02, 1), ylim=(0, 1.02))
-    axes.set(xlabel="False positive rate", ylabel="True positive rate")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(np.linspace(0, 1, 5))
-        axis.set_major_formatter(PercentFormatter(1))
-    return figure
+    _in_percent(axes.xaxis, axes.yaxis)
+    if len(drawn) > 1:
+        style.add_legend(axes)
+    return axes
 
 
-def _heatmap(axes: Axes, shades: Floats, texts: Any, size: float = 9, **colouring: Any) -> None:
-    axes.pcolormesh(shades, edgecolor="white", **colouring)
-    axes.spines[:].set_visible(False)
+def _cells(axes: Axes, shades: Floats, texts: Any, size: float, **colouring: Any) -> None:
     axes.grid(False)
-    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    rows, columns = (np.arange(count + 1) - 0.5 for count in shades.shape)
+    axes.pcolormesh(columns, rows, shades, edgecolor="white", linewidth=0.5, **colouring)
     for (row, column), text in np.ndenumerate(texts):
-        axes.text(column + 0.5, row + 0.5, text, size=size, ha="center", va="center")
+        axes.text(column, row, text, size=size, ha="center", va="center")
 
 
-def _confusion(findings: Findings) -> Figure:
-    model, classes = findings.featured, findings.dataset.classes
-    counts = np.mean(
-        [confusion(model.held_out.codes, row, len(classes)) for row in model.held_out.predicted],
-        axis=0,
-    )
-    few = len(classes) <= _MOST_CLASSES_AT_HALF_WIDTH
-    width = style.HALF_WIDTH if few else min(style.PAGE_WIDTH, 2.5 + 0.5 * len(classes))
-    figure, axes = style.new_figure(width, width - 0.9)
-    shares = counts / counts.sum(axis=1, keepdims=True)
+def confusion_matrix(tested: Performance, classes: Sequence[str]) -> Axes:
+    counts = np.mean([confusion(tested.codes, row, len(classes)) for row in tested.calls], axis=0)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shown = list(style.labels(classes, 18).values())
+    size = min(9.5, 190 / len(classes))
+    reach = style.inches(shown) * size / 9.5
+    upright = reach * len(classes) > style.PANEL_WIDTH - reach - 0.7
+    bottom = 0.35 + (reach if upright else 0.15)
+    axes = style.panel(_SQUARE, "Called", "True class", left=reach + 0.4, bottom=bottom)
     texts = np.char.mod("%g", counts.round(1))
     if len(classes) <= 4:
         texts = np.char.add(texts, np.char.mod("\n%.0f%%", 100 * shares))
-    annotated: Any = texts if len(classes) <= _MOST_ANNOTATED_CLASSES else []
-    _heatmap(axes, shares, annotated, 10 if few else 8, cmap="Blues", vmin=0, vmax=1.7)
-    shown = list(style.labels(classes, longest=18).values())
-    slanted = {"rotation": 40, "ha": "right"} if len(shown) * max(map(len, shown)) > 30 else {}
-    axes.set_xticks(np.arange(len(shown)) + 0.5, shown, **slanted)
-    axes.set_yticks(np.arange(len(shown)) + 0.5, shown, rotation=0)
-    axes.set(xlabel="Predicted class", ylabel="True class")
-    return figure
+    texts = texts if len(classes) <= _MOST_ANNOTATED_CLASSES else []
+    _cells(axes, shares, texts, min(10, 65 / len(classes)), cmap="Blues", vmin=0, vmax=1.7)
+    axes.set_xticks(range(len(shown)), shown, size=size, rotation=90 * upright)
+    axes.set_yticks(range(len(shown)), shown, size=size)
+    axes.invert_yaxis()
+    return axes
 
 
-def _stress(findings: Findings) -> Figure:
-    models = [model for model in findings.ordered if model.rows("stress")]
-    # Strength 0 is the same under every noise, so it is shown once, in front.
-    rows = models[0].rows("stress")
-    shown = [0, *(at for at, row in enumerate(rows) if float(row["strength"]))]
-    accuracy = np.array([[row["balanced_accuracy"] for row in m.rows("stress")] for m in models])
-    accuracy = accuracy[:, shown].astype(float)
-    figure, axes = style.new_figure(height=0.95 + _ROW_HEIGHT * len(models))
-    shades = sns.blend_palette(["#e08a45", "#fdf2e0", "#cfe4f5"], as_cmap=True)
-    texts = np.char.mod("%.0f", 100 * accuracy)
-    _heatmap(axes, accuracy, texts, 8.5, cmap=shades, vmin=findings.chance, vmax=1)
-    strengths = [f"{float(rows[at]['strength']):g}" for at in shown]
-    axes.set_xticks(np.arange(len(shown)) + 0.5, strengths, size=8.5)
-    axes.set_xlabel("Strength of the distortion")
-    kinds = [rows[at]["noise"] for at in shown[1:]]
-    for kind in dict.fromkeys(kinds):
-        start = kinds.index(kind) + 1
-        axes.axvline(start, color="white", linewidth=7)
-        title = NOISE_NAMES.get(kind, kind)
-        axes.text(start + kinds.count(kind) / 2, -0.2, title, ha="center", va="bottom")
-    _name_rows(axes, [model.name for model in models], offset=0.5)
-    return figure
+def calibration(points: Sequence[Row]) -> Axes:
+    axes = style.panel(_SQUARE, "Probability given", "Share that came true")
+    given = [point["predicted"] for point in points]
+    observed, low, high = np.array([bounds(point, "observed") for point in points]).T
+    axes.plot([0, 1], [0, 1], **_DASHED)
+    axes.vlines(given, low, high, style.ACCENT, alpha=0.5)
+    axes.plot(given, observed, "o-", color=style.ACCENT, markersize=5, clip_on=False)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    _in_percent(axes.xaxis, axes.yaxis)
+    return axes
+
+
+def decision_curve(points: Sequence[Row]) -> Axes:
+    axes = style.panel(_SQUARE - 0.25, "Probability at which one would act", "Net benefit")
+    x, model, everyone = np.array([[p["threshold"], p["model"], p["treat_all"]] for p in points]).T
+    axes.plot(x, model, color=style.ACCENT, label="follow the model")
+    axes.plot(x, everyone, label="act on all", **_DASHED)
+    axes.axhline(0, color=style.MUTED, linewidth=1, label="act on none")
+    top = max(model.max(), everyone.max(), 0.01)
+    axes.set(xlim=(0, x.max()), ylim=(-0.2 * top, 1.1 * top))
+    _in_percent(axes.xaxis)
+    style.add_legend(axes)
+    return axes
+
+
+def stress(models: Sequence[ModelResult], chance: float) -> Axes:
+    kinds = list(style.labels(NOISE_NAMES.get(kind, kind) for kind in models[0].worst).values())
+    axes = _named_rows([model.name for model in models], bottom=0.05, top=1.05)
+    rates = np.array([list(model.worst.values()) for model in models])
+    shades = LinearSegmentedColormap.from_list("", ["#e08a45", "#fdf2e0", "#cfe4f5"])
+    _cells(axes, rates, np.char.mod("%.0f", 100 * rates), 9.5, cmap=shades, vmin=chance, vmax=1)
+    axes.tick_params(labeltop=True, labelbottom=False)
+    axes.set_xticks(range(len(kinds)), kinds, rotation=90)
+    return axes

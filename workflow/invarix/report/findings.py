@@ -1,155 +1,231 @@
-"""What the report knows about one dataset."""
+"""What the report knows about one dataset. It decides nothing that a result table states."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TypeAlias
+from typing import Any, Self
 
-from invarix.arrays import Floats, Indices
+import numpy as np
+
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
-from invarix.evaluation.splits import group_codes
-from invarix.evaluation.verdict import confounders
+from invarix.evaluation.performance import Difference, Performance, paired_difference
+from invarix.evaluation.verdict import Row, Verdict, confounders
 from invarix.models.model_file import from_arrays
 from invarix.models.portable import file_guarantee
 from invarix.models.predictors import Predictor
-from invarix.models.registry import invariance_of
-from invarix.tsv import read_tsv
+from invarix.models.registry import ModelSpec, invariance_of
+from invarix.report.wording import as_float, median_or_counts
 
-Rows: TypeAlias = list[dict[str, str]]  # a result table, as `read_tsv` gives it
-Table: TypeAlias = str | Path | None  # where it lies, if the run wrote one
-SIGNIFICANCE = 0.05
-_MOST_GENES = 15
+SIGNATURE_ROWS = 15
+_USUAL_FIELDS = {
+    "Age": re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE),
+    "Sex": re.compile(r"(?<![a-z])(sex|gender)(?![a-z])", re.IGNORECASE),
+    "Batch": re.compile(r"^batch$"),
+}
+
+
+def origin_of(dataset: Dataset) -> str:
+    """The field that says where a sample was measured, if there is one."""
+    return next((key for key in ("study", "batch") if key in dataset.sample_table), "")
 
 
 @dataclass(frozen=True)
 class ModelResult:
     folder: str  # the model's name in paths
     held_out: HeldOut
-    signature: Table = None
-    misclassified: Table = None
-    stress: Table = None
-    batches: Table = None
+    summary: Row
+    signature: Sequence[Row] = ()  # its strongest rows
+    misclassified: Sequence[Row] = ()
+    stress: Sequence[Row] = ()
+    batches: Sequence[Row] = ()
+
+    @cached_property
+    def spec(self) -> ModelSpec:
+        return ModelSpec.of(self.held_out.model)
 
     @property
     def name(self) -> str:
         return self.held_out.model.name
 
     @property
-    def id(self) -> str:
-        return self.held_out.model.id
-
-    @property
     def invariance(self) -> str:
         """That of the classifier alone, without preprocessing."""
-        return invariance_of(self.id)
+        return invariance_of(self.spec.id)
 
     @cached_property
-    def predictor(self) -> Predictor:
-        """The one fitted on all samples."""
-        return from_arrays(self.held_out.fitted, {})
-
-    @cached_property
-    def by_repeat(self) -> dict[str, Floats]:
-        return self.held_out.rates_by_repeat()
-
-    def mean(self, rate: str) -> float:
-        return float(self.by_repeat[rate].mean())
-
-    def rows(self, table: str) -> Rows:
-        path = getattr(self, table)
-        return read_tsv(path, _MOST_GENES if table == "signature" else None) if path else []
+    def predictor(self) -> Predictor | None:
+        """The one fitted on all samples, unless it is of a kind that has no model file."""
+        return from_arrays(self.held_out.fitted, {}) if self.held_out.fitted else None
 
     @property
-    def stress_loss(self) -> int:
-        """The most points of balanced accuracy that a distortion cost."""
-        scores = [float(row["balanced_accuracy"]) for row in self.rows("stress")]
-        return math.ceil(100 * (scores[0] - min(scores)) - 1e-9)
+    def genes(self) -> int:
+        return len(self.predictor.columns) if self.predictor else round(self.summary["features"])
+
+    @cached_property
+    def worst(self) -> dict[str, float]:
+        """Balanced accuracy as measured, under `none`, and the lowest under each distortion."""
+        lowest: dict[str, float] = {}
+        for row in self.stress:
+            kind = row["noise"] if float(row["strength"]) else "none"
+            lowest[kind] = min(lowest.get(kind, 1), float(row["balanced_accuracy"]))
+        return lowest
+
+    @property
+    def losses(self) -> dict[str, int]:
+        """The distortions that cost balanced accuracy, and how many points."""
+        points = {k: round(100 * (self.worst["none"] - rate)) for k, rate in self.worst.items()}
+        return {kind: lost for kind, lost in points.items() if lost > 0}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The models on a cohort that they were not trained on."""
+
+    folder: str
+    cohort: Dataset  # the samples that were tested, without their values
+    rows: Mapping[str, Row]  # of validation.tsv, by model
+    performance: Performance  # of the featured model
+
+    @classmethod
+    def of(
+        cls, folder: str, other: Dataset, rows: Sequence[Row], calls: Sequence[Row], model: HeldOut
+    ) -> Self:
+        """From the dataset's validation.tsv, and the featured model's calls of the `other`."""
+        position = {sample: at for at, sample in enumerate(other.samples)}
+        cohort = other.take_features([]).take_samples([position[call["sample"]] for call in calls])
+        classes = model.classes
+        codes = np.array([classes.index(call["label"]) for call in calls])
+        columns = [f"score_{name}" for name in classes] if classes[2:] else ["score"]
+        scores = np.array([[float(call[column]) for column in columns] for call in calls])
+        tested = Performance(
+            codes, scores[None] if classes[2:] else scores.T, cohort.groups, model.target
+        )
+        own = {row["model"]: row for row in rows if row["validated_on"] == other.name}
+        return cls(folder, cohort, own, tested)
 
 
 @dataclass(frozen=True)
 class Findings:
     folder: str  # the dataset's name in paths
     dataset: Dataset
-    models: list[ModelResult]  # in the order of the config
-    permutation: Sequence[str | Path] = ()
-    confounding: Sequence[str | Path] = ()
-    validation: Sequence[str | Path] = ()
+    models: list[ModelResult]  # the featured one first
     seed: int = 0
-
-    def rows(self, table: str) -> Rows:
-        return [row for path in getattr(self, table) for row in read_tsv(path)]
+    permutation: Mapping[str, Row] = field(default_factory=dict)  # by the tested model's folder
+    confounding: Sequence[Row] = ()
+    quality: Sequence[Row] = ()
+    trials: Sequence[Trial] = ()
+    studies: Sequence[Row] = ()  # of studies.tsv
 
     @property
     def featured(self) -> ModelResult:
-        """`auto`, or else the first model listed. The results have no say in this choice."""
-        return min(self.models, key=lambda m: (m.id != "auto", m.id == "majority"))
+        return self.models[0]
 
     @property
-    def ordered(self) -> list[ModelResult]:
-        return sorted(self.models, key=lambda model: model is not self.featured)
+    def performance(self) -> Performance:
+        return self.featured.held_out.performance
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.featured.summary["verdict"])
+
+    @property
+    def confounders(self) -> list[Row]:
+        return list(confounders(self.featured.summary, self.confounding))
+
+    @property
+    def unrecognised(self) -> list[str]:
+        return [self.dataset.classes[code] for code in self.performance.unrecognised()]
+
+    @property
+    def usable(self) -> bool:
+        return self.verdict is Verdict.BETTER and not self.unrecognised
 
     @property
     def chance(self) -> float:
         """The balanced accuracy of any rule that ignores the data."""
         return 1 / len(self.dataset.classes)
 
-    @cached_property
-    def groups(self) -> Indices:
-        return group_codes(self.dataset.groups, len(self.dataset.matrix))
+    @property
+    def subjects(self) -> int:
+        return int(self.performance.subjects.max()) + 1
 
-    def interval(self, model: ModelResult, balanced: bool = False) -> tuple[float, float]:
-        rates = model.held_out.performance.rates()
-        rate = "balanced_accuracy" if balanced else "accuracy"
-        return rates[f"{rate}_low"], rates[f"{rate}_high"]
+    def beats_chance(self, row: Row) -> bool:
+        return as_float(row["balanced_accuracy_low"]) > self.chance
+
+    def lead_over_featured(self, model: ModelResult) -> Difference:
+        return paired_difference(model.held_out.performance, self.performance)
 
     def guarantee(self, model: ModelResult) -> str:
+        if model.predictor is None:
+            return "none"
         return file_guarantee(self.dataset, model.held_out.model, model.predictor)
 
-    def path(self, kind: str, model: ModelResult) -> str:
-        """One of the model's files, as seen from the report."""
+    def path(self, kind: str, model: ModelResult | None = None) -> str:
+        """One of a model's files as seen from the report, or nothing if it has none such."""
+        model = model or self.featured
+        if kind in ("models", "signatures") and model.predictor is None:
+            return ""
         return f"{self.folder}/{kind}/{model.folder}.{'json' if kind == 'models' else 'tsv'}"
 
     @property
-    def always_missed(self) -> list[tuple[dict[str, str], int]]:
+    def by_study(self) -> dict[str, Row]:
+        """The featured model's rates on each study that was left out."""
+        return {row["study"]: row for row in self.studies if row["model"] == self.featured.name}
+
+    @property
+    def test(self) -> Row | None:
+        """The featured model's permutation test, or else the first: never the smallest p-value."""
+        spec = self.featured.spec
+
+        def unlikeness(row: Row) -> tuple[bool, bool]:
+            return row["model"] != spec.id, row["options"] != spec.options_in_words
+
+        return min(self.permutation.values(), key=unlikeness, default=None)
+
+    @property
+    def always_missed(self) -> list[tuple[Row, int]]:
         """The featured model's stubborn errors, each with the number of models that share it."""
-        counts = Counter(row["sample"] for m in self.models for row in m.rows("misclassified"))
-        rows = [(row, counts[row["sample"]]) for row in self.featured.rows("misclassified")]
+        counts = Counter(row["sample"] for model in self.models for row in model.misclassified)
+        rows = [(row, counts[row["sample"]]) for row in self.featured.misclassified]
         return sorted(rows, key=lambda row: -row[1])
 
-    @property
-    def pooled_batches(self) -> Rows:
-        return [row for m in self.ordered for row in m.rows("batches") if row["batch"] == "(all)"]
-
-    @property
-    def test(self) -> dict[str, str] | None:
-        """The featured model's permutation test, or else the first: never the smallest p-value."""
-        own = self.featured.id
-        return min(self.rows("permutation"), key=lambda row: row["model"] != own, default=None)
-
-    @property
-    def test_finds_link(self) -> bool | None:
-        """None without a test of enough shuffles to be significant."""
-        if self.test and 1 / (int(self.test["permutations"]) + 1) <= SIGNIFICANCE:
-            return float(self.test["p_value"]) <= SIGNIFICANCE
-        return None
-
-    @property
-    def confounders(self) -> list[str]:
-        rows = self.rows("confounding")
-        summary = self.featured.held_out.judged_summary(rows)
-        return [row["statement"] for row in confounders(summary, rows)]
-
     @cached_property
-    def verdict(self) -> str:
-        """The model's interval and the permutation test, which may be of another, must agree."""
-        clear = self.interval(self.featured, balanced=True)[0] > self.chance
-        if not (clear or self.test_finds_link):
-            return "Not shown to beat chance"
-        if self.confounders:
-            return "Confounded with batch"
-        agreed = clear and self.test_finds_link is not False
-        return "Better than chance" if agreed else "Weak evidence"
+    def missing(self) -> int:
+        return int(np.isnan(self.dataset.matrix).sum())
+
+    @property
+    def composition(self) -> list[dict[str, Any]]:
+        """A paper's first table: a row for each class of each study and of each other cohort."""
+        cohorts = [self.dataset, *(trial.cohort for trial in self.trials)]
+        return [row for cohort in cohorts for row in _composition(cohort)]
+
+
+def _composition(cohort: Dataset) -> Iterator[dict[str, Any]]:
+    table = cohort.sample_table
+    fields = {
+        title: table[key]
+        for title, pattern in _USUAL_FIELDS.items()
+        if (key := next(filter(pattern.search, table), None))
+    }
+    origins = cohort.studies or [cohort.name] * len(cohort.samples)
+    members = defaultdict(list)
+    for at, cell in enumerate(zip(origins, cohort.labels, strict=True)):
+        members[cell].append(at)
+    for origin, label in sorted(members, key=lambda cell: (origins.index(cell[0]), cell[1])):
+        own = members[origin, label]
+        yield {
+            "Cohort": origin,
+            "Class": label,
+            "Samples": len(own),
+            **({"Subjects": len({cohort.groups[at] for at in own})} if cohort.groups else {}),
+            **{key: median_or_counts([cells[at] for at in own]) for key, cells in fields.items()},
+        }
+
+
+def featured_first(models: Sequence[ModelResult]) -> list[ModelResult]:
+    """`auto`, or else the first model listed. The results have no say in this choice."""
+    featured = min(models, key=lambda m: (m.spec.id != "auto", m.spec.id == "majority"))
+    return sorted(models, key=lambda model: model is not featured)

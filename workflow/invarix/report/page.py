@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from invarix import __version__
 from invarix.files import LIBRARY, write_text
@@ -29,6 +30,11 @@ def _image(svg: str) -> dict[str, object]:
     }
 
 
+def _prose(note: str) -> Markup:
+    """A note that was written for a terminal, where `code` stands between backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(note)))
+
+
 _FOLDERS = ("report", "report/templates", "studies/templates")
 _TEMPLATES = Environment(
     loader=FileSystemLoader([LIBRARY / folder for folder in _FOLDERS]),
@@ -38,7 +44,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     extensions=["jinja2.ext.do"],
 )
-_TEMPLATES.filters |= {"image": _image, **wording.FILTERS}
+_TEMPLATES.filters |= {"image": _image, "prose": _prose, **wording.FILTERS}
 _TEMPLATES.globals |= {"version": __version__, "words": wording}
 
 
@@ -46,10 +52,13 @@ def render(template: str, **facts: Any) -> str:
     return _TEMPLATES.get_template(template).render(facts)
 
 
-def write_report(path: str | Path, parts: Sequence[str | Path]) -> None:
-    """Join what `write_chapter` left for each dataset."""
+def write_report(
+    path: str | Path, parts: Sequence[str | Path], studies: Sequence[str] = ()
+) -> None:
+    """Join what `write_chapter` left for each dataset. `studies` are folders beside the page."""
     chapters = [json.loads(Path(part).read_bytes()) for part in parts]
-    write_text(path, render("report.html.j2", chapters=chapters, software=_software()))
+    page = render("report.html.j2", chapters=chapters, studies=studies, software=_software())
+    write_text(path, page)
 
 
 def _software() -> dict[str, str]:

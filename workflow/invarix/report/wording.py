@@ -1,10 +1,12 @@
 """Plain words for numbers, models and guarantees. Templates use the functions as filters."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import median
 from typing import TypeAlias
 
-from invarix.models.registry import parse_id
+from invarix.models.registry import ModelSpec, parse_id
 
 Cell: TypeAlias = float | str  # a number, or its text in a result table
 
@@ -23,18 +25,41 @@ CHANGES = {
     "monotone": "its values change in any way that keeps their order, such as rescaling, "
     "a shift or a logarithm",
 }
-SCALES = {"linear": "linear intensities", "counts": "counts", "log2": "already transformed values"}
+SCALES = {"linear": "linear intensities", "counts": "counts", "log2": "log-scale values"}
 NOISE_NAMES = {
+    "none": "As measured",
     "scale": "Rescaled",
     "shift": "Shifted",
-    "affine": "Rescaled and shifted",
-    "exponential": "Bent (exponential)",
-    "gene-wise": "Biased gene by gene",
+    "affine": "Scaled, shifted",
+    "exponential": "Bent",
+    "gene-wise": "Biased genes",
     "thinning": "Fewer reads",
 }
+RATE_NAMES = {
+    **{rate: rate for rate in ("accuracy", "sensitivity", "specificity")},
+    **{rate: rate.upper() for rate in ("auc", "ppv", "npv")},
+    "balanced_accuracy": "balanced accuracy",
+}
+VERDICTS = {
+    "better than chance": "Better than chance",
+    "not shown": "Not shown to beat chance",
+    "confounded": "Confounded",
+}
+STUDIES = {
+    "artificial_study": "Invariant SVMs on artificial data",
+    "transcriptome_study": "Invariant SVMs on transcriptome data",
+    "gene_count_study": "How many genes should a classifier use?",
+}
+_DECIMALS = ("auc", "brier")  # rates that are not given in percent
+_MOST_LEVELS = 6
 _ESTIMATORS = {
-    "AutoClassifier": "A weighted sum over the order of its genes, which are chosen and weighed "
-    "inside each training set",
+    "AutoClassifier": "A weighted sum over the within-sample order of its genes, which are chosen "
+    "and weighted inside each training set",
+    "ElasticNetClassifier": "Logistic regression with an elastic-net penalty that is tuned inside "
+    "each training set",
+    "ShrunkenCentroids": "Nearest shrunken centroids, with a threshold that is tuned inside each "
+    "training set",
+    "NamedEstimator": "A scikit-learn estimator",
     "TopScoringPairs": "A vote among disjoint pairs of genes, each asking which gene is higher",
     "WeightedVoting": "A vote of genes, weighted by their signal-to-noise ratios",
     "FisherDiscriminant": "Fisher's linear discriminant",
@@ -43,7 +68,7 @@ _ESTIMATORS = {
     "NearestNeighbours": "The commonest class among the nearest training samples",
     "RandomForest": "A random forest",
     "StackedAutoencoder": "A neural network of stacked auto-encoders",
-    "MajorityClass": "Always names the largest class",
+    "MajorityClass": "A rule that always names the largest class",
 }
 _NORMS = {"l2": "spreads its weight over all genes", "l1": "keeps few genes"}
 _CONSTRAINTS = {
@@ -55,7 +80,12 @@ _CONSTRAINTS = {
 }
 
 
-def describe_model(model_id: str) -> str:
+def describe_model(model: ModelSpec) -> str:
+    options = ", ".join(f"{key} = {value}" for key, value in model.options.items())
+    return _method(model.id) + (f" ({options})" if options else "")
+
+
+def _method(model_id: str) -> str:
     family, arguments = parse_id(model_id)
     if "norm" not in arguments:
         return _ESTIMATORS.get(family.estimator, family.estimator)
@@ -75,9 +105,11 @@ def listed(texts: Sequence[str], most: int = 12) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def tallied(sizes: Mapping[str, int]) -> str:
+def tallied(sizes: Mapping[str, int], most: int = 12) -> str:
     # The mark keeps a count after its label, also in a script that runs from right to left.
-    return listed([f"{name}\N{LEFT-TO-RIGHT MARK} ({sizes[name]:,})" for name in sorted(sizes)])
+    return listed(
+        [f"{name}\N{LEFT-TO-RIGHT MARK} ({sizes[name]:,})" for name in sorted(sizes)], most
+    )
 
 
 def as_float(cell: Cell) -> float:
@@ -85,7 +117,7 @@ def as_float(cell: Cell) -> float:
 
 
 def number(cell: Cell, form: str = ",.0f") -> str:
-    return NO_VALUE if math.isnan(value := as_float(cell)) else format(value, form)
+    return NO_VALUE if math.isnan(found := as_float(cell)) else format(found, form)
 
 
 def percent(cell: Cell, digits: int = 0) -> str:
@@ -94,25 +126,74 @@ def percent(cell: Cell, digits: int = 0) -> str:
     return f">{1 - 0.01 / 10**digits:.{digits}%}" if text[:3] == "100" and rate < 1 - 1e-9 else text
 
 
-def span(ends: Sequence[Cell]) -> str:
-    low, high = map(as_float, ends)
+def share(rate: float) -> str:
+    """A percentage that may be tiny, such as a prevalence."""
+    return f"{100 * rate:.2g}%" if rate < 0.1 else percent(rate)
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+z.0f}".replace("-", "\N{MINUS SIGN}").replace("+0", "0")
+
+
+def bounds(row: Mapping[str, Cell], rate: str) -> list[float]:
+    """A rate of a result table, and the two ends of its interval."""
+    return [as_float(row[rate + end]) for end in ("", "_low", "_high")]
+
+
+def value(row: Mapping[str, Cell], rate: str) -> str:
+    return number(row[rate], ".2f") if rate.endswith(_DECIMALS) else percent(row[rate])
+
+
+def interval(row: Mapping[str, Cell], rate: str) -> str:
+    _, low, high = bounds(row, rate)
+    if math.isnan(low):
+        return ""
+    if rate.endswith(_DECIMALS):
+        return f"{low:.2f}\N{EN DASH}{high:.2f}"
     return f"{100 * low:.0f}\N{EN DASH}{high:.0%}"
 
 
 def estimate(row: Mapping[str, Cell], rate: str) -> str:
-    """A rate of a result table, with its interval."""
-    value, low, high = (as_float(row[rate + end]) for end in ("", "_low", "_high"))
-    if math.isnan(value):
-        return NO_VALUE
-    if rate == "auc":
-        return f"{value:.3f} ({low:.2f}\N{EN DASH}{high:.2f})"
-    return f"{percent(value, 1)} ({span([low, high])})"
+    return value(row, rate) + (f" ({ends})" if (ends := interval(row, rate)) else "")
 
 
-def p_value(p: float) -> str:
+def p_value(cell: Cell) -> str:
+    p = as_float(cell)
     return f"{p:.2g}" if p < 0.01 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
+def median_or_counts(cells: Sequence[str]) -> str:
+    """A field of some samples, as a paper's first table would give it."""
+    try:
+        known = [float(cell) for cell in cells if cell]
+    except ValueError:
+        known = []
+    if len(set(known)) > _MOST_LEVELS:
+        return f"median {median(known):g} ({min(known):g} to {max(known):g})"
+    return tallied(Counter(cell or "unknown" for cell in cells), _MOST_LEVELS)
+
+
+def picked(row: Mapping[str, Cell], columns: Sequence[str]) -> list[Cell]:
+    return [row.get(column, "") for column in columns]
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def uncapitalised(text: str) -> str:
+    return text if text.startswith("Fisher") else text[:1].lower() + text[1:]
+
+
+def one_line(text: str) -> str:
+    """Without the line breaks and control characters that a user's text may bring."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 FILTERS = {
-    f.__name__: f for f in (counted, listed, tallied, number, percent, span, estimate, p_value)
+    function.__name__: function
+    for function in (
+        *(counted, listed, tallied, number, percent, share, points, p_value),
+        *(value, interval, estimate, picked, sentence, uncapitalised),
+    )
 }

@@ -138,15 +138,15 @@ def write_study(parts: Sequence[str | Path], grid: Grid, folder: str | Path) -> 
     write_tsv(Path(folder, "paper_comparison.tsv"), Comparison._fields, comparisons)
     svms = svm_results(results)
     figures = {
-        "2": illustration(grid.seed),
-        "3": clean_figure(cost_of_invariance(svms.query("setting == 'clean'"))),
-        "4a": noise_figure(svms.query("setting == 'sample'")),
-        "4b": noise_figure(svms.query("setting == 'class'")),
+        "figure2": illustration(grid.seed),
+        "figure3": clean_figure(cost_of_invariance(svms.query("setting == 'clean'"))),
+        "figure4a": noise_figure(svms.query("setting == 'sample'")),
+        "figure4b": noise_figure(svms.query("setting == 'class'")),
     }
     page = render(
         "artificial.html.j2",
         grid=grid,
-        drawings=style.save_all(figures, folder, "figure"),
+        drawings=style.save_all(figures, folder),
         comparisons=comparisons,
         guarantees=broken_guarantees(results),
         fits=results["setting"].value_counts().to_dict(),

@@ -60,10 +60,12 @@ def write_study(findings: Mapping[str, str | Path], folder: str | Path) -> None:
     write("wrapper", (*_WRAPPER, *_GENE), lambda study: study.wrapper)
     write("wrapper_models", ("genes", "gene", "errors"), lambda study: study.models)
     write("claims", Claim._fields, lambda study: map(Claim._asdict, claims[study.dataset]))
-    drawings = {
-        key: style.save_all(study_figures(study), Path(folder, "figures"), f"{key}-")
+    figures = {
+        f"{key}-{name}": figure
         for key, study in studies.items()
+        for name, figure in study_figures(study).items()
     }
+    drawings = style.save_all(figures, Path(folder, "figures"), link="figures/")
     page = render("gene_count.html.j2", studies=studies, claims=claims, drawings=drawings)
     write_text(Path(folder, "report.html"), page)
 
