@@ -65,7 +65,8 @@ def outcome(trial: Trial) -> Outcome:
     rows = np.concatenate([test for _, test in splits])
     held_out = np.concatenate(AutoLearner().held_out_scores(task, splits))
     values = {name: new.take(each.columns, axis=1) for name, each in predictors.items()}
-    return Outcome(predictors, values, ScoreProfile.of(held_out, codes[rows], studies[rows]), truth)
+    profile = ScoreProfile.of(held_out, codes[rows], studies[rows])
+    return Outcome(predictors, values, profile.shifted(profile.lean(predictors["auto"])), truth)
 
 
 @on_disk

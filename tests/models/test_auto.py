@@ -185,7 +185,7 @@ def test_offsets_add_up_and_lower_the_scores():
 
 def test_classes_are_compared_within_each_study():
     codes, studies = np.array([0, 0, 0, 1, 0, 1, 1, 1, 1]), np.array([0, 0, 0, 0, 1, 1, 1, 1, 2])
-    (weights,) = class_mean_weights(codes, studies, np.ones((1, 9), bool))
+    weights = class_mean_weights(np.array([[3, 1], [1, 3], [0, 1]]))[:, studies, codes]
     means = weights @ (2 * codes + np.array([10, -4, 0])[studies])
     np.testing.assert_allclose(means, [2, 4], atol=1e-4)
 

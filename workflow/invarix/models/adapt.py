@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices
 from invarix.errors import InputError
+from invarix.models.predictors import OrderPredictor, Predictor, midway
 
 UNKNOWN = -1  # the code of a sample without a label
 LEAST_PER_CLASS = 5  # unlabelled samples, when none is labelled
@@ -50,6 +51,15 @@ class ScoreProfile:
         shares = (in_class / in_class.sum(axis=0)).T
         means = shares @ scores
         return cls(means, shares @ (scores - means[codes]) ** 2)
+
+    def lean(self, predictor: Predictor) -> Floats:
+        """The part of these scores that `predictor` does not share, to be shifted away.
+
+        `auto` puts its threshold midway between the classes. Where its held-out scores lie to one
+        side, that is the luck of the folds, or the bias of the studies that they left out.
+        """
+        is_midway = isinstance(predictor, OrderPredictor) and predictor.offsets is None
+        return midway(self.means) if is_midway else np.zeros(self.means.shape[1])
 
     def shifted(self, by: ArrayLike) -> Self:
         """The profile of the predictor that is shifted by as much."""

@@ -3,14 +3,16 @@ laboratory. docs/transfer.md gives the reasons for each step, and the measuremen
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from numbers import Integral
+from typing import Self
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
 from invarix.errors import InputError
 from invarix.models.learner import Learner, Task
-from invarix.models.predictors import OrderPredictor, on_ladder
+from invarix.models.predictors import OrderPredictor, midway, on_ladder
 from invarix.models.prominence import (
     Contrasts,
     Prominences,
@@ -23,6 +25,7 @@ INNER_FOLDS = 4
 # Genes that vary together are discounted the more, the more samples there are to show it.
 DISCOUNT_PER_SAMPLE = 0.02
 MOST_DISCOUNT = 8.0
+BASELINE_DISCOUNT = 0.5
 
 
 class AutoLearner(Learner):
@@ -35,12 +38,14 @@ class AutoLearner(Learner):
 
     def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[OrderPredictor]:
         self._check(task)
-        everyone = task.derived(prominence, prominence)
+        table = task.derived(_Table, _Table.of)
         for train in trains:
-            values, genes = _completed(everyone[train])
             studies = _numbered(task.studies, train, np.zeros_like(train))
             groups = _numbered(task.groups, train, np.arange(len(train)))
-            yield _fit(values, task.codes[train], studies, groups, self.max_genes).among(genes)
+            training = _Training(
+                table, train, task.codes[train], studies, groups, np.ones(task.X.shape[1], bool)
+            )
+            yield training.fit(self.max_genes)
 
     def _check(self, task: Task) -> None:
         if task.X.shape[1] < 2:
@@ -57,69 +62,135 @@ def _numbered(values: Indices | None, train: Indices, default: Indices) -> Indic
     return default if values is None else np.unique(values[train], return_inverse=True)[1]
 
 
-def _completed(values: Prominences) -> tuple[Prominences, Indices]:
-    """The genes that were measured at all, with each gap set to the gene's mean."""
-    if not np.isnan(np.vdot(values, values)):
-        return values, np.arange(values.shape[1])
-    missing = np.isnan(values)
-    np.putmask(values, missing, 0)
-    counts = len(values) - missing.sum(axis=0)
-    np.copyto(values, values.sum(axis=0) / np.maximum(counts, 1), where=missing)
-    genes = np.flatnonzero(counts)
-    if len(genes) < 2:
-        raise InputError("auto compares genes, but fewer than two have any value.")
-    return (values if counts.all() else values.take(genes, axis=1)), genes
+@dataclass(frozen=True)
+class _Table:
+    """Every sample's prominences. No sample's depend on another, so all folds share them."""
+
+    values: Prominences  # 0 where missing
+    missing: Mask | None
+
+    @classmethod
+    def of(cls, X: Floats) -> Self:
+        values = prominence(X)
+        missing = np.isnan(values)
+        values[missing] = 0
+        return cls(values, missing if missing.any() else None)
+
+    def tally(self, rows: Indices, cells: Indices, count: int) -> tuple[Prominences, Prominences]:
+        """Each cell's sums and sums of squares, with every gap taken as its gene's mean over
+        `rows`; and those means, which are NaN for a gene without any value."""
+        totals = np.zeros((2, count, self.values.shape[1]), np.float32)
+        sums, squares = totals
+        for row, cell in zip(rows.tolist(), cells.tolist(), strict=True):  # stays in the cache
+            sums[cell] += self.values[row]
+            squares[cell] += np.square(self.values[row])
+        if self.missing is None:
+            return totals, sums.sum(axis=0) / len(rows)
+        gaps = np.zeros(sums.shape, np.min_scalar_type(len(rows)))
+        for row, cell in zip(rows.tolist(), cells.tolist(), strict=True):
+            gaps[cell] += self.missing[row].view(np.uint8)
+        with np.errstate(invalid="ignore"):
+            means = sums.sum(axis=0) / (len(rows) - gaps.sum(axis=0, dtype=np.float32))
+        fills = gaps * means
+        sums += fills
+        squares += fills * means
+        return totals, means
 
 
-def _fit(
-    values: Prominences, codes: Indices, studies: Indices, groups: Indices, max_genes: int | None
-) -> OrderPredictor:
-    members = _training_sets(codes, studies, groups)
-    mean_weights = class_mean_weights(codes, studies, members)
-    contrasts, *inner = Contrasts.of_sets(values, codes, members, mean_weights)
-    genes, weights = contrasts.signature(max_genes)
+class _Training:
+    """One training set, summed once by inner fold, study and class."""
 
-    chosen = values.take(genes, axis=1).astype(np.float64)
-    ladder = np.sort(chosen, axis=1).mean(axis=0)
-    levels = on_ladder(chosen, ladder)
-    means, signs = mean_weights[0] @ levels, against_the_rest(codes.max() + 1)
-    weights = _discounted(weights, levels - means[codes], codes)
-    weights = _in_gaps(weights, signs @ means)
-    centres = np.abs(signs) @ means / 2
+    def __init__(
+        self,
+        table: _Table,
+        rows: Indices,
+        codes: Indices,
+        studies: Indices,
+        groups: Indices,
+        usable: Mask,
+    ) -> None:
+        self._table, self._rows, self._codes, self._studies = table, rows, codes, studies
+        self._folds = _inner_folds(codes, studies, groups)
+        shape = (INNER_FOLDS, int(studies.max()) + 1, int(codes.max()) + 1)
+        cells = np.ravel_multi_index((self._folds, studies, codes), shape)
+        self._sizes = np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
+        totals, self._fill = table.tally(rows, cells, self._sizes.size)
+        self._genes = np.flatnonzero(usable & ~np.isnan(self._fill))
+        if len(self._genes) < 2:
+            raise InputError("auto compares genes, but fewer than two have any value.")
+        if len(self._genes) < len(usable):
+            totals = totals.take(self._genes, axis=2)
+        self._by_fold = totals.reshape(2, *shape, -1).swapaxes(0, 1)
+        self._totals = self._by_fold.sum(axis=0)
 
-    # A class looks more distinct on the samples that chose its genes, a small class most of all.
-    flattery = np.zeros((len(codes), len(signs)))
-    for inside, others, contrast in zip(members[1:], mean_weights[1:], inner, strict=True):
-        flattery[~inside] = _flattery(values, codes, ~inside, others, contrast, max_genes)
-    pulls = weights - weights.mean(axis=1, keepdims=True)
-    expected = means @ pulls.T - (centres * pulls).sum(axis=1) - mean_weights[0] @ flattery
-    return OrderPredictor(genes, ladder, centres, weights, _intercepts(expected))
+    def fit(self, max_genes: int | None) -> OrderPredictor:
+        codes, sizes = self._codes, self._sizes.sum(axis=0)
+        genes, weights = Contrasts.of(sizes, *self._totals).signature(max_genes)
+        chosen = self._values(self._rows, genes).astype(np.float64)
+        ladder = np.sort(chosen, axis=1).mean(axis=0)
+        levels = on_ladder(chosen, ladder)
+        mean_weights = class_mean_weights(sizes)[:, self._studies, codes]
+        means, signs = mean_weights @ levels, against_the_rest(sizes.shape[1])
+        centres = np.abs(signs) @ means / 2
+        weights = _discounted(weights, levels - means[codes], codes, centres)
+        weights = _in_gaps(weights, signs @ means)
+
+        # A class looks more distinct on the samples that chose its genes, a small one most of all.
+        flattery = np.zeros((len(codes), len(signs)))
+        for fold, own in enumerate(self._sizes):
+            if own.any() and (sizes - own).any(axis=0).all():
+                others = Contrasts.of(sizes - own, *(self._totals - self._by_fold[fold]))
+                flattery[self._folds == fold] = self._flattery(others, fold, max_genes)
+        pulls = weights - weights.mean(axis=1, keepdims=True)
+        expected = means @ pulls.T - (centres * pulls).sum(axis=1) - mean_weights @ flattery
+        return OrderPredictor(self._genes[genes], ladder, centres, weights, -midway(expected))
+
+    def _values(self, rows: Indices, genes: Indices) -> Prominences:
+        columns, missing = self._genes[genes], self._table.missing
+        at = rows[:, None] * len(self._fill) + columns
+        values = self._table.values.take(at)
+        return (
+            values if missing is None else np.where(missing.take(at), self._fill[columns], values)
+        )
+
+    def _flattery(self, others: Contrasts, fold: int, max_genes: int | None) -> Floats:
+        """By how much the class means of the other inner folds overstate this one's scores."""
+        genes, weights = others.signature(max_genes)
+        means, held_out = others.means[:, genes], self._folds == fold
+        differences = against_the_rest(len(means)) @ means
+        weights = _in_gaps(weights - weights.mean(axis=1, keepdims=True), differences)
+        values = self._values(self._rows[held_out], genes)
+        return (means[self._codes[held_out]] - values) @ weights.T
 
 
-def _training_sets(codes: Indices, studies: Indices, groups: Indices) -> Mask:
-    """Sets x samples: first all of them, then each inner training set that holds every class."""
+def _inner_folds(codes: Indices, studies: Indices, groups: Indices) -> Indices:
+    """The groups are dealt out in turn, class by class and study by study."""
     first = np.unique(groups, return_index=True)[1]
-    folds = np.argsort(np.lexsort((first, studies[first], codes[first])))[groups] % INNER_FOLDS
-    sets = folds != np.arange(-1, folds.max() + 1)[:, None]
-    return sets[(sets @ (codes[:, None] == np.arange(codes.max() + 1))).all(axis=1)]
+    return np.argsort(np.lexsort((first, studies[first], codes[first])))[groups] % INNER_FOLDS
 
 
-def _discounted(weights: Floats, residuals: Floats, codes: Indices) -> Floats:
-    """Move weight away from genes that rise and fall together within a class, as do those of one
-    cell type or one artefact: a ridge step from `weights` towards Fisher's discriminant."""
+def _discounted(weights: Floats, residuals: Floats, codes: Indices, centres: Floats) -> Floats:
+    """A ridge step from `weights` towards Fisher's discriminant. It moves weight away from genes
+    that rise and fall together within a class, as do those of one cell type or one artefact; and
+    from the genes' usual order, of which another platform keeps only part."""
     sizes = np.bincount(codes)
     result = weights.copy()
-    for row, signs in zip(result, against_the_rest(len(sizes)), strict=True):
+    for row, signs, centre in zip(result, against_the_rest(len(sizes)), centres, strict=True):
         own = np.flatnonzero(row)
         if not len(own):
             continue
         shares = (np.abs(signs) / 2 / sizes)[codes]
         freedom = np.sqrt(np.abs(row[own]) + np.abs(row[own]).mean())  # how far a weight may move
-        scaled = residuals.take(own, axis=1) * freedom * np.sqrt(shares)[:, None]
+        within = residuals.take(own, axis=1) * freedom * np.sqrt(shares)[:, None]
+        baseline = (centre[own] - centre.mean()) * freedom
         discount = min(DISCOUNT_PER_SAMPLE / (shares @ shares), MOST_DISCOUNT)
-        scaled *= np.sqrt(discount / (np.vdot(scaled, scaled) + 1e-12))
-        row[own] = freedom * _ridge_solve(scaled, row[own] / freedom)
+        nuisance = np.vstack([_sized(within, discount), _sized(baseline, BASELINE_DISCOUNT)])
+        row[own] = freedom * _ridge_solve(nuisance, row[own] / freedom)
     return result
+
+
+def _sized(values: Floats, squares: float) -> Floats:
+    return values * np.sqrt(squares / (np.vdot(values, values) + 1e-12))
 
 
 def _ridge_solve(A: Floats, b: Floats) -> Floats:
@@ -133,28 +204,3 @@ def _in_gaps(weights: Floats, differences: Floats) -> Floats:
     """Scaled so that each class's mean score lies 1 above that of the rest."""
     gaps = (weights * differences).sum(axis=1, keepdims=True)
     return np.divide(weights, gaps, out=np.zeros_like(weights), where=gaps > 1e-9)
-
-
-def _flattery(
-    values: Prominences,
-    codes: Indices,
-    held_out: Mask,
-    mean_weights: Floats,
-    contrasts: Contrasts,
-    max_genes: int | None,
-) -> Floats:
-    """By how much an inner training set's class means overstate the scores of `held_out`."""
-    genes, weights = contrasts.signature(max_genes)
-    weights = _in_gaps(
-        weights - weights.mean(axis=1, keepdims=True), contrasts.differences[:, genes]
-    )
-    scores = values.take(genes, axis=1) @ weights.T
-    return (mean_weights @ scores)[codes[held_out]] - scores[held_out]
-
-
-def _intercepts(expected: Floats) -> Floats:
-    """From classes x scores: put each boundary as near as may be midway between its two classes."""
-    if expected.shape[1] == 1:
-        return -expected.mean(axis=0)
-    own = expected.diagonal()
-    return -(own[:, None] - expected + expected.T - own).mean(axis=1) / 2

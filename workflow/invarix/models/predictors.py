@@ -21,6 +21,15 @@ def predicted_codes(scores: Floats) -> Indices:
     return (scores >= 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
 
 
+def midway(means: Floats) -> Floats:
+    """From classes x scores: the offsets that put each boundary as near as may be midway between
+    its two classes."""
+    if means.shape[1] == 1:
+        return means.mean(axis=0)
+    own = means.diagonal()
+    return (own[:, None] - means + means.T - own).mean(axis=1) / 2
+
+
 @dataclass(frozen=True)
 class Predictor(ABC):
     """A decision rule over the signature `columns` of a matrix.

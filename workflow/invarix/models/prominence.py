@@ -1,23 +1,23 @@
 """Choosing genes whose difference between classes is likely to outlast a change of laboratory."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from invarix.arrays import Floats, Indices, Mask
+from invarix.arrays import Floats, Indices
 from invarix.preprocess.normalise import relative_ranks
 
 Prominences = NDArray[np.float32]
 
 GENES_PER_SIDE = 150  # raised, and as many lowered, for each class
+MOST_GENES = 2100  # which more than seven classes share
 WEIGHT_POWER = 1.5  # above 1, so that a few strong genes outweigh many that noise put on the list
-# Between laboratories, a gene's prominence moves in proportion to 1 + its prominence.
-BIAS_VARIANCE = 0.6  # of that movement at prominence 0, in variances of the median gene
+HALF_SAY = 20  # samples per class at which a study has half the say of a very large one
 PAIR_CANDIDATES = 200
 PAIR_POWER = 4
-_BLOCK = 1 << 17  # values at a time, to keep the temporaries in the processor's cache
 
 
 def prominence(X: Floats) -> Prominences:
@@ -36,22 +36,23 @@ def prominence(X: Floats) -> Prominences:
     return result
 
 
-def _blocks(X: NDArray[np.floating]) -> list[slice]:
-    step = max(_BLOCK // X.shape[1], 16)
-    return [slice(start, start + step) for start in range(0, len(X), step)]
+def _blocks(X: Floats) -> Iterator[slice]:
+    """Few enough rows at a time to keep the temporaries in the processor's cache."""
+    step = (1 << 17) // X.shape[1] + 1
+    return (slice(start, start + step) for start in range(0, len(X), step))
 
 
-def class_mean_weights(codes: Indices, studies: Indices, members: Mask) -> Floats:
-    """Sets x classes x samples: the weights that give each class's mean in each set of `members`.
+def class_mean_weights(sizes: Floats) -> Floats:
+    """Classes x studies x classes: what a sample of each study and class weighs in a class's mean.
 
     They solve `value = class mean + study effect` by least squares. So classes are compared within
     each study, however unevenly the studies hold them, and the means are the average study's.
     """
-    classes, count = codes.max() + 1, codes.max() + studies.max() + 2
-    design = np.eye(count)[codes] + np.eye(count)[classes + studies]
-    used = design.T * members[:, None, :]
-    slight_ridge = np.diag(np.arange(count) >= classes) * 1e-6  # centres the study effects
-    return np.linalg.inv(used @ design + slight_ridge)[:, :classes] @ used
+    studies, classes = sizes.shape
+    design = np.hstack([np.tile(np.eye(classes), (studies, 1)), np.eye(studies).repeat(classes, 0)])
+    slight_ridge = np.diag(np.arange(classes + studies) >= classes) * 1e-6  # centres the effects
+    inverse = np.linalg.inv(design.T * sizes.ravel() @ design + slight_ridge)
+    return (inverse[:classes] @ design.T).reshape(classes, studies, classes)
 
 
 def against_the_rest(classes: int) -> Floats:
@@ -62,50 +63,72 @@ def against_the_rest(classes: int) -> Floats:
 
 @dataclass(frozen=True)
 class Contrasts:
-    """Each score's class against the rest, gene by gene. Every field is scores x genes."""
+    """Each score's class against the rest, gene by gene."""
 
-    differences: Prominences
-    midpoints: Prominences
+    means: Prominences  # classes x genes; the other fields are scores x genes
     variances: Prominences  # expected in another laboratory
+    strengths: Prominences  # differences, in standard deviations
 
     @classmethod
-    def of_sets(
-        cls, values: Prominences, codes: Indices, members: Mask, mean_weights: Floats
-    ) -> list[Self]:
-        """One for each set of `members`, from a single pass over the values."""
-        in_class = members[:, None, :] & (codes == np.arange(codes.max() + 1)[:, None])
-        shares = (in_class / in_class.sum(axis=2, keepdims=True)).reshape(-1, len(codes))
-        weights = np.vstack([mean_weights.reshape(shares.shape), shares]).astype(np.float32)
-        sums = np.zeros((3, len(shares), values.shape[1]), np.float32)
-        for rows in _blocks(values):
-            sums[:2] += (weights[:, rows] @ values[rows]).reshape(sums[:2].shape)
-            sums[2] += weights[len(shares) :, rows] @ np.square(values[rows])
-        means, plain_means, squares = sums.reshape(3, *in_class.shape[:2], -1)
-        # Around the mean of all studies, so a gene on which they disagree counts as noisy.
-        spreads = np.maximum(squares + means * (means - 2 * plain_means), 0)
-        return [cls._of_moments(*moments) for moments in zip(means, spreads, strict=True)]
+    def of(cls, sizes: Floats, sums: Prominences, squares: Prominences) -> Self:
+        """From the samples' number, and their values' sums, by study and class."""
+        held = sizes.any(axis=1)
+        if held.sum() > 1:
+            return cls._of_studies(sizes[held], sums[held], squares[held])
+        study = held.argmax()
+        counts = sizes[study, :, None].astype(np.float32)
+        means = sums[study] / counts
+        return cls._of_moments(means, squares[study] / counts - np.square(means))
 
     @classmethod
-    def _of_moments(cls, means: Prominences, spreads: Prominences) -> Self:
+    def _of_moments(
+        cls, means: Prominences, spreads: Prominences, between: Floats | int = 0
+    ) -> Self:
         signs = against_the_rest(len(means)).astype(np.float32)
         halves = np.abs(signs) / 2
-        midpoints, own = halves @ means, halves @ spreads
+        own = np.maximum(halves @ spreads, 0)
         middle = own.shape[1] // 2
         typical = np.partition(own, middle, axis=1)[:, [middle]]
-        bias = (BIAS_VARIANCE * typical + 1e-5) * np.square(1 + midpoints)
-        return cls(signs @ means, midpoints, own + bias)
+        # Another laboratory moves a gene in proportion to 1 + its prominence.
+        variances = own + between + (typical + 1e-5) * np.square(1 + halves @ means)
+        return cls(means, variances, signs @ means / np.sqrt(variances))
+
+    @classmethod
+    def _of_studies(cls, sizes: Floats, sums: Prominences, squares: Prominences) -> Self:
+        """Average the studies' own strengths, each on a common scale, so that none drowns the
+        others. A gene whose level differs between them counts as noisy."""
+        counts = sizes[:, :, None].astype(np.float32)
+        means = np.tensordot(class_mean_weights(sizes).astype(np.float32), sums)
+        effects = (sums - counts * means).sum(axis=1) / counts.sum(axis=1)
+        own_means = np.where(counts > 0, sums / np.maximum(counts, 1), means + effects[:, None])
+        scatter = squares - sums * own_means
+        # A class of few samples in a study, or none, borrows the spread of that class in all.
+        spreads = (scatter + scatter.sum(axis=0) / counts.sum(axis=0)) / (counts + 1)
+        between = effects.var(axis=0)
+        parts = [cls._of_moments(*each, between) for each in zip(own_means, spreads, strict=True)]
+
+        signs = against_the_rest(sizes.shape[1])
+        inside, outside = sizes @ (signs > 0).T, sizes @ (signs < 0).T
+        per_class = 2 * inside * outside / (inside + outside) + 1e-6
+        says = per_class / (per_class + HALF_SAY)
+        says = (says / says.sum(axis=0)).astype(np.float32)[:, :, None]
+        strengths = np.array([part.strengths for part in parts])
+        scales = np.sqrt(np.square(strengths).mean(axis=2, keepdims=True)) + 1e-12
+        strengths = (says / scales * strengths).sum(axis=0) * (says * scales).sum(axis=0)
+        return cls(means, (says * [part.variances for part in parts]).sum(axis=0), strengths)
 
     def signature(self, max_genes: int | None = None) -> tuple[Indices, Floats]:
         """The genes, and their weights in each score.
 
         A gene weighs by how far it stands out from those that just missed the list.
         """
-        strengths = self.differences / np.sqrt(self.variances)
-        listed = min(GENES_PER_SIDE, strengths.shape[1] // 2)
+        strengths = self.strengths
+        share = max(MOST_GENES // len(strengths), 2)
+        listed = min(GENES_PER_SIDE, min(strengths.shape[1], share) // 2)
         ends = [_highest(side, listed + 1) for row in strengths for side in (row, -row)]
         in_turn = np.column_stack(ends)
         cuts = np.take_along_axis(strengths, in_turn[-1].reshape(-1, 2), axis=1)
-        if strengths.shape[1] <= 2 * GENES_PER_SIDE:  # every gene is listed
+        if listed == strengths.shape[1] // 2:  # every gene is listed
             listed, cuts = listed + 1, np.zeros_like(cuts)
         in_turn = in_turn[:listed].ravel()
         genes = in_turn[np.sort(np.unique(in_turn, return_index=True)[1])]
@@ -132,11 +155,10 @@ class Contrasts:
     def _reversals(self, genes: Indices) -> Prominences:
         """Scores x genes x genes: how much likelier one gene is to exceed the other in the class
         than in the rest, in another laboratory."""
-        half, middle, variance = (
-            self.differences[:, genes] / 2,
-            self.midpoints[:, genes],
-            self.variances[:, genes],
-        )
+        variance = self.variances[:, genes]
+        half = self.strengths[:, genes] * np.sqrt(variance) / 2
+        halves = np.abs(against_the_rest(len(self.means))).astype(np.float32) / 2
+        middle = halves @ self.means[:, genes]
         scale = 0.85 / np.sqrt(variance[:, :, None] + variance[:, None, :])  # tanh for normal odds
 
         def lead(levels: Prominences) -> Prominences:
