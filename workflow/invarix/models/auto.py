@@ -43,7 +43,7 @@ class AutoLearner(Learner):
             studies = _numbered(task.studies, train, np.zeros_like(train))
             groups = _numbered(task.groups, train, np.arange(len(train)))
             training = _Training(
-                table, train, task.codes[train], studies, groups, np.ones(task.X.shape[1], bool)
+                table, train, task.codes[train], studies, groups, task.usable(train)
             )
             yield training.fit(self.max_genes)
 

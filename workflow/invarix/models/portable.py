@@ -160,6 +160,10 @@ class PortableModel:
         reading = _reading_for(reads, table["feature"])
         codes, studies = dataset.codes[held_out_rows], dataset.studies
         calibration = Calibration.fit(held_out_scores, codes, len(np.unique(held_out_rows)))
+        profile = ScoreProfile.of(
+            held_out_scores, codes, studies and np.array(studies)[held_out_rows]
+        )
+        lean = profile.lean(predictor)
         return cls(
             model=dict(sorted(ModelSpec.of(model).settings().items())),
             classes=dataset.classes,
@@ -172,10 +176,8 @@ class PortableModel:
             frozen=_frozen_for(reads, probes_of(reading) or table["feature"]),
             predictor=replace(predictor, columns=np.arange(len(columns))),
             means=np.nan_to_num(gene_means(signature)),
-            calibration=calibration.at_shares(Target.of(dataset).shares),
-            score_profile=ScoreProfile.of(
-                held_out_scores, codes, studies and np.array(studies)[held_out_rows]
-            ),
+            calibration=calibration.shifted(lean).at_shares(Target.of(dataset).shares),
+            score_profile=profile.shifted(lean),
             typical={name: _typical_of(dataset, own) for name, own in watched.items()},
             provenance={
                 "invarix": __version__,
