@@ -8,6 +8,8 @@ import pytest
 from invarix import __version__
 from invarix.models.registry import FAMILIES, ModelSpec
 from invarix.report import style
+from invarix.report.chapter import chapter_facts
+from invarix.report.page import render
 from invarix.report.wording import describe_model
 from report_examples import (
     Page,
@@ -83,7 +85,7 @@ def test_the_page_shows_all_the_evidence_after_the_answer(rich):
         "\N{MINUS SIGN}8 (",
         "svm-l2-affine 90% 50% 65% 199 0.005",
         "CST3 g7",
-        "London active tuberculosis 10 median 29 (20 to 38) f (4) and m (6)",
+        "London active tuberculosis 10 median 29 (20 to 38) f (n = 4) and m (n = 6)",
         "India active tuberculosis 10",
         "Left out a row.",
         f"in invarix {__version__}",
@@ -114,6 +116,14 @@ def test_a_section_is_shown_only_where_it_applies(tmp_path):
     absent = ("models compare", "each study", "work on", "be chance", "were handled", "Studies")
     assert not [words for words in absent if words in text]
     assert "symbols: probes.tsv" in text
+
+
+@pytest.mark.parametrize(("labels", "expected"), [("ab", "for a 0.25"), ("abc", "against a 0.25")])
+def test_a_negative_weight_is_put_in_words(labels, expected):
+    data = cohort(list(labels) * 8)
+    gene = {"gene": "g7", "symbol": "", "class": "a", "weight": "-0.25", "selection_frequency": 1}
+    facts = chapter_facts(findings(data, result(data, "auto", signature=[gene])))
+    assert f"g7 {expected}" in Page(render("genes.html.j2", **facts)).text
 
 
 def test_many_classes_models_batches_and_long_names_fit(tmp_path):

@@ -52,6 +52,7 @@ STUDIES = {
 }
 _DECIMALS = ("auc", "brier")  # rates that are not given in percent
 _MOST_LEVELS = 6
+_LONG_WORD = 12  # letters, beyond which a narrow column may break it
 _ESTIMATORS = {
     "AutoClassifier": "A weighted sum over the within-sample order of its genes, which are chosen "
     "and weighted inside each training set",
@@ -162,6 +163,11 @@ def p_value(cell: Cell) -> str:
     return f"{p:.2g}" if p < 0.01 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
+def p_statement(cell: Cell) -> str:
+    text = "p < 0.001" if as_float(cell) < 0.001 else f"p = {p_value(cell)}"
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
+
+
 def median_or_counts(cells: Sequence[str]) -> str:
     """A field of some samples, as a paper's first table would give it."""
     try:
@@ -170,11 +176,16 @@ def median_or_counts(cells: Sequence[str]) -> str:
         known = []
     if len(set(known)) > _MOST_LEVELS:
         return f"median {median(known):g} ({min(known):g} to {max(known):g})"
-    return tallied(Counter(cell or "unknown" for cell in cells), _MOST_LEVELS)
+    counts = sorted(Counter(cell or "unknown" for cell in cells).items())
+    return listed([f"{level} (n = {count:,})" for level, count in counts], _MOST_LEVELS)
 
 
 def picked(row: Mapping[str, Cell], columns: Sequence[str]) -> list[Cell]:
     return [row.get(column, "") for column in columns]
+
+
+def has_long_word(text: str) -> bool:
+    return any(len(word) > _LONG_WORD for word in text.split())
 
 
 def sentence(text: str) -> str:
@@ -193,7 +204,7 @@ def one_line(text: str) -> str:
 FILTERS = {
     function.__name__: function
     for function in (
-        *(counted, listed, tallied, number, percent, share, points, p_value),
-        *(value, interval, estimate, picked, sentence, uncapitalised),
+        *(counted, listed, tallied, number, percent, share, points, p_value, p_statement),
+        *(value, interval, estimate, picked, has_long_word, sentence, uncapitalised),
     )
 }
