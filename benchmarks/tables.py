@@ -15,7 +15,7 @@ from benchmarks.harness import Row, best_time, generated_counts, time_process, u
 from invarix.arrays import Floats
 from invarix.io.matrix import read_matrix
 
-SHAPES = ((30, 2_000), (100, 55_000), (1_000, 20_000))
+SHAPES = ((30, 2_000), (100, 55_000), (1_000, 20_000), (10_000, 2_000), (100, 450_000))
 OURS = "import sys; from invarix.io.matrix import *; read_matrix(sys.argv[1], sys.argv[2:])"
 PEER = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 

@@ -43,15 +43,25 @@ READ = {
 REFUSED = {
     "config-no-break-space": ("config.yaml, line 5.*no-break space after 'scale:'", "tab"),
     "config-windows-1252": ("config.yaml.*Windows-1252", "codec"),
+    "ct-999-wrong-advice": ("999", "scale: linear"),
+    "linear-ratios-wrong-advice": ("check_scale: false", "scale: log2"),
     "no-gene-ids": ("no column of gene ids", "has no sample"),
     "soft-without-samples": ("holds no samples", "index"),
 }
 PREDICTED = {
+    "predict-all-zero-sample": ("new.tsv", ["healthy", "ill", "healthy", "no call"]),
     "predict-empty-annotation-columns": ("new.tsv", ["healthy", "ill"] * 2),
     "predict-long-table": ("new.tsv", ["healthy", "ill"] * 2),
     "predict-pvalues-as-samples": ("new.tsv", ["healthy", "ill"] * 2),
+    "predict-tpm-to-counts-model": ("new.tsv", ["no call"] * 4),
     "predict-unpacked-soft": ("GSE900001_family.soft", ["healthy", "ill"] * 2),
     "row-numbers-as-gene-ids": ("new.csv", ["healthy", "ill"] * 3),
+}
+TESTED_SINGLY = {
+    "placeholder-label-becomes-class",
+    "series-matrix-as-sheet",
+    "subject-column-missed",
+    "unannotated-probes-become-genes",
 }
 
 
@@ -64,6 +74,10 @@ def dataset_of(tmp_path, monkeypatch):
         return load(entry, tmp_path, CASES / case / "mirror")
 
     return dataset_of
+
+
+def test_every_case_is_tested():
+    assert {*READ, *REFUSED, *PREDICTED, *TESTED_SINGLY} == {case.name for case in CASES.iterdir()}
 
 
 @pytest.mark.parametrize("case", READ)
@@ -113,6 +127,11 @@ def test_placeholders_are_no_class(dataset_of):
 def test_a_series_matrix_labels_counts(dataset_of):
     dataset = dataset_of("series-matrix-as-sheet")
     assert dataset.labels == ["healthy", "ill"] * 6 and dataset.matrix.shape == (12, 60)
+
+
+def test_a_subjects_samples_share_a_group(dataset_of):
+    groups = dataset_of("subject-column-missed").groups
+    assert groups[::2] == groups[1::2] and len(set(groups)) == 12
 
 
 def test_probes_without_a_gene_make_none(dataset_of):

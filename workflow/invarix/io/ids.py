@@ -31,7 +31,7 @@ _WORD = re.compile(r"[^\W_]+?(?:(?<=\d)(?=[^\W\d_])|(?![^\W_]))")  # 01A is 01 a
 _MONTH = "(?:jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\\.?"
 _DATE = re.compile(
     rf"\d\d?\.?[-/ ]{_MONTH}(?:[-/ ]\d{{2,4}})?|(?:Mar|Sep|Oct|Dec|Feb|Nov|Apr)[- ]\d\d"
-    r"|(?:\d{4}-\d\d-\d\d|\d\d?([/.])\d\d?\1(?:\d\d|\d{4}))(?:[ T]0?0:00(?::00)?)?",
+    r"|(?:\d{4}-\d\d-\d\d|\d\d?(?P<mark>[/.])\d\d?(?P=mark)(?:\d\d|\d{4}))(?:[ T]0?0:00(?::00)?)?",
     re.IGNORECASE,
 )
 _MOST_WORDS = 20
@@ -41,7 +41,7 @@ _SERIAL_DATES = range(36526, 51136)  # a spreadsheet's numbers for the years 200
 
 def plain(name: str) -> str:
     """A name without case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return name.casefold() if name.isalnum() else re.sub(r"[\W_]+", "", name.casefold())
 
 
 def respelled(wanted: Sequence[str], present: Collection[str]) -> list[str]:
@@ -68,7 +68,8 @@ class Spellings:
         """The data's id for each wanted one that has exactly one, which no other could claim."""
         found = {name: name for name in wanted if name in self.present}
         for keys in (_in_any_case, _as_programs_write):
-            found |= self._unique(wanted, found, keys, keys)
+            if len(found) < len(self.present):
+                found |= self._unique(wanted, found, keys, keys)
         # A part, such as a barcode's patient, counts only if all ids differ so: S1 is not S1_b.
         return (
             found
@@ -186,7 +187,7 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
     if unnamed := {mark: count for mark, count in marks.items() if count > mark.isalpha()}:
         note = f"{name}: left out {sum(unnamed.values()):,} features that have no id."
         matrix = _without(matrix, set(unnamed), note)
-    found = list(filter(_NO_GENES_ROW.fullmatch, matrix.features))
+    found = _matching(_NO_GENES_ROW, matrix.features)
     void = (matrix.features[i] for i in np.flatnonzero(np.isnan(matrix.matrix[0])))
     if headings := {feature for feature in void if " " in feature}:
         filled = compress(matrix.features, ~np.isnan(matrix.matrix).all(axis=0))
@@ -222,6 +223,12 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
     ).noting(f"{name}: averaged the values of each repeated id: {listed(repeated)}.")
 
 
+def _matching(pattern: re.Pattern[str], names: list[str]) -> list[str]:
+    """The names that match in full, found in one pass."""
+    lines = re.compile(rf"\n({pattern.pattern})(?=\n)", pattern.flags)
+    return [found[1] for found in lines.finditer("\n".join(["", *names, ""]))]
+
+
 def _without(matrix: Dataset, unwanted: set[str], note: str) -> Dataset:
     kept = [i for i, feature in enumerate(matrix.features) if feature not in unwanted]
     return matrix.take_features(kept).noting(note)
@@ -242,7 +249,7 @@ def merge_rows(values: Floats, ids: Sequence[str]) -> tuple[Floats, list[str]]:
 
 
 def _dates_among(features: list[str]) -> list[str]:
-    dates = list(filter(_DATE.fullmatch, features))
+    dates = _matching(_DATE, features)
     numbers = list(filter(str.isdecimal, features))
     serials = [number for number in numbers if len(number) == 5 and int(number) in _SERIAL_DATES]
     # Among Entrez or clone numbers, a five-digit id is no sign of damage.

@@ -171,7 +171,8 @@ class Layout:
                 return _Ids.ROW_NUMBERS
         elif not self.holds_text(column) and not names_ids(title):
             return _Ids.NONE
-        distinct = len(set(ids) - NO_GENE)
+        names = self.body.distinct(column)
+        distinct = len(names) - len(names & NO_GENE)
         if _ID_TITLE.fullmatch(title) or _ROW_NUMBER_TITLE.fullmatch(title):
             return _Ids.TITLED if 2 * distinct >= len(ids) else _Ids.REPEATED
         measured = _ANNOTATION.fullmatch(title) or distinct < 0.9 * len(ids)
@@ -183,7 +184,7 @@ class Layout:
         ids, titled = self.body.column(column), self._fitness(column) == _Ids.TITLED
         others = [i for i in self.id_candidates if i < column or (i > column and not titled)]
         rivals = [i for i in others if self._fitness(i) == _Ids.UNTITLED]
-        if rivals and not (titled and len(set(ids)) == len(ids)):
+        if rivals and not (titled and len(self.body.distinct(column)) == len(ids)):
             names = [self.header[i] for i in sorted([column, *rivals])]
             raise InputError(
                 f"{self.body.name}: the columns {listed(names)} could each hold the gene ids. "
@@ -195,7 +196,7 @@ class Layout:
         """The column with most of the known ids, and how many. Only samples may be `numbered`."""
         others = (i for i in self.id_candidates if numbered or self._fitness(i) != _Ids.ROW_NUMBERS)
         columns = dict.fromkeys([self.default_id_column, *others])
-        found = {i: len(set(self.body.column(i)).intersection(known)) for i in columns}
+        found = {i: len(self.body.distinct(i).intersection(known)) for i in columns}
         return max(found.items(), key=lambda item: item[1])
 
     def require_ids(self, column: int) -> list[str]:

@@ -97,16 +97,18 @@ def names_in(opened: Table | Dataset, sheet: Columns) -> list[str]:
         return opened.samples
     hints = max(map(set, sheet.values()), key=len)
     layout = find_layout(opened, hints)
-    across = Spellings(list(filter(None, layout.sample_names(hints))))
-    down = [name for column in layout.id_candidates for name in layout.body.column(column) if name]
+    body, columns = layout.body, layout.id_candidates
+    down = (name for column in columns for name in body.column(column) if name)
     # A sample may be called C3, like a gene; and an age may be a row's number or an Entrez id.
-    words = set(filterfalse(str.isdecimal, down))
-    exact = max(len(words.intersection(cells)) for cells in sheet.values())
+    words = [set(filterfalse(str.isdecimal, cells)) - {""} for cells in sheet.values()]
+    exact = max(len(body.distinct(column) & own) for column in columns for own in words)
+    if exact >= min(len(hints), len(body.rows)):
+        return [*filter(None, layout.header), *down]
+    across = Spellings(list(filter(None, layout.sample_names(hints))))
     enough = max(exact, min(len(hints), len(across.present)) // 2)
-    tall = len(layout.body.rows) >= len(across.present)
-    for cells in sheet.values() if enough < len(hints) else ():
-        if len(across.match({cell for cell in cells if tall or not cell.isdecimal()})) > enough:
-            return list(across.present)
+    offered = map(set, sheet.values()) if len(body.rows) >= len(across.present) else words
+    if any(len(across.match(ids)) > enough for ids in offered):
+        return list(across.present)
     return [*across.present, *down]
 
 

@@ -25,8 +25,8 @@ BLANK = frozenset(
 MISSING = BLANK | _UNDETECTED
 _CELLS_OF_EVIDENCE = 20_000  # that are examined for a decimal mark
 _CHUNK_BYTES = 2 << 20
-_RETURN = ord("\r")  # which Arrow takes for the end of a row
-_WIDE = 1000  # columns, above which Arrow's cost for each outweighs that of its cells
+_TO_LINES = bytes.maketrans(TAB, b"\n")
+_WIDE = 300  # columns, above which Arrow's cost for each outweighs that of its cells
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2019": " ", "'": " "})
 _NUMBER = re.compile(r"[-+]?(?:\d[\d., ]*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -74,14 +74,21 @@ class _Cells:
     def read(self) -> Floats:
         count, width, decimal = len(self.body.rows), len(self.header), self.decimal
         values = np.empty((len(self.columns), count))
+        first = min(self.columns)
+        offsets = np.subtract(self.columns, first)
         step = max(1, _CHUNK_BYTES // len(self.body.rows[count // 2]))
 
         def fill(start: int) -> None:
             rows, found = range(start, min(start + step, count)), None
             chunk = self.body.rows[start : rows.stop]
-            if width <= _WIDE and not any(_RETURN in row for row in chunk):
+            if width <= _WIDE:
                 found = _parse(chunk, width, self.columns, decimal)
-            if found is None:  # as one long column, which costs Arrow no more for being wide
+            elif all(row.count(TAB) == width - 1 for row in chunk):
+                # As one long column, which costs Arrow no more for being wide.
+                tails = [row.split(TAB, first)[-1].translate(_TO_LINES) for row in chunk]
+                if (found := _parse(tails, 1, [0], decimal)) is not None:
+                    found = found.reshape(len(rows), -1).take(offsets, axis=1)
+            if found is None:
                 found = _parse([b"\n".join(self._wanted(row)) for row in rows], 1, [0], decimal)
             if found is None:
                 found = np.array([self._number(*cell) for row in rows for cell in self._row(row)])
@@ -98,7 +105,7 @@ class _Cells:
 
     def _wanted(self, row: int) -> Sequence[bytes]:
         """Only empty cells at a row's end may be too few or too many."""
-        cells, width = self.body.rows[row].replace(b"\r", b" ").split(TAB), len(self.header)
+        cells, width = self.body.rows[row].split(TAB), len(self.header)
         if any(self.header[len(cells) :]) or b"".join(cells[width:]).strip():
             raise InputError(
                 f"{self.body.place(row)}: '{self.row_ids[row]}' has {len(cells)} cells where "
@@ -186,7 +193,7 @@ def _parse(rows: list[bytes], width: int, columns: Sequence[int], decimal: str) 
     wanted = [names[column] for column in columns]
     try:
         parsed = csv.read_csv(
-            pa.BufferReader(b"\n".join([*rows, b""])),
+            pa.BufferReader(b"\n".join([*rows, b""]).replace(b"\r", b" ")),  # or it ends a row
             csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 30),
             csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(

@@ -121,9 +121,10 @@ def _recognise(table: Table) -> tuple[str, list[str], Table] | None:
         body = table if is_number(header[-1]) else body
         return "count", ["feature", *attributes[: len(last) - 2], "count"], body
     counts = [name for name in header if name in _TPM_BESIDE and name != "count"]
+    if header[0] not in _ID_TITLES or len(counts) != 1:
+        return None
     long = any(SAMPLE_TITLE.fullmatch(plain(name)) for name in header)  # of many samples
-    known = header[0] in _ID_TITLES and len(counts) == 1 and not long
-    return (counts[0], header, body) if known else None
+    return None if long else (counts[0], header, body)
 
 
 def _feature_counts(table: Table) -> tuple[str, list[str], Table] | None:

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ MAX_CELLS = 500_000_000
 PREAMBLE_ROWS = 200  # how far down the header may be
 TAB = b"\t"
 _SEPARATORS = (TAB, b";", b",", b"|")  # in order of preference
-_COMMENT, _BRACKET = b"#["
+_BLOCK_BYTES = 1 << 18
 _FOOTNOTE = re.compile(rb"\s*(![^\t]*|[^\t]*\w \w[^\t]*)\s*")
 _VALUE = re.compile(rb"\t *-?[\d.,]+ *(\t|$)")
 _LINES_IN_A_CELL = 50
@@ -42,6 +43,8 @@ class Table:
     point_is_decimal: bool = False  # as it is between commas, and in stored numbers
     worksheet: str | None = None
     _columns: dict[int, list[str]] = field(default_factory=dict, init=False)
+    _sets: dict[int, set[str]] = field(default_factory=dict, init=False)
+    _bodies: dict[int, Self] = field(default_factory=dict, init=False)
 
     @property
     def name(self) -> str:
@@ -59,28 +62,47 @@ class Table:
 
     def column(self, column: int) -> list[str]:
         if column not in self._columns:
-            split = (row.split(TAB, column + 1) for row in self.rows)
-            self._columns[column] = [
-                cells[column].decode().strip() if column < len(cells) else "" for cells in split
-            ]
+            cells = (
+                [row.partition(TAB)[0] for row in self.rows]
+                if column == 0
+                else [
+                    b"".join(row.split(TAB, column + 1)[column : column + 1]) for row in self.rows
+                ]
+            )
+            text = TAB.join(cells).decode()
+            self._columns[column] = list(map(str.strip, text.split("\t"))) if cells else []
         return self._columns[column]
 
-    def take(self, rows: Sequence[int]) -> Self:
+    def distinct(self, column: int) -> set[str]:
+        if column not in self._sets:
+            self._sets[column] = set(self.column(column))
+        return self._sets[column]
+
+    def take(self, rows: Sequence[int] | slice) -> Self:
+        if isinstance(rows, slice):
+            return replace(self, rows=self.rows[rows], lines=self.lines[rows])
         return replace(self, rows=[self.rows[i] for i in rows], lines=[self.lines[i] for i in rows])
 
     def below(self, row: int) -> Self:
-        return replace(self, rows=self.rows[row + 1 :], lines=self.lines[row + 1 :])
+        return self.take(slice(row + 1, None)) if row >= 0 else self
 
     def body_below(self, header: int) -> Self:
         """Without comments, repeats of the header, footnotes, and a next `[section]`'s table."""
-        rows, titles = self.rows, self.rows[header]
-        marked = (i for i in range(header + 2, len(rows) - 1) if rows[i][0] == _BRACKET)
-        sections = (i for i in marked if self.filled(i) == 1 and not _VALUE.search(rows[i + 1]))
-        end = next(sections, len(rows))
-        while end > header + 1 and _FOOTNOTE.fullmatch(rows[end - 1]):
-            end -= 1
-        kept = (i for i in range(header + 1, end) if rows[i][0] != _COMMENT or self.filled(i) > 1)
-        return self.take([i for i in kept if rows[i] != titles])
+        if header not in self._bodies:
+            rows, titles = self.rows, self.rows[header]
+            marks = re.finditer(rb"[#\[]", bytes(map(itemgetter(0), rows)))
+            lone = {at for mark in marks if self.filled(at := mark.start()) == 1}
+            comments = {at for at in lone if at > header and rows[at].startswith(b"#")}
+            sections = (at for at in lone - comments if header + 1 < at < len(rows) - 1)
+            end = min((at for at in sections if not _VALUE.search(rows[at + 1])), default=len(rows))
+            while end > header + 1 and _FOOTNOTE.fullmatch(rows[end - 1]):
+                end -= 1
+            body = self.take(slice(header + 1, end))
+            if comments or titles in body.rows:
+                kept = (at for at in range(header + 1, end) if at not in comments)
+                body = self.take([at for at in kept if rows[at] != titles])
+            self._bodies[header] = body
+        return self._bodies[header]
 
 
 @dataclass(frozen=True)
@@ -159,30 +181,34 @@ def as_utf8(path: str | Path, content: bytes) -> bytes:
 
 
 def split_text(name: str, text: bytes, separator: bytes | None = None) -> Table:
-    stream = io.BytesIO(text if b"\n" in text else text.replace(b"\r", b"\n"))
-    rows = [line.rstrip(b"\r\n") for line in islice(stream, MAX_ROWS + 1)]
-    check_shape(name, len(rows), 1)
-    separator = separator or _separator_of(rows)
-    to_tabs = bytes.maketrans(TAB + separator, b" \t")
-    if separator == b" ":
-        rows = [b" ".join(row.split()) for row in rows]
+    text = text if b"\n" in text else text.replace(b"\r", b"\n")
+    separator = separator or _separator_of(list(islice(io.BytesIO(text), 2 * PREAMBLE_ROWS)))
     quotes = text.count(b'"') if b'"' in text else 0
     needless = rb'"(?<![^\n%s]")[^"\n%s]*"(?![^\r\n%s])' % ((separator,) * 3)  # around a plain cell
-    if quotes and quotes != 2 * len(re.findall(needless, text)):
+    plain = separator != b" " and (not quotes or quotes == 2 * len(re.findall(needless, text)))
+    to_tabs = bytes.maketrans(TAB + separator, b" \t")
+    stream, rows = io.BytesIO(text), []
+    while block := stream.read(_BLOCK_BYTES) + stream.readline():
+        if plain and (quotes or separator != TAB):
+            block = (block.replace(b'"', b"") if quotes else block).translate(to_tabs)
+        lines = block.removesuffix(b"\n").split(b"\n")
+        rows += [line.rstrip(b"\r") for line in lines] if b"\r" in block else lines
+        check_shape(name, len(rows), 1)
+    if separator == b" ":
+        rows = [b" ".join(row.split()) for row in rows]
+    if not plain:
         rows = [_unquoted(_whole_row(rows, i, separator), separator) for i in range(len(rows))]
-    elif quotes:
-        rows = [row.replace(b'"', b"").translate(to_tabs) for row in rows]
-    elif separator != TAB:
-        rows = [row.translate(to_tabs) for row in rows]
-    kept = [i for i, row in enumerate(rows) if row and not row.isspace()]
-    widths = (rows[i].count(TAB) for i in kept[:: max(1, len(kept) // 5)])
-    check_shape(name, len(kept), max(widths, default=0))
-    return Table(name, [rows[i] for i in kept], [i + 1 for i in kept], separator == b",")
+    table = Table(name, rows, range(1, len(rows) + 1), separator == b",")
+    if not all(rows) or any(map(bytes.isspace, rows)):
+        table = table.take([i for i, row in enumerate(rows) if row.strip()])
+    widths = (row.count(TAB) for row in table.rows[:: max(1, len(table.rows) // 5)])
+    check_shape(name, len(table.rows), max(widths, default=0))
+    return table
 
 
 def _separator_of(lines: list[bytes]) -> bytes:
     """The separator that gives most lines the same number of cells."""
-    top = [line for line in lines[: 2 * PREAMBLE_ROWS] if line.strip()]
+    top = [line.rstrip(b"\r\n") for line in lines if line.strip()]
     top = [line for line in top if not line.startswith((b"#", b"!"))] or top
     sample = top[:8] if sum(map(len, top[:8])) > 100_000 else top[:40]
     sample = [re.sub(rb'"[^"\t]*"', b"x", line).strip(b" ") for line in sample]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from invarix.dataset import Columns
 from invarix.errors import InputError, nearest
@@ -27,6 +28,7 @@ _AFFIXES = re.compile(
 )
 
 
+@lru_cache(4096)
 def fold(text: str) -> str:
     """What is left of a value when case, spaces and the .0 of a whole number do not count."""
     plain = "".join(unicodedata.normalize("NFKC", text).split()).casefold()

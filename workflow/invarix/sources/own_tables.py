@@ -258,9 +258,14 @@ def _id_column(sheet: Columns, path: str | Path, data: Spellings, named: str | N
     if all(map(str.isdecimal, sheet.get(ROW_NAMES, ""))):  # perhaps R's row numbers
         by_name = [name for name in by_name if name != ROW_NAMES]
     exact = {name: len(data.present.keys() & cells) for name, cells in sheet.items()}
-    if by_name and plain(by_name[0]) == "sample" and exact[by_name[0]]:
+    if by_name and exact[by_name[0]] >= (
+        1 if plain(by_name[0]) == "sample" else len(sheet[by_name[0]])
+    ):
         return by_name[0]
-    matched = {name: data.match(set(cells)) for name, cells in sheet.items()}
+    # A column with fewer different cells than another has matches cannot be the best.
+    cells_of = {name: set(cells) for name, cells in sheet.items()}
+    least = max(exact.values())
+    matched = {n: data.match(cells) if len(cells) >= least else {} for n, cells in cells_of.items()}
     most = max((len(matched[name]), exact[name]) for name in sheet)
     if not any(most) and not by_name:
         near = ((name, data.alike(cells[0])) for name, cells in sheet.items())
