@@ -44,7 +44,6 @@ REFUSED = {
     "config-no-break-space": ("config.yaml, line 5.*no-break space after 'scale:'", "tab"),
     "config-windows-1252": ("config.yaml.*Windows-1252", "codec"),
     "ct-999-wrong-advice": ("999", "scale: linear"),
-    "linear-ratios-wrong-advice": ("check_scale: false", "scale: log2"),
     "no-gene-ids": ("no column of gene ids", "has no sample"),
     "soft-without-samples": ("holds no samples", "index"),
 }
@@ -58,6 +57,7 @@ PREDICTED = {
     "row-numbers-as-gene-ids": ("new.csv", ["healthy", "ill"] * 3),
 }
 TESTED_SINGLY = {
+    "linear-ratios-wrong-advice",
     "placeholder-label-becomes-class",
     "series-matrix-as-sheet",
     "subject-column-missed",
@@ -116,6 +116,11 @@ def test_the_training_file_is_predicted(dataset_of, tmp_path, case):
     (entry,) = yaml.safe_load(Path("config.yaml").read_text())["datasets"]
     predict_files(tmp_path / "model.json", [Path(entry["expression"])], tmp_path / "calls.tsv")
     assert list(pd.read_csv(tmp_path / "calls.tsv", sep="\t")["predicted"]) == dataset.labels
+
+
+def test_ratios_around_one_are_linear(dataset_of):
+    dataset = dataset_of("linear-ratios-wrong-advice")
+    assert (dataset.scale, dataset.transform, dataset.matrix.shape) == ("linear", "log2", (12, 60))
 
 
 def test_placeholders_are_no_class(dataset_of):
