@@ -8,7 +8,6 @@ import yaml
 
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.preprocess.groups import subjects_of
 from invarix.preprocess.labels import select_samples
 from invarix.sources.catalogue import catalogue, resolve
 from invarix.sources.kinds import local_inputs
@@ -55,11 +54,12 @@ def test_each_class_word_gives_its_own_class(name):
     ],
 )
 def test_paired_studies_are_grouped_by_patient(name, titles):
-    fields = {"sample": list("abc"), "title": titles}
-    subjects, _ = subjects_of(fields, list("tnt"), resolve(name), name)
+    samples = {"sample": list("abc"), "label": list("tnt"), "title": titles}
+    measured = Dataset.of(np.eye(3), list("xyz"), samples)
+    subjects = design(measured, resolve(name)).sample_table["group"]
     assert subjects[0] == subjects[1] != subjects[2]
     published = resolve({"name": name, "protocol": "published"})
-    assert subjects_of(fields, list("tnt"), published, name)[0] is None
+    assert "group" not in design(measured, published).sample_table
 
 
 @pytest.mark.parametrize("name", ["d9", "d17"])
