@@ -1,12 +1,15 @@
 """How often the 95% intervals of a cross-validation hold the truth, and noise gets a verdict.
 
-Run with `python -m benchmarks.coverage [cohorts per line]`. Each simulated cohort goes through the
+Run with `python -m benchmarks.coverage [cohorts per design]`. Each simulated cohort goes through the
 workflow's own 10 x 10 cross-validation. The truth is what the model that was fitted on all its
-samples achieves on 4,000 new ones.
+samples achieves on 2,000 new ones.
 """
 
 import sys
+from collections.abc import Callable
+from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,26 +23,39 @@ from invarix.models.calibration import Calibration
 from invarix.models.model_file import from_arrays
 from invarix.models.registry import ModelSpec
 
-MODELS = ("auto", {"model": "svm-l2-affine", "class_weight": "balanced"}, "svm-l1-shift")
-SIZES = (30, 100)
-RARE_SHARES = (0.5, 0.25)
-SIGNALS = (0.0, 0.6, 1.2)  # the shift, in standard deviations, of the genes that tell the class
-GENES, TELLING, FACTORS = 200, 12, 3
+MODELS = [ModelSpec.of(m) for m in ("auto", {"model": "svm-l2-affine", "class_weight": "balanced"})]
+GENES, TELLING, FACTORS = 500, 16, 3
 
 
-def simulated(samples: int, share: float, signal: float, seed: int) -> Dataset:
+class Design(NamedTuple):
+    samples: int
+    ill_share: float
+    signal: float  # the shift, in standard deviations, of the genes that tell the class
+
+
+DESIGNS = [Design(*each) for each in product((30, 100), (0.5, 0.25), (0.0, 0.6, 1.2))]
+Trial = tuple[HeldOut, dict[str, float]]  # a cross-validation, and the true rates
+
+
+def simulated(design: Design, seed: int, size: int = 0) -> Dataset:
     """Log values with each gene's own level, hidden factors, and each sample's own level."""
-    population, random = np.random.default_rng(0), np.random.default_rng([1, seed])
+    population = np.random.default_rng(0)
     levels, loadings = population.normal(8, 1, GENES), population.normal(0, 0.3, (FACTORS, GENES))
-    is_case = np.arange(samples) < share * samples
-    values = levels + random.normal(size=(samples, GENES)) + random.normal(0, 0.3, (samples, 1))
-    values += random.normal(size=(samples, FACTORS)) @ loadings
-    values[is_case, :TELLING] += signal * np.resize([1, -1], TELLING)
+    random, size = np.random.default_rng([1, DESIGNS.index(design), seed]), size or design.samples
+    is_ill = np.arange(size) < np.ceil(design.ill_share * design.samples) * size / design.samples
+    values = levels + random.normal(size=(size, GENES)) + random.normal(0, 0.3, (size, 1))
+    values += random.normal(size=(size, FACTORS)) @ loadings
+    values[is_ill, :TELLING] += design.signal * np.resize([1, -1], TELLING)
     sheet = {
-        "sample": [f"s{row}" for row in range(samples)],
-        "label": np.where(is_case, "ill", "healthy").tolist(),
+        "sample": [f"s{row}" for row in range(size)],
+        "label": np.where(is_ill, "ill", "healthy").tolist(),
     }
     return Dataset.of(values, [f"g{gene}" for gene in range(GENES)], sheet, "log2")
+
+
+@cache
+def new_samples(design: Design) -> Dataset:
+    return simulated(design, seed=0, size=2000)
 
 
 def cross_validated(cohort: Dataset, model: ModelSpec, seed: int) -> HeldOut:
@@ -47,59 +63,50 @@ def cross_validated(cohort: Dataset, model: ModelSpec, seed: int) -> HeldOut:
     return FoldWork(cohort, model, folds, seed, is_thorough=True).cross_validate()
 
 
-def true_rates(result: HeldOut, population: Dataset) -> dict[str, float]:
-    scores = from_arrays(result.fitted, {}).scores(population.matrix)
+def trial(design: Design, model: ModelSpec, seed: int) -> Trial:
+    result, new = cross_validated(simulated(design, seed), model, seed), new_samples(design)
+    scores = from_arrays(result.fitted, {}).scores(new.matrix)
     codes = np.tile(result.codes, len(result.scores))
     calibration = Calibration.fit(np.concatenate(result.scores), codes, len(result.codes))
     probabilities = calibration.probabilities(scores)[None]
-    return Performance(population.codes, scores[None], None, result.target, probabilities).rates()
+    return result, Performance(new.codes, scores[None], None, result.target, probabilities).rates()
 
 
-def trial(population: Dataset, cohort: Dataset, seed: int) -> list[list[float]]:
-    """Per model: whether each interval holds, the verdict, and the Brier score's excess."""
-    results = [cross_validated(cohort, ModelSpec.of(model), seed) for model in MODELS]
-    truths = [true_rates(result, population) for result in results]
-    outcomes = []
-    for at, (result, truth) in enumerate(zip(results, truths, strict=True)):
-        row, lead = (
-            result.judged_summary([]),
-            paired_difference(result.performance, results[at - 1].performance),
-        )
-        held = [
-            np.nan
-            if np.isnan(row[r] + truth[r])
-            else row[f"{r}_low"] <= truth[r] <= row[f"{r}_high"]
-            for r in RATES
-        ]
-        true_lead = truth["balanced_accuracy"] - truths[at - 1]["balanced_accuracy"]
-        excess = truth["brier"] - result.performance.prevalence_brier
-        better = row["verdict"] is Verdict.BETTER
-        outcomes.append(
-            [*held, lead.low <= true_lead <= lead.high, better, truth["balanced_accuracy"], excess]
-        )
-    return outcomes
+def outcomes(own: Trial, other: Trial) -> list[float]:
+    """Whether each interval holds; the verdict; the true balanced accuracy and excess Brier."""
+    (result, truth), row = own, own[0].judged_summary([])
+    held = [
+        np.nan if np.isnan(row[r] + truth[r]) else row[f"{r}_low"] <= truth[r] <= row[f"{r}_high"]
+        for r in RATES
+    ]
+    lead = paired_difference(result.performance, other[0].performance)
+    true_lead = truth["balanced_accuracy"] - other[1]["balanced_accuracy"]
+    excess = truth["brier"] - result.performance.prevalence_brier
+    better = row["verdict"] is Verdict.BETTER
+    return [*held, lead.low <= true_lead <= lead.high, better, truth["balanced_accuracy"], excess]
 
 
-def main(cohorts: int) -> None:
-    columns = ["model", "samples", "rare share", "signal", *RATES, "paired difference"]
+def main(cohorts: int, trial: Callable[[Design, ModelSpec, int], Trial] = trial) -> None:
+    columns = ["model", "samples", "share ill", "signal", *RATES, "paired difference"]
     columns += ["better than chance", "true balanced accuracy", "Brier over the prevalence's"]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    found: dict[Design, list[list[list[float]]]] = {design: [] for design in DESIGNS}
 
-    def show(outcomes: np.ndarray, *design: object) -> None:
-        for model, means in zip(MODELS, np.nanmean(outcomes, axis=0), strict=True):
-            cells = [ModelSpec.of(model).id, *design, *(f"{100 * mean:.1f}" for mean in means)]
+    def show(designs: list[Design], *names: object) -> None:
+        means = np.nanmean(np.array([found[design] for design in designs], float), axis=(0, 1))
+        for model, own in zip(MODELS, means, strict=True):
+            cells = [model.id, *names, *(f"{100 * mean:.1f}" for mean in own)]
             print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
-    seeds = iter(range(1, sys.maxsize))
-    for size in SIZES:
-        lines = []
-        for share, signal in product(RARE_SHARES, SIGNALS):
-            population = simulated(4000, np.ceil(share * size) / size, signal, seed=0)
-            runs = (next(seeds) for _ in range(cohorts))
-            lines.append([trial(population, simulated(size, share, signal, s), s) for s in runs])
-            show(np.array(lines[-1], float), size, share, signal)
-        show(np.concatenate(lines).astype(float), size, "all", "all")
+    for design in DESIGNS:
+        for seed in range(1, cohorts + 1):
+            first, second = (trial(design, model, seed) for model in MODELS)
+            found[design].append([outcomes(first, second), outcomes(second, first)])
+        show([design], *design)
+    for size in sorted({design.samples for design in DESIGNS}):
+        show([design for design in DESIGNS if design.samples == size], size, "all", "all")
+    show([design for design in DESIGNS if not design.signal], "all", "all", 0.0)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
