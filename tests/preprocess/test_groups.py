@@ -35,6 +35,7 @@ def assert_grouped(data, expected, **settings):
     [
         *("case_id", "patid", "patient #", "animal id", "Characteristics[individual]"),
         *("patient id:ch1", "Subject", "bcr_patient_barcode", "characteristics_ch1.2.donor"),
+        *("PID", "id_patient", "cases.submitter_id", "twin pair"),
     ],
 )
 def test_a_field_that_names_subjects_groups_them(name):
@@ -47,6 +48,7 @@ def test_a_status_or_a_measurement_is_no_subject():
     fields = {
         "case": SUBJECTS % 2,
         "patient": np.arange(48) % 2,
+        "subject": np.array(["healthy", "mild", "healthy", "severe"])[SUBJECTS % 4],
         "patient age": SUBJECTS[::-1] // 2,
     }
     assert_grouped(of_subjects(error=9, **fields), np.arange(48))

@@ -55,7 +55,7 @@ def _positive_class(dataset: Dataset, shares: Floats) -> int | None:
                 return code
         raise InputError(
             f"Dataset '{dataset.name}' has no class '{dataset.positive}'. "
-            f"Set `positive:` to one of {listed(classes)}."
+            f"Set `positive:` to one of {listed(classes)}, in quotes if it is yes, no, on or off."
         )
     if len(classes) > 2:
         return None

@@ -17,8 +17,8 @@ from invarix.spec import AUTO, DatasetSpec
 _WRAPPING = re.compile(r"^!?sample_|characteristics|comment|factor ?value|ch[12]\b|[^a-z]")
 _ID = "(id|identifier|no|nr|num|number|code|name|barcode|uuid)?"
 _SUBJECT = re.compile(
-    "(bcr|study|unique)?(patient|pat|pt|subject|u?subj|individual|indiv|donor|participant|case"
-    f"|person|volunteer|animal|mouse|rat)(submitter)?{_ID}"
+    "(bcr|study|unique|host|id)?(patient|pat|pt|subject|u?subj|individual|indiv|donor|participant"
+    f"|cases?|person|volunteer|animal|mouse|rat|(twin)?pair)(submitter)?{_ID}(anon.*)?|pid|familyid"
 )
 # Whole names, since most that merely hold such a word are clinical: tumour site, date of death.
 _STEP = (
@@ -29,6 +29,7 @@ _TECHNICAL = re.compile(
     f".*(batch|flowcell).*|({_STEP}*(plate|site|cent(er|re)|hospital|lab|laboratory|institution|run"
     "|lane|chip|slide|sentrix|scanner|sequencer|instrument(model)?|platform|operator|kit"
     f"|date|datetime|timestamp)(order)?|{_STEP}+(day|time|order)|date(of)?{_STEP}+){_ID}"
+    "|date(processed|scanned|sequenced|extracted)"
 )
 _PART_OF_THE_BODY = re.compile(
     r"\b(tumou?r|normal|primary|metasta\w+|adjacent|lesion\w*|left|right|proximal|distal|blood"
@@ -121,6 +122,9 @@ def _subject_field(dataset: Dataset, spec: DatasetSpec, nearest: Indices) -> str
 def _could_be_ids(values: list[str], labels: list[str]) -> bool:
     """Not a status, as in `patient: yes`: more values than classes, or several in every class."""
     known = [(value, label) for value, label in zip(values, labels, strict=True) if value]
+    in_class = Counter(label for _, label in set(known))
+    if 1 in in_class.values() and not re.search(r"\d", "".join(values)):  # healthy, mild, severe
+        return False
     ids, classes = len(dict(known)), len(set(labels))
     is_crossed = ids > 2 and len(set(known)) == ids * classes
     return ids < len(known) and (ids > classes or is_crossed)
