@@ -1,7 +1,7 @@
 """How often the 95% intervals of a cross-validation hold the truth, and noise gets a verdict.
 
-Run with `python -m benchmarks.coverage [cohorts per design]`. Each simulated cohort goes through the
-workflow's own 10 x 10 cross-validation. The truth is what the model that was fitted on all its
+Run with `python -m benchmarks.coverage [cohorts per design]`. Each simulated cohort goes through
+the workflow's own 10 x 10 cross-validation. The truth is what the model that was fitted on all its
 samples achieves on 2,000 new ones.
 """
 

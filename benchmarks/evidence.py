@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,7 @@ from invarix.models.model_file import save_model
 from invarix.models.portable import PortableModel
 from invarix.models.registry import build_classifier
 from invarix.preprocess.normalise import Preprocessing
+from invarix.preprocess.quality import relative_depths
 
 PERMUTATIONS = 199
 
@@ -104,8 +106,13 @@ def _stress(raw: Floats, task: Task, steps: Preprocessing) -> Row:
     trains, tests = zip(*make_splits(task.codes, None, 10, 1, 0), strict=True)
     predictors = list(fit_folds(InvariantSVC(invariance="affine"), task, trains))
 
+    ids = [str(number) for number in range(max(raw.shape))]
+    sheet = {"sample": ids[: len(raw)], "label": task.classes[task.codes].astype(str).tolist()}
+    cohort = Dataset.of(raw, ids[: raw.shape[1]], sheet, steps.scale)
+    cohort = replace(cohort, depths=relative_depths(cohort))
+
     def stress() -> None:
-        test = StressTest(raw, steps, 0)
+        test = StressTest(cohort, steps, 0)
         for predictor, held_out in zip(predictors, tests, strict=True):
             test.predict(predictor, held_out)
 
