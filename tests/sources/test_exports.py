@@ -133,7 +133,7 @@ TABLES = {
     "a second section": "[Samples]\n" + text(FLAT) + "[Controls]\n" + text(FLAT.assign(gene="x")),
     "a repeated header": text(FLAT[:9]) + text(FLAT[9:]),
     "headings": text(pd.concat([FLAT[:9], pd.DataFrame({"gene": ["Other genes"]}), FLAT[9:]])),
-    "summary rows": text(pd.concat([FLAT, FLAT[:3].assign(gene=["Mean", "SD", "POS_A(128)"])])),
+    "summary rows": text(pd.concat([FLAT, FLAT[:3].assign(gene=["Mean", "NA.1", "POS_A(128)"])])),
     "ids as formulas": FLAT.assign(gene=[f'="{gene}"' for gene in GENES]).to_csv(index=False),
     "numbers about genes": text(
         beside(
@@ -348,6 +348,10 @@ SHEETS = {
         {"label": "x"},
     ),
     "packed": (SHEET.assign(label=[f"{label}; sex: F" for label in LABELS]), {}),
+    "packed with =": (
+        SHEET.assign(label=[f"label={v};sex=F" for v in LABELS]).rename(columns={"label": "x"}),
+        {},
+    ),
     "packed under another name": (
         SHEET[["sample"]].assign(about=[f"age: {n}, label: {v}" for n, v in enumerate(LABELS)]),
         {},
@@ -459,6 +463,7 @@ def test_h5ad(load, tmp_path, form):
     assert_whole(dataset)
     assert dataset.labels == LABELS
     assert_whole(read_samples(path, GENES, dataset.reading))
+    assert load(samples=str(path)).labels == LABELS
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(InputError, match="no readable"):
         read_matrix(path)

@@ -11,7 +11,7 @@ from snakemake.logging import logger
 from invarix.errors import InvarixError, in_plain_words
 from invarix.files import ROOT
 from invarix.jobs import papers, terminal
-from invarix.jobs.config import complete_config
+from invarix.jobs.config import check_readable, complete_config
 from invarix.jobs.fingerprints import fingerprints
 from invarix.jobs.plan import FOLDER, Analysis, Surroundings, as_json, by_folder, needs
 from invarix.jobs.workspace import STATE, Workspace, clear_failures, job_environment
@@ -35,12 +35,6 @@ logging.raiseExceptions = (
     False  # a full disk would add a traceback to each line of the log
 )
 
-# The defaults come from the workflow's own config/config.yaml, wherever the run starts.
-CONFIG_FILES = [] if IS_MODULE else workflow.overwrite_configfiles or []
-if not IS_MODULE and not CONFIG_FILES and os.path.isfile("config/config.yaml"):
-
-    configfile: "config/config.yaml"
-
 
 @contextmanager
 def plain_errors():
@@ -49,6 +43,15 @@ def plain_errors():
         yield
     except (InvarixError, OSError) as error:
         sys.exit(f"Error: {in_plain_words(error)}")
+
+
+# The defaults come from the workflow's own config/config.yaml, wherever the run starts.
+CONFIG_FILES = [] if IS_MODULE else workflow.overwrite_configfiles or []
+if not IS_MODULE and not CONFIG_FILES and os.path.isfile("config/config.yaml"):
+    with plain_errors():
+        check_readable(Path("config/config.yaml"))
+
+    configfile: "config/config.yaml"
 
 
 def guard_results():

@@ -19,6 +19,7 @@ MAX_BYTES = 4 << 30
 MAX_EXPANSION = 200  # real tables pack 2 to 50 times
 ALWAYS_ALLOWED_BYTES = 128 << 20
 ZIP_MAGIC = b"PK\x03\x04"
+_USUAL_EXPANSION = 5
 _START_BYTES = 4096
 _BLOCK_BYTES = 1 << 20
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -55,21 +56,21 @@ def open_unpacked(path: str | Path, stored: bytes | None = None) -> Iterator[IO[
 
 
 def read_bytes(path: str | Path, stored: bytes | None = None, limit: int = MAX_BYTES) -> bytes:
-    """All that `open_unpacked` gives. A large file is measured before any more of it is held."""
+    """All that `open_unpacked` gives. A file that swells is measured before it is held."""
     with open_unpacked(path, stored) as stream:
         packed = Path(path).stat().st_size if stored is None else len(stored)
         check_size(path, packed, packed, limit)
         if isinstance(stream, io.BufferedReader | io.BytesIO):
             return stream.read()
-        held, size = [], 0
+        held, size, usual = [], 0, max(ALWAYS_ALLOWED_BYTES, _USUAL_EXPANSION * packed)
         # A gzip ends in its unpacked size. One block of that size spares a copy of the whole.
         stated = int.from_bytes(stored[-4:], "little") if stored else 0
         while block := stream.read(min(max(stated - size, _BLOCK_BYTES), ALWAYS_ALLOWED_BYTES)):
             size += len(block)
             check_size(path, size, packed, limit)
-            if size <= ALWAYS_ALLOWED_BYTES:
+            if size <= usual:
                 held.append(block)
-    if size <= ALWAYS_ALLOWED_BYTES:
+    if size <= usual:
         return b"".join(held)
     held.clear()
     with open_unpacked(path, stored) as stream:

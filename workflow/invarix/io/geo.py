@@ -27,6 +27,7 @@ _SYMBOL_COLUMNS = ("gene symbol", "gene_symbol", "genesymbol", "symbol", "ilmn_g
 _CLERICAL = ("contact_", "status", "last_update_date", "relation", "series_id", "geo_accession")
 _KEYED = re.compile(r"([^:]{1,60}):(?!//)(.*)")  # a longer text before a colon is a sentence
 _NEXT_KEY = re.compile(r"\s*[;,|]\s*(?=[^\W\d][^:;,|]{0,59}: )(?![^()]*\))")
+_TIGHTLY_PACKED = re.compile(r"{0}([;,|] ?{0})+".format(r"[^\W\d][\w ]*[:=][^:=;,|]*"))
 _GEO_START = re.compile(rb'\W*(Series_\w+"?\t|Sample_\w+"?\t|(DATABASE|SERIES|DATASET) = )')
 
 
@@ -52,6 +53,8 @@ def read_geo_fields(path: Path) -> dict[str, list[str]]:
 
 def packed_fields(text: str) -> Iterator[tuple[str, str]]:
     """The keys and values of `diagnosis: ill; sex: F`. A value may have no key."""
+    if _TIGHTLY_PACKED.fullmatch(text):
+        text = re.sub("[:=] ?", ": ", text)
     for part in _NEXT_KEY.split(text):
         keyed = _KEYED.fullmatch(part)
         yield (keyed[1].strip().lower(), keyed[2].strip()) if keyed else ("", part)
@@ -227,8 +230,9 @@ def _parse(parser: str, path: Path) -> Any:
     set_verbosity("ERROR")
     # GEOparse holds the whole file, goes by its name, and ends a line at any carriage return.
     with tempfile.NamedTemporaryFile(suffix=".soft") as copy:
+        lone_return = b" " if b"\n" in read_start(path) else b"\n"
         for block in read_blocks(path):
-            copy.write(block.replace(b"\r", b" "))
+            copy.write(block.replace(b"\r", lone_return))
         copy.flush()
         try:
             with warnings.catch_warnings(action="ignore"):  # of columns of mixed type

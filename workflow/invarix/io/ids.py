@@ -22,6 +22,7 @@ _SUMMARY = re.compile(r"(?i:(?:grand )?totals?|mean|average|median|std?\.? ?dev|
 _NO_GENES_ROW = re.compile(
     rf"(?:__)?(?:{'|'.join(_COUNTER_SUMMARIES)})|Assigned|Unassigned_\w+"  # featureCounts
     rf"|(?:POS|NEG)_[A-H](?:\([\d.]+\))?|EWEIGHT|{_SUMMARY.pattern}"  # NanoString's spike-ins, PCL
+    r"|(?:NA|---|X\.{3})\.\d+"  # no ids, after R has made them unique
 )
 NO_GENE = BLANK - {"na", "n/a"} | {"-", "--", "---", ".", "?"}
 _FILE_ENDING = re.compile(

@@ -178,6 +178,9 @@ class Layout:
         measured = _ANNOTATION.fullmatch(title) or distinct < 0.9 * len(ids)
         return _Ids.NONE if measured else _Ids.UNTITLED
 
+    def is_row_numbers(self, column: int) -> bool:
+        return self._fitness(column) == _Ids.ROW_NUMBERS
+
     def feature_column(self) -> int:
         """The column of feature ids, unless another has as good a claim."""
         column = self.default_id_column
@@ -194,7 +197,7 @@ class Layout:
 
     def column_of(self, known: Collection[str], numbered: bool = True) -> tuple[int, int]:
         """The column with most of the known ids, and how many. Only samples may be `numbered`."""
-        others = (i for i in self.id_candidates if numbered or self._fitness(i) != _Ids.ROW_NUMBERS)
+        others = (i for i in self.id_candidates if numbered or not self.is_row_numbers(i))
         columns = dict.fromkeys([self.default_id_column, *others])
         found = {i: len(self.body.distinct(i).intersection(known)) for i in columns}
         return max(found.items(), key=lambda item: item[1])

@@ -192,6 +192,10 @@ def _samples_in_columns(layout: Layout, id_column: int | None, request: Request)
     if layout.value_columns is None:
         notes += _left_out(layout, {*columns, id_column, symbol_column}, "not samples")
     columns, features = [columns[i] for i in found], layout.require_ids(id_column)
+    if layout.is_row_numbers(id_column) and not request.features:
+        notes.append(
+            f"{Path(body.file).name}: the ids are plain numbers. New samples need the same."
+        )
     failed = failed if request.features and len(failed) < len(columns) else []
     read = [column for column in columns if column not in failed]
     values = read_numbers(body, header, read, features, request.decimal, notes)

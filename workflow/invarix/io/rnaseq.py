@@ -10,10 +10,11 @@ import numpy as np
 
 from invarix.dataset import Dataset, Scale
 from invarix.errors import InputError, listed
+from invarix.io.compressed import read_bytes
 from invarix.io.ids import locate_samples, plain, tidy_features
 from invarix.io.layout import SAMPLE_TITLE
 from invarix.io.numbers import is_number, read_numbers
-from invarix.io.table import Table, read_table
+from invarix.io.table import Table, as_utf8, read_table, split_text
 
 NORMALISED_MEASURES = ("normalized_count",)
 
@@ -191,7 +192,7 @@ def find_quantifications(folder: str | Path, level: str = "gene") -> dict[str, P
     paths = _files_under(folder)
     found = [(*ending, path) for path in paths if (ending := _split_name(path, endings))]
     vague = endings.index(_COUNTS)
-    found = [file for file in found if file[0] != vague or _may_count_genes(read_table(file[2]))]
+    found = [file for file in found if file[0] != vague or _may_count_genes(file[2])]
     found = found or [
         (*ending, path)
         for path in paths
@@ -226,10 +227,14 @@ def find_quantifications(folder: str | Path, level: str = "gene") -> dict[str, P
     return {name: chosen[name][1] for name in sorted(chosen)}
 
 
-def _may_count_genes(table: Table) -> bool:
+def _may_count_genes(path: Path) -> bool:
     """Pipelines also leave counts of biotypes, and tables of all samples, under such names."""
-    merged = not (_recognise(table) or _feature_counts(table)) and table.filled(-1) > 2
-    return not merged and "protein_coding" not in table.column(0)
+    text = as_utf8(path, read_bytes(path)).rstrip()
+    ends = split_text(str(path), b"\n".join([*text.split(b"\n", 5)[:5], text.rpartition(b"\n")[2]]))
+    if not ends.rows:
+        return True  # to be reported as empty
+    merged = not (_recognise(ends) or _feature_counts(ends)) and ends.filled(-1) > 2
+    return not merged and b"\nprotein_coding\t" not in text
 
 
 def sample_name(path: str | Path) -> str:

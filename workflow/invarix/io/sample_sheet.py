@@ -9,6 +9,7 @@ from pathlib import Path
 from invarix.errors import InputError, listed
 from invarix.io.compressed import read_bytes, read_start
 from invarix.io.geo import is_geo, packed_fields, read_geo_fields
+from invarix.io.h5ad import HDF5_MAGIC, read_h5ad
 from invarix.io.ids import plain
 from invarix.io.table import PREAMBLE_ROWS, Table, as_utf8, read_table
 
@@ -24,8 +25,10 @@ def read_sample_sheet(
     """
     if is_cls(path):
         return {"label": _cls_labels(path)}
-    if is_geo(read_start(path)):
+    if is_geo(start := read_start(path)):
         return read_geo_fields(Path(path))
+    if start.startswith(HDF5_MAGIC):
+        return read_h5ad(path).sample_table
     names = {plain(name) for name in expected}
 
     def suits(table: Table) -> bool:
@@ -83,7 +86,7 @@ def sheet_of(table: Table, expected: Collection[str] = ()) -> dict[str, list[str
 def _unpacked(sheet: dict[str, list[str]]) -> dict[str, list[str]]:
     """A column of cells such as `diagnosis: ill; sex: F` also gives a field for each key."""
     for name, cells in list(sheet.items()):
-        if all(re.search(r"[;,|].*: ", cell) for cell in cells if cell):
+        if all(re.search(r"[;,|].*[:=]", cell) for cell in cells if cell):
             rows = [dict(packed_fields(cell)) if cell else {} for cell in cells]
             for key in dict.fromkeys(key for row in rows for key in row):
                 if not key or key not in sheet:  # a value without a key is the column's own
