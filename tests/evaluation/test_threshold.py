@@ -131,6 +131,14 @@ def test_cross_validation_moves_the_calls_and_leaves_order_and_probabilities():
     assert (record["subjects"], record["needed"], record["sensitivity"]) == (30, 19, 0.95)
 
 
+def test_a_low_specificity_that_was_asked_for_is_no_failure_to_recognise():
+    dataset = cohort(positive="a", operating_point={"sensitivity": 0.995})
+    folds = assign_folds(dataset.labels, None, 5, 1, 0)
+    found = FoldWork(dataset, ModelSpec.of("auto"), folds, 0, False).cross_validate().performance
+    assert found.rates()["specificity"] < 0.5
+    assert not found.unrecognised()
+
+
 def test_a_left_out_batch_is_called_at_the_threshold():
     dataset = cohort(positive="a", operating_point={"sensitivity": 0.99})
     task, batches = task_of(dataset, Preprocessing("log2")), ["x", "y", "z"] * 20

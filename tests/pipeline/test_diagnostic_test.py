@@ -1,10 +1,14 @@
 """`operating_point`, `panels` and `covariates`, from the config to the report."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
-from pipeline.project import Project
+from pipeline.project import INVARIX, Project, run
+from report_examples import Page
 
 pytestmark = pytest.mark.workflow
 
@@ -39,3 +43,31 @@ def test_covariates_beside_the_genes_are_no_genes(tmp_path):
     assert compared.loc["both", "model"] == "auto"
     subgroups = table(project.results / "a/subgroups.tsv")
     assert subgroups.groupby("field")["samples"].sum().tolist() == [24, 24]
+
+
+def test_the_manuals_screen_for_tuberculosis(tmp_path, repository, shared_data):
+    manual = (repository / "docs" / "diagnostic-test.md").read_text("utf-8")
+    project = Project(tmp_path, yaml.safe_load(manual.split("```yaml")[1].split("```")[0]))
+    project.config["datasets"][-1]["validate_on"] = ["india"]  # one laboratory is quicker
+    (tmp_path / "tb").symlink_to(shared_data / "transfer" / "tb_active_vs_latent")
+    chapter = project.results / ".work/main/tb/chapter.json"  # the others would double the time
+    project.run(chapter.relative_to(tmp_path))
+
+    assert len(table(project.results / "tb/signatures/screen.tsv")) == 20
+    rows = table(project.results / "tb/validation.tsv").set_index(["validated_on", "model"])
+    assert len(rows) == 2 and rows[["sensitivity", "specificity"]].notna().all(axis=None)
+    screen = rows.xs("screen", level="model")
+    assert (screen["auc"] > 0.85).all() and screen["sensitivity"].mean() > 0.8
+
+    tested = project.results / rows.loc[("india", "screen"), "model_file"]
+    assert json.loads(tested.read_text())["predictor"]["details"]["operating_point"]["offsets"][0]
+    run([INVARIX, "predict", tested, "tb/india_rnaseq.tsv.gz", "-o", "calls.tsv"], tmp_path)
+    calls = table(tmp_path / "calls.tsv").set_index("sample")["predicted"]
+    truth = table(tmp_path / "tb/india_rnaseq.samples.tsv").set_index("sample")["label"]
+    found = (calls[truth.index[truth == "active"]] == "active").mean()
+    assert found == pytest.approx(rows.loc[("india", "screen"), "sensitivity"])
+
+    text = Page(json.loads(chapter.read_text())["chapter"]).text
+    methods = text.split("Methods, for a paper")[1]
+    assert "for a sensitivity of 95%" in methods and "uses 20 genes" in methods
+    assert "external validation on india" in methods

@@ -18,9 +18,9 @@ def for_each_panel(pattern):
     return expand(pattern, model=MAIN.panels, allow_missing=True)
 
 
-def panel_calls(wildcards):
-    return [
-        VALIDATED.format(dataset=wildcards.dataset, other=other, model=model)
+def for_each_trial(pattern):
+    return lambda wildcards: [
+        pattern.format(dataset=wildcards.dataset, other=other, model=model)
         for model in MAIN.panels
         for other in MAIN.others(wildcards.dataset)
     ]
@@ -48,7 +48,8 @@ rule panel_tables:
     input:
         held_out=for_each_panel(HELD_OUT),
         others=lambda w: expand(MAIN_DATASET, dataset=MAIN.others(w.dataset)),
-        validated=panel_calls,
+        validated=for_each_trial(VALIDATED),
+        validation=for_each_trial(VALIDATION_ROW),
     output:
         table=PANELS,
         elsewhere=PANELS_ELSEWHERE,
@@ -67,6 +68,7 @@ rule panel_tables:
     shell:
         "{params.job} clinical.panels --log {log:q} --held-out {input.held_out:q}"
         " --others {input.others:q} --validated {input.validated:q}"
+        " --validation {input.validation:q}"
         " --table {output.table:q} --elsewhere {output.elsewhere:q}"
 
 

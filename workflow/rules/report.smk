@@ -44,6 +44,7 @@ rule report:
 rule report_chapter:
     input:
         unpack(lambda w: evidence_files(w.dataset)),
+        unpack(lambda w: clinical_files(w.dataset)),
         dataset=MAIN_DATASET,
         held_out=for_each_model(HELD_OUT),
         signatures=for_each_model(SIGNATURE),
@@ -76,7 +77,8 @@ rule report_chapter:
         " --batches {input.batches:q} --permutation {input.permutation:q}"
         " --confounding {input.confounding:q} --validation {input.validation:q}"
         " --others {input.others:q} --validated {input.validated:q}"
-        " --studies {input.studies:q}"
+        " --studies {input.studies:q} --panels {input.panels:q}"
+        " --covariates {input.covariates:q}"
         " --seed {params.seed:q} --results {params.results:q} --part {output.part:q}"
 
 

@@ -14,7 +14,10 @@ PANEL_COLUMNS = (
     *("worse_elsewhere", "smallest", "model_file", "gene_list"),
 )
 _OF_CALLS = tuple(column for column in RATE_COLUMNS if not column.startswith("brier"))
-ELSEWHERE_COLUMNS = ("genes", "model", "validated_on", "samples", *_OF_CALLS, *_COMPARISON)
+ELSEWHERE_COLUMNS = (
+    *("genes", "model", "validated_on", "samples"),
+    *(*_OF_CALLS, *_COMPARISON, "model_file"),
+)
 
 Row = dict[str, Any]
 

@@ -85,9 +85,13 @@ class Performance:
         return [dict(zip(CLASS_COLUMNS, row, strict=True)) for row in rows]
 
     def unrecognised(self) -> list[int]:
-        """The classes that the model finds less often than guessing would."""
-        chance = 1 / len(self._sizes)
-        return [code for code in self._present if self.right[self.codes == code].mean() < chance]
+        """The classes that the model finds less often than guessing would.
+
+        One that an operating point gives up on purpose is not among them.
+        """
+        chance, rights = 1 / len(self._sizes), (self.right, replace(self, decided=None).right)
+        found = {c: max(right[self.codes == c].mean() for right in rights) for c in self._present}
+        return [code for code, share in found.items() if share < chance]
 
     @property
     def unequal(self) -> bool:

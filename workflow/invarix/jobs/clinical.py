@@ -7,9 +7,15 @@ from invarix.tsv import read_tsv, write_tsv
 
 
 def panels(
-    held_out: list[In], others: list[In], validated: list[In], table: Out, elsewhere: Out
+    held_out: list[In],
+    others: list[In],
+    validated: list[In],
+    validation: list[In],
+    table: Out,
+    elsewhere: Out,
 ) -> None:
-    """`held_out` ends with the model of no limit. `validated` has their calls on `others`."""
+    """`held_out` ends with the model of no limit. For each model and each of `others`,
+    `validated` has its calls and `validation` its row."""
     from invarix.evaluation.panels import ELSEWHERE_COLUMNS, PANEL_COLUMNS, Tested, panel_tables
 
     cohorts, calls = list(map(Dataset.load, others)), map(read_tsv, validated)
@@ -26,6 +32,11 @@ def panels(
         trials = {cohort.name: result.on_cohort(cohort, next(calls)) for cohort in cohorts}
         found.append((cells, Tested(result.performance, trials)))
     within, across = panel_tables(found[:-1], full=found[-1][1])
+    # Where a cohort lacks too many of a panel's genes, the file that was tested is a refit.
+    rows = (row for path in validation for row in read_tsv(path))
+    tested = {(row["model"], row["validated_on"]): row["model_file"] for row in rows}
+    for row in across:
+        row["model_file"] = tested.get((row["model"], row["validated_on"]))
     write_tsv(table, PANEL_COLUMNS, within)
     write_tsv(elsewhere, ELSEWHERE_COLUMNS, across)
 

@@ -23,6 +23,8 @@ def chapter(
     validation: list[In],
     others: list[In],
     validated: list[In],
+    panels: list[In],
+    covariates: list[In],
     seed: int,
     results: Path,
     part: Out,
@@ -34,6 +36,7 @@ def chapter(
     from invarix.dataset import Dataset
     from invarix.evaluation.held_out import HeldOut
     from invarix.report.chapter import write_chapter
+    from invarix.report.clinical_findings import Covariates, Panels
     from invarix.report.findings import SIGNATURE_ROWS, Findings, ModelResult, Trial, featured_first
 
     checks, tests = read_tsv(confounding), {path.stem: read_tsv(path)[0] for path in permutation}
@@ -66,6 +69,8 @@ def chapter(
         quality=read_tsv(quality),
         trials=trials,
         studies=_rows(studies),
+        panels=Panels(*map(read_tsv, panels)) if panels else None,
+        covariates=Covariates(*map(read_tsv, covariates)) if covariates else None,
     )
     write_chapter(findings, results, part)
 

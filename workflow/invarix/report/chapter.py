@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from invarix.evaluation.verdict import Row
 from invarix.files import write_text
 from invarix.report import figures, style
+from invarix.report.clinical_figures import panel_sizes
 from invarix.report.cohort_figures import PCA_FEATURES, cohort_figures
 from invarix.report.findings import Findings, origin_of
 from invarix.report.page import render
@@ -77,6 +78,8 @@ def _figures(findings: Findings) -> dict[str, Axes]:
         drawn["calibration"] = figures.calibration(points)
     if points := performance.decision_curve():
         drawn["decision"] = figures.decision_curve(points)
+    if findings.panels:
+        drawn["panels"] = panel_sizes(findings.panels, findings.chance)
     if findings.studies:
         drawn |= _forests("studies", findings, {**findings.by_study, "All": models[0].summary})
     if findings.trials[1:]:

@@ -12,11 +12,13 @@ import numpy as np
 from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.performance import Difference, Performance, paired_difference
+from invarix.evaluation.threshold import DETAILS
 from invarix.evaluation.verdict import Row, Verdict, confounders
 from invarix.models.model_file import from_arrays
 from invarix.models.portable import file_guarantee
 from invarix.models.predictors import Predictor
 from invarix.models.registry import ModelSpec, invariance_of
+from invarix.report.clinical_findings import Covariates, Panels
 from invarix.report.wording import as_float, median_or_counts
 
 SIGNATURE_ROWS = 15
@@ -61,6 +63,11 @@ class ModelResult:
         return from_arrays(self.held_out.fitted, {}) if self.held_out.fitted else None
 
     @property
+    def operating_point(self) -> Row | None:
+        """How its threshold was set: on all samples or, without such a model, in a fold."""
+        return (self.predictor.details if self.predictor else self.held_out.details[0]).get(DETAILS)
+
+    @property
     def genes(self) -> int:
         return len(self.predictor.columns) if self.predictor else round(self.summary["features"])
 
@@ -96,15 +103,8 @@ class Trial:
         """From the dataset's validation.tsv, and the featured model's calls of the `other`."""
         position = {sample: at for at, sample in enumerate(other.samples)}
         cohort = other.take_features([]).take_samples([position[call["sample"]] for call in calls])
-        classes = model.classes
-        codes = np.array([classes.index(call["label"]) for call in calls])
-        columns = [f"score_{name}" for name in classes] if classes[2:] else ["score"]
-        scores = np.array([[float(call[column]) for column in columns] for call in calls])
-        tested = Performance(
-            codes, scores[None] if classes[2:] else scores.T, cohort.groups, model.target
-        )
         own = {row["model"]: row for row in rows if row["validated_on"] == other.name}
-        return cls(folder, cohort, own, tested)
+        return cls(folder, cohort, own, model.on_cohort(other, calls))
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,8 @@ class Findings:
     quality: Sequence[Row] = ()
     trials: Sequence[Trial] = ()
     studies: Sequence[Row] = ()  # of studies.tsv
+    panels: Panels | None = None
+    covariates: Covariates | None = None
 
     @property
     def featured(self) -> ModelResult:
@@ -151,6 +153,12 @@ class Findings:
     @property
     def subjects(self) -> int:
         return int(self.performance.subjects.max()) + 1
+
+    def short_of(self, rate: str, asked: float) -> list[str]:
+        """The samples on which the featured model's interval lies wholly below `asked`."""
+        rows = {"the held-out samples": self.featured.summary, **self.by_study}
+        rows |= {trial.cohort.name: trial.rows[self.featured.name] for trial in self.trials}
+        return [name for name, row in rows.items() if as_float(row[f"{rate}_high"]) < asked]
 
     def beats_chance(self, row: Row) -> bool:
         return as_float(row["balanced_accuracy_low"]) > self.chance
@@ -227,5 +235,5 @@ def _composition(cohort: Dataset) -> Iterator[dict[str, Any]]:
 
 def featured_first(models: Sequence[ModelResult]) -> list[ModelResult]:
     """`auto`, or else the first model listed. The results have no say in this choice."""
-    featured = min(models, key=lambda m: (m.spec.id != "auto", m.spec.id == "majority"))
+    featured = min(models, key=lambda m: m.spec.precedence)
     return sorted(models, key=lambda model: model is not featured)
