@@ -62,6 +62,7 @@ def test_a_code_for_no_value_is_a_value_among_its_like():
         ("23|35|41|47|52|58|66|forty", "also 'forty'"),
         ("23 y|35 y|41 y|47 y|52 y|58 y|66 y|8 months", "mixes units"),
         ("1,250|800|640", "thousands or decimals"),
+        ("1.250|800|640", "thousands or decimals"),
         ("1.2.2020|3|4", "no number"),
         ("male|Male||", "does not vary"),
         ("||NA", "does not vary"),
@@ -139,6 +140,25 @@ def test_subgroups_divide_the_same_calls():
         assert found == pytest.approx((result.predicted[:, result.codes == 1] == 1).mean())
     (alone,) = (row for row in rows if row["subgroup"] == MISSING)
     assert (alone["samples"], alone["balanced_accuracy"]) == (1, None)
+
+
+@pytest.mark.parametrize("name", ["age", "bmi"])
+def test_counts_of_studies_whose_sheets_differ(name):
+    random, at = np.random.default_rng(0), np.arange(90)
+    codes, studies = at % 2, at // 30
+    years = [str(year) for year in random.integers(20, 40, 90) + 25 * codes]
+    samples = {"sample": list(map(str, at)), "label": list(map(str, codes))}
+    samples["study"] = list(map(str, studies))
+    for field, own in {"age": studies < 2, "Age": studies == 2, "bmi": studies == 0}.items():
+        samples[field] = np.where(own, years, "").tolist()
+    X = random.poisson(np.geomspace(0.1, 500, 200), (90, 200)).astype(float)
+    dataset = Dataset.of(X, [f"g{gene}" for gene in range(200)], samples, "counts")
+    model = ModelSpec.of("auto")
+    result = FoldWork(dataset, model, studies[None], 0, False).cross_validate()
+    task = task_of(dataset, Preprocessing.of(dataset))
+    rows = covariate_rows(covariates_of(dataset, [name]), build_learner(model), task, result)
+    # A field of one study alone is never both trained on and tested.
+    assert rows[0]["balanced_accuracy"] == {"age": 1, "bmi": 0.5}[name]
 
 
 def test_the_label_is_no_covariate():

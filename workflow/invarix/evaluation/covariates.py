@@ -67,7 +67,8 @@ def covariate_rows(
     `gain` is in balanced accuracy, over the fields alone.
     """
     splits = splits_of(expression.folds)
-    fields = replace(task, X=np.hstack([covariate.values for covariate in covariates]))
+    values = np.hstack([covariate.values for covariate in covariates])
+    fields = replace(task, X=values, counted=None, _derived={})
     alone = fit_folds(RidgeLogistic(), fields, [train for train, _ in splits])
     joint = _joint_fits(fields, learner, task, expression)
     baseline = _performance(((predictor, fields.X) for predictor in alone), splits, expression)

@@ -37,6 +37,9 @@ def covariates_of(dataset: Dataset, names: Sequence[str]) -> list[Covariate]:
     found = []
     for name in names:
         cells = column(fields, name, "covariates", place)
+        if dataset.studies:  # each study's sheet may spell the field its own way
+            alike = [own for field, own in fields.items() if fold(field) == fold(name)]
+            cells = [next(filter(None, row), "") for row in zip(cells, *alike, strict=True)]
         if list(map(fold, cells)) == list(map(fold, dataset.labels)):
             raise InputError(f"{place}: '{name}' is the label. Take it out of `covariates`.")
         try:
@@ -83,10 +86,15 @@ def _unit(text: str) -> str:
 def _as_floats(texts: dict[str, str]) -> dict[str, float]:
     with_comma = sorted(text for text in texts.values() if "," in text)
     may_be_thousands = all(map(_THOUSANDS.fullmatch, with_comma))
-    if with_comma and may_be_thousands and not any("." in text for text in texts.values()):
+    with_point = sorted(text for text in texts.values() if "." in text)
+    doubtful = with_comma if may_be_thousands and not with_point else []
+    has_hundreds = any(text.isdecimal() and len(text) == 3 for text in texts.values())
+    if has_hundreds and all(_THOUSANDS.fullmatch(text.replace(".", ",")) for text in with_point):
+        doubtful += with_point
+    if doubtful:
         raise InputError(
-            f"holds {listed(with_comma, 2)}, where the comma may mark thousands or decimals. "
-            "Write the numbers with a decimal point and no other mark."
+            f"holds {listed(doubtful, 2)}, where the mark may stand for thousands or decimals. "
+            "Write thousands without a mark, and decimals with a point and not three digits."
         )
     numbers = {}
     for cell, text in sorted(texts.items()):

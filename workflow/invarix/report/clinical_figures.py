@@ -21,7 +21,7 @@ def panel_sizes(panels: Panels, chance: float) -> Axes:
         series.items(), nudges, style.colours(2), "os", strict=False
     ):
         value, low, high = np.array([bounds(row, "balanced_accuracy") for row in rows]).T
-        axes.vlines(sizes * nudge, low, high, [colour], linewidth=1.2, alpha=0.6)
+        axes.vlines(sizes * nudge, low, high, color=colour, linewidth=1.2, alpha=0.6)
         axes.plot(sizes * nudge, value, f"-{marker}", color=colour, markersize=5, label=name)
     axes.axhline(chance, color=style.BASELINE, linestyle="--", linewidth=1)
     axes.set_xscale("log")
