@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from generated_cohorts import save_model
 from invarix.errors import InputError
 from invarix.io import compressed
 from invarix.io.geo import read_annotation, read_series_matrix
 from invarix.io.matrix import read_matrix
+from invarix.models.model_file import read_model
 from invarix.sources.load import load_dataset
 from invarix.sources.new_samples import read_samples
 from invarix.sources.own_tables import labels_for
@@ -205,6 +207,16 @@ def test_a_doubt_stops_the_run_and_the_model_remembers_the_answer(
     for dataset in (trained, read_samples(tmp_path / "expression", GENES[3:9], trained.reading)):
         assert (dataset.samples, dataset.features) == (SAMPLES, GENES)
         np.testing.assert_allclose(dataset.matrix, VALUES.T)
+
+
+def test_replicate_spots_are_averaged_in_new_files_too(load, tmp_path):
+    spots = pd.concat([VALUES - 1, VALUES, VALUES + 1]).rename_axis(None)
+    save_model(tmp_path / "model.json", load(spots.to_csv(), feature_id="row names"), "svm-l2-none")
+    spots.iloc[:, :2].to_csv(new := tmp_path / "new.csv")
+    model = read_model(tmp_path / "model.json")
+    np.testing.assert_allclose(read_samples(new, GENES, model.reading).matrix, VALUES.T[:2])
+    with pytest.raises(InputError, match="--feature-id"):
+        read_samples(new, GENES, {})
 
 
 def test_entrez_ids_as_row_names_stay_the_ids(load):

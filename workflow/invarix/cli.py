@@ -131,6 +131,7 @@ def _parse_with_reading(
         add("--measure", help="the column of a quantification file, or tpm"),
         add("--decimal", choices=[".", ","], metavar="MARK", help=". or , in numbers"),
         add("--worksheet", help="the sheet of a workbook"),
+        add("--feature-id", metavar="COLUMN", help="the column of gene ids"),
     ]
     add(
         "--no-scale-check",

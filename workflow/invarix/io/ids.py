@@ -14,6 +14,7 @@ from invarix.dataset import Dataset, take_rows
 from invarix.errors import InputError, listed
 from invarix.io.numbers import BLANK
 
+ROW_NAMES = "row names"  # the name given to a first column that has none
 _COUNTER_SUMMARIES = (
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),  # STAR
     *("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"),  # HTSeq
@@ -211,7 +212,8 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
         raise InputError(
             f"{where}: its {len(matrix.features):,} rows have only {distinct:,} different ids, "
             f"such as {listed(list(dict.fromkeys(matrix.features)), 3)}. Name the column of gene "
-            "ids with `feature_id`; if it is this one, rows that share an id are then averaged. "
+            "ids with `feature_id` (in prediction, --feature-id); if it is this one, rows that "
+            "share an id are then averaged. "
             "A table in long format needs a column of sample ids titled 'sample'."
         )
     repeated = [feature for feature, count in Counter(matrix.features).items() if count > 1]

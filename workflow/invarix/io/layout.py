@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Self
 
 from invarix.errors import InputError, listed
-from invarix.io.ids import NO_GENE, plain
+from invarix.io.ids import NO_GENE, ROW_NAMES, plain
 from invarix.io.numbers import MISSING, is_number
 from invarix.io.table import MAX_ROWS, Table
 
@@ -125,12 +125,12 @@ class Layout:
         return next((found[name] for name in names if name in found), None)
 
     def column_called(self, name: str, setting: str) -> int:
-        for column, title in enumerate(self.header):
+        titles = [self.header[0] or ROW_NAMES, *self.header[1:]]
+        for column, title in enumerate(titles):
             if plain(title) == plain(name):
                 return column
         raise InputError(
-            f"{self.body.name}: has no column '{name}'. "
-            f"Set `{setting}` to one of {listed(self.header)}."
+            f"{self.body.name}: has no column '{name}'. Set `{setting}` to one of {listed(titles)}."
         )
 
     @cached_property
@@ -188,7 +188,7 @@ class Layout:
         others = [i for i in self.id_candidates if i < column or (i > column and not titled)]
         rivals = [i for i in others if self._fitness(i) == _Ids.UNTITLED]
         if rivals and not (titled and len(self.body.distinct(column)) == len(ids)):
-            names = [self.header[i] for i in sorted([column, *rivals])]
+            names = [self.header[i] or ROW_NAMES for i in sorted([column, *rivals])]
             raise InputError(
                 f"{self.body.name}: the columns {listed(names)} could each hold the gene ids. "
                 "Name the right one with `feature_id`."

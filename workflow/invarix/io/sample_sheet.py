@@ -10,10 +10,8 @@ from invarix.errors import InputError, listed
 from invarix.io.compressed import read_bytes, read_start
 from invarix.io.geo import is_geo, packed_fields, read_geo_fields
 from invarix.io.h5ad import HDF5_MAGIC, read_h5ad
-from invarix.io.ids import plain
+from invarix.io.ids import ROW_NAMES, plain
 from invarix.io.table import PREAMBLE_ROWS, Table, as_utf8, read_table
-
-ROW_NAMES = "row names"  # the name given to a first column that has none
 
 
 def read_sample_sheet(

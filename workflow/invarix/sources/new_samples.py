@@ -30,11 +30,13 @@ def read_samples(
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     if not is_firehose(path) and holds_cel_files(path):
         return _read_arrays(path, frozen)
-    settings = {key: reading[key] for key in ("measure", "level") if key in reading}
+    settings = {
+        key: reading[key] for key in ("measure", "level", "repeats_expected") if key in reading
+    }
     if "settings" in reading and path.is_file():  # these hold for the training file alone
         settings |= reading["settings"].get(sha256_of(path), {})
     settings |= options or {}
-    read = partial(read_matrix, path, repeats_expected="averaged" in reading, **settings)
+    read = partial(read_matrix, path, **settings)
     dataset = read(feature_ids=known)
     if set(known).isdisjoint(dataset.features):
         # Ids of another release or in another case may have been taken for samples.

@@ -10,10 +10,10 @@ from invarix.dataset import Columns, Dataset, take_rows
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.header import find_layout
-from invarix.io.ids import Spellings, is_summary, plain
+from invarix.io.ids import ROW_NAMES, Spellings, is_summary, plain
 from invarix.io.matrix import Request, matrix_of, names_in, open_expression
 from invarix.io.rnaseq import NORMALISED_MEASURES, find_quantifications, read_found
-from invarix.io.sample_sheet import ROW_NAMES, is_cls, read_sample_sheet
+from invarix.io.sample_sheet import is_cls, read_sample_sheet
 from invarix.io.table import Table
 from invarix.preprocess.facts import without_facts
 from invarix.preprocess.fields import column, fold, is_blank, unify
@@ -59,6 +59,8 @@ def _load_table(path: Path, sheet_path: Path, spec: DatasetSpec) -> Dataset:
     inputs = hashes_of(path, sheet_path)
     reading = _reading_of(cohort, measure)
     settings = {key: getattr(spec, key) for key in ("decimal", "worksheet", "feature_id")}
+    if spec.feature_id and "averaged" in reading:
+        reading["repeats_expected"] = True
     if any(settings.values()):
         reading["settings"] = {next(iter(inputs.values())): settings}
     return replace(cohort, scale=spec.scale or "unstated", inputs=inputs, reading=reading)
