@@ -7,13 +7,7 @@ import pytest
 
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.preprocess.gene_table import (
-    HUMAN_GENES,
-    human_genes,
-    read_gene_list,
-    read_gene_table,
-    read_symbols,
-)
+from invarix.preprocess.gene_table import HUMAN_GENES, human_genes
 from invarix.preprocess.genes import (
     allowing,
     identified,
@@ -22,6 +16,7 @@ from invarix.preprocess.genes import (
     values_of,
     with_symbols,
 )
+from invarix.sources.gene_files import read_gene_list, read_gene_table, read_symbols
 from invarix.sources.kinds import local_inputs
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec

@@ -6,10 +6,10 @@ from typing import Any
 
 from invarix.dataset import Dataset
 from invarix.jobs.config import complete_config
-from invarix.preprocess.gene_table import read_symbols
 from invarix.preprocess.genes import with_symbols
 from invarix.sources.catalogue import catalogue, resolve
 from invarix.sources.fetch import fetch
+from invarix.sources.gene_files import read_symbols
 from invarix.sources.kinds import KINDS, needs_download
 from invarix.sources.load import load_dataset
 from invarix.sources.new_samples import read_samples

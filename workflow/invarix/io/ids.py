@@ -12,7 +12,6 @@ import numpy as np
 from invarix.arrays import Floats
 from invarix.dataset import Dataset, take_rows
 from invarix.errors import InputError, listed
-from invarix.io.numbers import BLANK
 
 ROW_NAMES = "row names"  # the name given to a first column that has none
 _COUNTER_SUMMARIES = (
@@ -24,6 +23,9 @@ _NO_GENES_ROW = re.compile(
     rf"(?:__)?(?:{'|'.join(_COUNTER_SUMMARIES)})|Assigned|Unassigned_\w+"  # featureCounts
     rf"|(?:POS|NEG)_[A-H](?:\([\d.]+\))?|EWEIGHT|{_SUMMARY.pattern}"  # NanoString's spike-ins, PCL
     r"|(?:NA|---|X\.{3})\.\d+"  # no ids, after R has made them unique
+)
+BLANK = frozenset(
+    {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"}
 )
 NO_GENE = BLANK - {"na", "n/a"} | {"-", "--", "---", ".", "?"}
 _FILE_ENDING = re.compile(

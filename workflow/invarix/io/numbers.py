@@ -16,12 +16,10 @@ from pyarrow import csv
 
 from invarix.arrays import Floats
 from invarix.errors import InputError
+from invarix.io.ids import BLANK
 from invarix.io.table import TAB, StoredTable, Table, as_array
 
 _UNDETECTED = {"Undetermined", "UNDETERMINED", "undetermined", "Undet.", "No Ct", "No Cq"}  # qPCR
-BLANK = frozenset(
-    {"", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None"}
-)
 MISSING = BLANK | _UNDETECTED
 _CELLS_OF_EVIDENCE = 20_000  # that are examined for a decimal mark
 _CHUNK_BYTES = 2 << 20

@@ -20,10 +20,10 @@ from invarix.models.model_file import read_model
 from invarix.models.portable import PortableModel, call_columns, call_rows, probes_of
 from invarix.models.predictors import MAX_ABSENT_WEIGHT, predicted_codes
 from invarix.models.screening import Screen, Typical, Verdict
-from invarix.preprocess.gene_table import read_symbols
 from invarix.preprocess.genes import values_of, with_symbols
 from invarix.preprocess.impute import filled
 from invarix.preprocess.scale import FEATURES_TO_JUDGE_A_SAMPLE
+from invarix.sources.gene_files import read_symbols
 from invarix.sources.new_samples import read_samples
 from invarix.tsv import write_rows, write_tsv
 

@@ -15,7 +15,6 @@ from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.geo import read_annotation
 from invarix.preprocess.fields import column, may_be_blank, unify
-from invarix.preprocess.gene_table import read_gene_list, read_gene_table, read_symbols
 from invarix.preprocess.genes import (
     allowing,
     identified,
@@ -29,6 +28,7 @@ from invarix.preprocess.normalise import Preprocessing, default_transform
 from invarix.preprocess.quality import relative_depths
 from invarix.preprocess.scale import check_scale
 from invarix.sources.fetch import Manifest, paths, verified_hashes
+from invarix.sources.gene_files import read_gene_list, read_gene_table, read_symbols
 from invarix.sources.kinds import gene_files, kind_of
 from invarix.spec import AUTO, DatasetSpec
 
