@@ -12,7 +12,7 @@ run: .venv/installed
 	$(BIN)/invarix run --configfile config/config.yaml --cores $(CORES) $(ARGS)
 
 test: .venv/installed-for-development
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-for-development
 	$(BIN)/ruff check .
