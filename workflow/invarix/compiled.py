@@ -25,6 +25,14 @@ def simd_kernel(function: Function) -> Function:
     return cast(Function, numba.njit(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
 
 
+def lean_kernel(function: Function) -> Function:
+    """Compile without counting references to arrays, which would cost more than a short inner loop.
+
+    Neither the function nor any that it calls can create an array.
+    """
+    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
 def thread_count() -> int:
     """The cores this process may use, or NUMBA_NUM_THREADS."""
     return int(numba.get_num_threads())

@@ -11,6 +11,7 @@ from invarix.models.filters import Moments, require_count, snr_pairs
 from invarix.models.learner import Task
 from invarix.models.predictors import PairVotePredictor
 from invarix.models.prominence import prominence
+from invarix.models.svm.fold_data import FoldData
 from invarix.models.svm.pairs import PairSolver
 from invarix.models.svm.problem import balanced_costs
 
@@ -40,7 +41,7 @@ class TopScoringPairs(TwoClassClassifier):
             costs = balanced_costs(signs)[None, :]
             remaining, chosen, merits = np.arange(len(genes)), [], []
             for _ in range(min(self.n_pairs, len(genes) // 2)):
-                solver = PairSolver(values.take(remaining, axis=1), squared=False)
+                solver = PairSolver(FoldData(values.take(remaining, axis=1)), squared=False)
                 (pair,) = solver.solve(signs, costs)
                 chosen.append(genes[remaining[pair.columns]])
                 merits.append(pair.merit)

@@ -12,8 +12,16 @@ Every cost is linear on either side of zero, so any vertex is feasible: leaving 
 changes costs. The pivots are those of the piecewise-linear simplex method (Fourer 1985). Each takes
 the steepest edge (Goldfarb and Reid 1977), and follows it across kinks for as long as the objective
 falls (Barrodale and Roberts 1973).
+
+A set's own fill values only change the entries, and the pooled problem keeps to the genes that all
+sets may use, so its optimum is a vertex of each.
+
+With large costs or values, rounding in the pulls can exceed what the certificate allows. The set is
+then solved with all genes cheaper by a margin above that rounding, so that its multipliers are
+feasible at the true costs. The hinge loss then outweighs the norm, so the margin hardly matters.
 """
 
+from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -34,6 +42,8 @@ from invarix.models.svm.problem import (
     relative_gap,
     require_certified,
 )
+from invarix.preprocess.impute import filled
+from invarix.progress import Progress
 
 # Gene costs lie just under 1, all different, so that the optimum is unique and no start can
 # influence it. Targets differ too, so that no two kinks coincide.
@@ -45,6 +55,8 @@ _STRONG_PULL = 0.88  # a candidate that pulls less is dropped
 _DROPPING_ROUNDS = 30  # later the candidates only grow, so the rounds must end
 _SLOPE_ROUNDING = 1e-14  # of an edge's slope, per length of the edge and of the costs
 _LEAST_PIVOT = 1e-11  # per length of the edge
+_PULL_ROUNDING = 2e-16  # per unit of cost times value
+_MARGINS = (0, 1, 10, 100, 1000)  # tried in turn, in units of that rounding
 _MAX_ROUNDS, _PIVOTS_PER_ROW = 500, 8
 
 
@@ -66,14 +78,30 @@ class Programme:
 
     def __init__(self, design: Design, signs: Floats) -> None:
         self.design, self.signs = design, signs
-        samples, self.intercept = design.X.shape
+        data = design.data
+        samples, self.intercept = data.X.shape
+        self.fills = data.common_fills
+        self.usable = data.genes.usable.all(axis=0) if data.genes else data.is_common
         self.targets = np.append(np.ones(samples), 0.0)
-        sampled = design.X[:, :: self.intercept // _SAMPLED_GENES + 1]
+        sampled = data.complete[:, :: self.intercept // _SAMPLED_GENES + 1]
         # Medians, since taking a mean from raw counts would make all faint genes look alike.
         self.offsets = np.median(sampled, axis=1) if design.zero_sum else design.offsets
         # Weights are counted per `unit` of expression. A power of two adds no rounding.
         self.unit = float(2.0 ** np.frexp(np.abs(sampled - self.offsets[:, None]).mean())[1])
         self._skews = np.abs(design.offsets - self.offsets)
+        if data.genes and design.zero_sum:  # each set has its own mean of a sample
+            self._skews = self.largest_values() + np.abs(self.offsets)
+
+    def of_fold(self, fold: int) -> Self:
+        if not (genes := self.design.data.genes):
+            return self
+        own = copy(self)
+        own.usable, own.fills = genes.usable[fold], genes.fills[fold]
+        return own
+
+    def largest_values(self) -> Floats:
+        X = self.design.data.complete
+        return np.maximum(X.max(axis=1), -X.min(axis=1))
 
     def rising_costs(self, costs: Floats) -> Floats:
         """What a unit of positive residual costs in each row."""
@@ -88,13 +116,17 @@ class Programme:
         return np.append(costs / totals, 0.0)
 
     def entries(self, rows: Indices, variables: Indices) -> Floats:
-        return _entries(self.design.X, self.offsets, self.signs, self.unit, rows, variables)
+        X = self.design.data.X
+        return _entries(X, self.fills, self.offsets, self.signs, self.unit, rows, variables)
 
     def gene_pull(self, multipliers: Floats) -> Floats:
         """What a unit of each gene's weight would save in the rows; it costs 1."""
         signed = multipliers[:-1] * self.signs
         level = multipliers[-1] * self.unit - signed @ self.offsets
-        return _combine_samples(self.design.X, np.flatnonzero(signed), signed, level)
+        pull = _combine_samples(
+            self.design.data.X, self.fills, np.flatnonzero(signed), signed, level
+        )
+        return pull * self.usable if self.design.data.genes else pull
 
 
 class _Optimum(NamedTuple):
@@ -106,9 +138,10 @@ class _Optimum(NamedTuple):
 class L1Solver:
     def __init__(self, design: Design) -> None:
         self.design = design
-        samples, genes = design.X.shape
-        self._gene_costs = 1 - _COST_JITTER * np.random.default_rng(0).random(genes)
-        self._gene_limits = self._gene_costs + 10 * _ROUNDING
+        samples, columns = len(design.data.X), design.data.columns
+        self._gene_costs = (
+            1 - _COST_JITTER * np.random.default_rng(0).random(columns[-1] + 1)[columns]
+        )
         self._target_jitter = _TARGET_JITTER * np.random.default_rng(1).random(samples + 1)
 
     def solve(self, signs: Floats, costs: Floats) -> list[LinearPredictor]:
@@ -116,26 +149,45 @@ class L1Solver:
         pooled = pooled_costs(costs)
         start = self._optimise(programme, pooled, Vertex.origin())
 
-        def solve_fold(fold: Floats) -> LinearPredictor:
-            found = start
+        progress = Progress(len(costs), "fits")
+
+        def solve_fold(fold: int) -> LinearPredictor:
+            own, found = programme.of_fold(fold), start
             if len(costs) > 1:
-                found = self._optimise(programme, fold, start.vertex, start.pull)
-            predictor = self._predictor(programme, fold, found)
+                found = self._optimise(own, costs[fold], start.vertex, start.pull)
+            predictor = self._predictor(own, costs[fold], found)
             if not predictor.details["duality_gap"] <= TOLERANCE:
-                found = self._optimise(programme, fold, Vertex.origin())
-                predictor = self._predictor(programme, fold, found)
-            require_certified(predictor.details["duality_gap"])
+                predictor = self._from_zero(own, costs[fold])
+            progress.advance()
             return predictor
 
-        return in_threads(solve_fold, costs)
+        return in_threads(solve_fold, range(len(costs)))
+
+    def _from_zero(self, programme: Programme, costs: Floats) -> LinearPredictor:
+        rounding, gaps = _PULL_ROUNDING * costs @ programme.largest_values(), []
+        for margin in np.minimum(rounding * np.array(_MARGINS), 0.5):
+            found = self._optimise(programme, costs, Vertex.origin(), margin=margin)
+            predictor = self._predictor(programme, costs, found)
+            gaps.append(predictor.details["duality_gap"])
+            if gaps[-1] <= TOLERANCE:
+                break
+        require_certified(np.fmin.reduce(gaps))
+        return predictor
 
     def _optimise(
-        self, programme: Programme, costs: Floats, vertex: Vertex, pull: Floats | None = None
+        self,
+        programme: Programme,
+        costs: Floats,
+        vertex: Vertex,
+        pull: Floats | None = None,
+        margin: float = 0.0,
     ) -> _Optimum:
         """Pivot among the genes that pull hardest, price all genes, and repeat."""
         genes, unit = programme.intercept, programme.unit
         row_costs = programme.rising_costs(costs)
-        rising = np.concatenate([self._gene_costs / unit, [0.0], row_costs])
+        gene_costs = self._gene_costs * (1 - margin)
+        limits = gene_costs + (10 * _ROUNDING + margin / 2)
+        rising = np.concatenate([gene_costs / unit, [0.0], row_costs])
         falling = rising.copy()
         falling[genes + 1 : -1] = 0
         if pull is None:
@@ -145,6 +197,7 @@ class L1Solver:
         failed = _Optimum(Vertex.origin(), np.zeros(len(row_costs)), pull)
         for round_number in range(_MAX_ROUNDS):
             self._renew(working, pull, vertex.variables, round_number)
+            working[:-1] &= programme.usable
             candidates = np.flatnonzero(working)
             is_slack = row_costs > 0
             is_slack[vertex.rows] = False
@@ -166,7 +219,7 @@ class L1Solver:
             feasible = multipliers.clip(-falling[genes + 1 :], row_costs)
             pull = np.abs(programme.gene_pull(feasible))
             in_bounds = np.abs(feasible - multipliers).max() <= _ROUNDING * feasible.max()
-            if (in_bounds and (pull <= self._gene_limits).all()) or (round_number and not pivots):
+            if (in_bounds and (pull <= limits).all()) or (round_number and not pivots):
                 break
         return _Optimum(vertex, feasible, pull)
 
@@ -222,7 +275,9 @@ class L1Solver:
             lead = costs @ signs / costs.sum()
             intercept = np.array([np.sign(lead) if abs(lead) > _ROUNDING else 0.0])
 
-        norm, scores = np.abs(weights).sum(), design.X[:, genes] @ weights + intercept
+        used = design.data.X.take(genes, axis=1)
+        used = filled(used, programme.fills[genes]) if programme.fills.size else used
+        norm, scores = np.abs(weights).sum(), used @ weights + intercept
         objective = norm + hinge_loss(scores, signs, costs)
         total = multiplier_sum(
             optimum.multipliers[:-1], signs, intercept[0] if design.has_intercept else None
@@ -255,7 +310,13 @@ def _vertex_and_multipliers(
 
 @kernel
 def _entries(
-    X: Floats, offsets: Floats, signs: Floats, unit: float, rows: Indices, variables: Indices
+    X: Floats,
+    fills: Floats,
+    offsets: Floats,
+    signs: Floats,
+    unit: float,
+    rows: Indices,
+    variables: Indices,
 ) -> Floats:
     samples, intercept = X.shape
     entries = np.empty((len(rows), len(variables)))
@@ -266,12 +327,18 @@ def _entries(
             continue
         sign, offset, factor = signs[row], offsets[row], signs[row] / unit
         for j, variable in enumerate(variables):
-            entries[i, j] = sign if variable == intercept else factor * (X[row, variable] - offset)
+            if variable == intercept:
+                entries[i, j] = sign
+            else:
+                value = X[row, variable]
+                entries[i, j] = factor * ((fills[variable] if np.isnan(value) else value) - offset)
     return entries
 
 
 @simd_kernel
-def _combine_samples(X: Floats, rows: Indices, weights: Floats, level: float) -> Floats:
+def _combine_samples(
+    X: Floats, fills: Floats, rows: Indices, weights: Floats, level: float
+) -> Floats:
     total = np.empty(X.shape[1])
     for j in range(len(total)):
         total[j] = level
@@ -279,12 +346,21 @@ def _combine_samples(X: Floats, rows: Indices, weights: Floats, level: float) ->
     for k in range(0, whole, 4):  # four at a time, to pass over `total` less often
         a, b, c, d = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
         wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
-        for j in range(len(total)):
-            total[j] += wa * X[a, j] + wb * X[b, j] + wc * X[c, j] + wd * X[d, j]
+        if not len(fills):
+            for j in range(len(total)):
+                total[j] += wa * X[a, j] + wb * X[b, j] + wc * X[c, j] + wd * X[d, j]
+        for j in range(len(fills)):
+            xa, xb, xc, xd, fill = X[a, j], X[b, j], X[c, j], X[d, j], fills[j]
+            xa, xb = fill if np.isnan(xa) else xa, fill if np.isnan(xb) else xb
+            xc, xd = fill if np.isnan(xc) else xc, fill if np.isnan(xd) else xd
+            total[j] += wa * xa + wb * xb + wc * xc + wd * xd
     for row in rows[whole:]:
         weight = weights[row]
-        for j in range(len(total)):
-            total[j] += weight * X[row, j]
+        if not len(fills):
+            add_scaled(total, weight, X[row])
+        for j in range(len(fills)):
+            value, fill = X[row, j], fills[j]
+            total[j] += weight * (fill if np.isnan(value) else value)
     return total
 
 

@@ -8,17 +8,23 @@ sample is centred first. The steps:
 2. From that solution, settle each training set by block steps.
 3. Solve whatever is not yet certified by single steps. With few genes, that is every set.
 
+A set whose genes or fill values are its own has a slightly different Gram matrix. What that adds to
+the scores is taken as fixed, and worked out again from the new multipliers, until it stays. The
+certificate is that of the set's own problem; a set that misses it is solved alone.
+
 With `by_osqp`, OSQP (Stellato et al. 2020) solves each training set's dual instead.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.compiled import in_threads
 from invarix.models.predictors import LinearPredictor
+from invarix.models.svm.fold_data import FoldData, Updates
 from invarix.models.svm.l2_block_steps import AT_COST, AT_ZERO, FREE, Tableau, block_steps
 from invarix.models.svm.l2_single_steps import single_steps
 from invarix.models.svm.problem import (
@@ -37,6 +43,8 @@ _MANY_SAMPLES = 250  # from here a fold repays a thread, and a cold start a tria
 _MANY_GENES, _MANY_SETS = 100, 5  # from here block steps pay, even with more samples than genes
 _GRAM_ROUNDING = 2e-15  # of an inner product, per product of the two lengths
 _AT_BOUND = 1e-9  # a multiplier this near to a bound, as a share of the largest, is at it
+_MAX_UPDATES = 30
+_SETTLED = STRETCH / 10  # a change in the scores that the stretch covers
 _OSQP_TOLERANCES = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)  # tried in turn, until the fit is certified
 _OSQP_ITERATIONS = 10_000
 
@@ -76,48 +84,87 @@ class L2Solver:
         self.design, self.by_osqp = design, by_osqp
 
     def solve(self, signs: Floats, costs: Floats) -> Iterator[LinearPredictor]:
-        fits = self.fit(signs, costs)
-        X = self.design.X
-        columns = np.arange(X.shape[1])
-        for fold, weights in enumerate(fits.signed @ X):
-            weights = fits.weights.get(fold, weights)
+        return self._predictors(self.fit(signs, costs))
+
+    def _predictors(self, fits: Fits) -> Iterator[LinearPredictor]:
+        data = self.design.data
+        columns = np.arange(data.X.shape[1])
+        implied = self._updates.weights(fits.signed) if data.genes else fits.signed @ data.X
+        for fold, weights in enumerate(implied):
+            if data.genes and not data.genes.usable[fold].all():
+                used = np.flatnonzero(data.genes.usable[fold])
+                weights = fits.weights.get(fold, weights[used])
+            else:
+                used, weights = columns, fits.weights.get(fold, weights)
             if self.design.zero_sum:
                 weights = weights - weights.mean()
             details = fit_details(fits.objectives[fold], fits.gaps[fold])
             yield LinearPredictor(
-                columns, weights[None, :], fits.intercepts[fold : fold + 1], details=details
+                used, weights[None, :], fits.intercepts[fold : fold + 1], details=details
             )
 
     def fit(self, signs: Floats, costs: Floats) -> Fits:
-        fits = Fits(signs, costs, self.design.has_intercept)
-        samples, genes = self.design.X.shape
+        fits, data = Fits(signs, costs, self.design.has_intercept), self.design.data
+        samples, genes = data.common.shape
         if self.by_osqp:
-            for fold in range(len(costs)):
+            for fold in range(0 if data.genes else len(costs)):
                 self._by_osqp(fits, fold)
         elif genes > samples or (genes >= _MANY_GENES and len(costs) >= _MANY_SETS):
             self._by_block_steps(fits)
-        if len(folds := np.flatnonzero(~(fits.gaps <= TOLERANCE))):
+        folds = np.flatnonzero(~(fits.gaps <= TOLERANCE))
+        if data.genes:
+            in_threads(partial(self._alone, fits), folds)
+        elif len(folds):
             self._by_single_steps(fits, folds)
         require_certified(fits.gaps.max())
         return fits
 
-    @cached_property
+    def _alone(self, fits: Fits, fold: int) -> None:
+        """Solve a set on its own version of the matrix."""
+        data = self.design.data
+        assert data.genes
+        own = FoldData(data.genes.values(data.X, fold, np.flatnonzero(data.genes.usable[fold])))
+        solver = L2Solver(replace(self.design, data=own), self.by_osqp)
+        found = solver.fit(fits.signs, fits.costs[fold : fold + 1])
+        for name in ("scores", "intercepts", "objectives", "gaps"):
+            getattr(fits, name)[fold] = getattr(found, name)[0]
+        fits.weights[fold] = next(solver._predictors(found)).weights[0]
+
+    @property
+    def _updates(self) -> Updates:
+        return self.design.data.kept(Updates, partial(Updates, self.design.data))
+
+    @property
     def _gram(self) -> Floats:
         """With a constant border, as large as its other entries, that stands for the intercept."""
-        X, offsets = self.design.X, self.design.offsets
-        gram = np.zeros((len(X) + 1, len(X) + 1))
-        products = np.matmul(X, X.T, out=gram[:-1, :-1])
+        gram = self.design.data.kept("gram", self._plain_gram)
         if self.design.zero_sum:
-            products -= np.outer(offsets, X.shape[1] * offsets)
-        gram[-1, :-1] = gram[:-1, -1] = products.diagonal().mean() or 1.0
+            return self.design.data.kept("centred gram", partial(self._centred, gram))
         return gram
 
+    def _plain_gram(self) -> Floats:
+        X = self.design.data.common
+        gram = np.zeros((len(X) + 1, len(X) + 1))
+        np.matmul(X, X.T, out=gram[:-1, :-1])
+        return _bordered(gram)
+
+    def _centred(self, gram: Floats) -> Floats:
+        offsets = np.append(self.design.offsets, 0)
+        centred = np.outer(offsets, -self.design.data.common.shape[1] * offsets)
+        centred += gram
+        return _bordered(centred)
+
     def _settle(
-        self, tableau: Tableau, signs: Floats, costs: Floats, states: Indices
+        self,
+        tableau: Tableau,
+        signs: Floats,
+        costs: Floats,
+        states: Indices,
+        shifts: Floats | None = None,
     ) -> Floats | None:
-        signed = np.empty(len(states))
+        signed, shifts = np.empty(len(states)), np.zeros(len(costs)) if shifts is None else shifts
         try:
-            settled = block_steps(self._gram, tableau, signs, costs, states, signed)
+            settled = block_steps(self._gram, tableau, signs, costs, shifts, states, signed)
         except np.linalg.LinAlgError:
             return None
         return signed if settled else None
@@ -134,7 +181,7 @@ class L2Solver:
 
     def _by_block_steps(self, fits: Fits) -> None:
         signs, pooled, tableau = fits.signs, pooled_costs(fits.costs), Tableau.plain(self._gram)
-        samples, genes = self.design.X.shape
+        samples, genes = self.design.data.common.shape
         start, first = np.full(samples + 1, FREE * self.design.has_intercept), None
         if genes > samples:
             start = self._cold_states(signs, pooled)
@@ -149,15 +196,29 @@ class L2Solver:
         if len(fits.costs) >= _MANY_SETS and len(fits.costs) * free[:-1].sum() ** 2 > samples**2:
             tableau = Tableau.around(self._gram, free)
 
-        def finish(costs: Floats) -> Floats:
-            is_done = first is not None and len(fits.costs) == 1
-            signed = first if is_done else self._settle(tableau, signs, costs, start.copy())
-            return np.full(len(start), np.nan) if signed is None else signed
+        states, shifts = np.tile(start, (len(fits.costs), 1)), np.zeros(fits.costs.shape)
+        signed, folds = np.zeros(states.shape), np.arange(len(states))
+
+        def settle(fold: int) -> None:
+            found = self._settle(tableau, signs, fits.costs[fold], states[fold], shifts[fold])
+            signed[fold] = np.nan if found is None else found
 
         in_turn = in_threads if samples > _MANY_SAMPLES else map
-        signed = np.array(list(in_turn(finish, fits.costs)))
-        intercepts = signed[:, -1] * self._gram[-1, 0]
-        self._certify(fits, np.arange(len(signed)), signed[:, :-1] * signs, intercepts)
+        if self.design.data.genes:
+            changes = np.full(len(folds), np.inf)
+            for _ in range(_MAX_UPDATES):
+                list(in_turn(settle, folds))
+                updated = self._updates.shifts(signed[:, :-1], self.design.zero_sum)
+                before, changes = changes, np.abs(updated - shifts).max(axis=1)
+                shifts[:] = updated
+                if not len(folds := np.flatnonzero((changes > _SETTLED) & (changes < before))):
+                    break
+        elif first is not None and len(folds) == 1:
+            signed[0] = first
+        else:
+            list(in_turn(settle, folds))
+        multipliers, intercepts = signed[:, :-1] * signs, signed[:, -1] * self._gram[-1, 0]
+        self._certify(fits, np.arange(len(signed)), multipliers, intercepts, shifts)
 
     def _by_osqp(self, fits: Fits, fold: int) -> None:
         import osqp
@@ -192,15 +253,22 @@ class L2Solver:
                 return
         require_certified(fits.gaps[fold], "OSQP stops short of it here; leave out `solver`.")
 
-    def _certify(self, fits: Fits, folds: Indices, multipliers: Floats, intercepts: Floats) -> None:
+    def _certify(
+        self,
+        fits: Fits,
+        folds: Indices,
+        multipliers: Floats,
+        intercepts: Floats,
+        shifts: Floats | float = 0.0,
+    ) -> None:
         """Record the fits whose weights are those that the multipliers imply."""
         costs, gram = fits.costs[folds], self._gram[:-1, :-1]
         multipliers = multipliers.clip(0, costs)
         signed = multipliers * fits.signs
-        products = signed @ gram
+        products = signed @ gram + shifts
         half_norms = 0.5 * (signed * products).sum(axis=1)
         # The Gram matrix hides its own rounding from the margins, so that is allowed for too.
-        genes = self.design.X.shape[1]
+        genes = self.design.data.common.shape[1]
         lengths = np.sqrt(np.abs(gram.diagonal() + genes * self.design.offsets**2))
         rounding = _GRAM_ROUNDING * (multipliers @ lengths) * (lengths * (costs > 0)).max(axis=1)
         stretch = 1 + STRETCH + rounding
@@ -208,10 +276,13 @@ class L2Solver:
         fits.record(folds, multipliers, products, intercepts, half_norms, half_norms, stretch)
         fits.gaps[folds] += rounding
 
-    @cached_property
+    @property
     def _coordinates(self) -> tuple[Floats, Floats | None]:
+        return self.design.data.kept(("coordinates", self.design.zero_sum), self._narrowed)
+
+    def _narrowed(self) -> tuple[Floats, Floats | None]:
         """The samples in at most as many columns as there are samples, and the way back."""
-        centred = self.design.X - self.design.offsets[:, None]
+        centred = self.design.data.common - self.design.offsets[:, None]
         if centred.shape[1] <= 1.5 * len(centred):
             return centred, None
         basis, triangle = np.linalg.qr(centred.T)
@@ -248,6 +319,11 @@ class L2Solver:
         fits.weights.update(
             zip(folds, weights if basis is None else weights @ basis.T, strict=True)
         )
+
+
+def _bordered(gram: Floats) -> Floats:
+    gram[-1, :-1] = gram[:-1, -1] = gram.diagonal()[:-1].mean() or 1.0
+    return gram
 
 
 def _centred_intercepts(

@@ -19,6 +19,7 @@ from invarix.models.svm.problem import MARGIN_SLACK, add_scaled
 
 AT_ZERO, FREE, AT_COST = 0, 1, 2
 _MAX_STEPS = 40
+_ROWS_AT_ONCE = 500  # bounds the memory of a sweep
 _RIDGE = 1e-13  # lets duplicate samples through; refinement removes its effect
 _MAX_INFLATION = 1e9  # of the inverse's diagonal, beyond which samples count as duplicates
 
@@ -48,7 +49,9 @@ class Tableau(NamedTuple):
             return cls.plain(gram)
         rows = gram * ~swept
         rows[swept] = solved
-        rows[~swept] -= gram[np.ix_(~swept, swept)] @ solved
+        others = np.flatnonzero(~swept)
+        for some in np.array_split(others, len(others) // _ROWS_AT_ONCE + 1):
+            rows[some] -= gram[np.ix_(some, swept)] @ solved
         return cls(rows, swept)
 
 
@@ -85,9 +88,18 @@ def _moved(state: int, multiplier: float, margin: float, cost: float) -> int:
 
 @kernel
 def block_steps(
-    gram: Floats, tableau: Tableau, signs: Floats, costs: Floats, states: Indices, signed: Floats
+    gram: Floats,
+    tableau: Tableau,
+    signs: Floats,
+    costs: Floats,
+    shifts: Floats,
+    states: Indices,
+    signed: Floats,
 ) -> bool:
-    """Settle `states` in place and fill `signed`, or return False. The last state stays."""
+    """Settle `states` in place and fill `signed`, or return False. The last state stays.
+
+    `shifts` are added to the samples' scores.
+    """
     size, swept = len(gram), tableau.swept
     inputs, outputs, wanted = np.zeros(size), np.zeros(size), np.zeros(size)
     free, is_refined = np.empty(size, np.bool_), False
@@ -96,13 +108,14 @@ def block_steps(
         for i in range(size - 1):
             states[i] = states[i] if costs[i] else AT_ZERO
             free[i] = states[i] == FREE
-            wanted[i] = signs[i] * (1.0 if free[i] else costs[i] if states[i] == AT_COST else 0.0)
+            bound = costs[i] if states[i] == AT_COST else 0.0
+            wanted[i] = signs[i] - shifts[i] if free[i] else signs[i] * bound
         _meet(tableau, free, wanted, inputs, outputs)
         moves = 0
         for i in range(size):
             signed[i] = wanted[i] if not free[i] else outputs[i] if swept[i] else inputs[i]
         for i in range(size - 1):
-            score = inputs[i] if swept[i] else outputs[i]
+            score = shifts[i] + (inputs[i] if swept[i] else outputs[i])
             state = _moved(states[i], signs[i] * signed[i], signs[i] * score, costs[i])
             moves += state != states[i]
             states[i] = state

@@ -1,309 +1,393 @@
-"""The search of gene pairs: float32 screens rule out nearly all, and the rest are solved.
+"""Two float32 screens that rule out nearly all gene pairs, for both norms and every fold at once.
 
-With z the signed differences of its two genes, a pair's objective is the least of
-`penalty(a) + sum(cost * max(0, 1 - a z))` over slopes a >= 0. Its gain is how far that lies below
-the objective of the empty model. With M the weight of the samples that it orders rightly, P their
-summed differences and N those of the others, the gain is at most the best of
-`min(a (P - N), M - a N) - penalty(a)`. The steps:
+A pair's gain is how far its objective lies below that of the empty model: the most, over slopes a,
+of `sum(cost * min(1, a z)) - penalty(a)`. Divide the samples in any way into a low and a high
+group. With S the weighted sum of all z, s that of the low group and M the weight of the high one,
+the first term is at most `min(a S, M + a s)`: these are two feasible points of the dual. The bound
+is nearly exact if the groups part at the right z, the cut. The steps:
 
-1. Bound M, P and N for all folds at once.
-2. Take them fold by fold, and tighten the bound by treating the large differences apart.
-3. Solve what is left in float64, by cutting planes (Kelley 1960).
+1. For each pair, guess the cut from the two genes' levels and spreads, and find M and s in one pass
+   over the samples. Bound the gain once for each family of folds. What a fold's held-out samples
+   can take from the loss is bounded gene by gene, by the triangle inequality.
+2. Bound the survivors' gain in the same way fold by fold, which needs no pass over the samples.
+3. For those still left, find the cut by bisection, and take each fold's own M and s.
+4. Solve the last few exactly, with `pair_fit`.
+
+A gene's slack covers float32's rounding, and how far a fold's fill value lies from the pooled one.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from invarix.arrays import Floats, Indices
-from invarix.compiled import kernel, simd_kernel
+from invarix.arrays import Floats, Indices, Mask
+from invarix.compiled import kernel, lean_kernel, simd_kernel
+from invarix.models.svm.fold_data import FoldGenes
+from invarix.models.svm.pair_fit import L1, L2, OBJECTIVE, SLOPE, TIE, try_pair
 
+Single: TypeAlias = np.float32
 Singles: TypeAlias = NDArray[np.float32]
-TIE = 1e-10  # objectives this close, relatively, are equal, and the lower indices win
-# The fields of a fold's best pair, held in one row of floats.
-OBJECTIVE, LOWER_BOUND, SLOPE, FIRST, SECOND = range(5)
-_STEEPEST = 1e150  # a slope at which only the wrongly ordered samples have a loss
-TILE = 128  # genes per tile, and pairs per batch of the second screen
-UNROLL = 4  # lists of samples are padded to a multiple of this, with a sample of no weight
-STRIDE = TILE + 16  # between a batch's rows; a power of two would crowd them into few cache sets
-_ZERO, _HALF, _ONE, _TINY = map(np.float32, (0, 0.5, 1, 1e-30))
+ByNorm: TypeAlias = tuple[Single, Single]
+TILE = 128  # genes that are screened against one gene at a time
+UNROLL = 4  # each part is padded to a multiple of this, with samples of no weight
+# A gene's outline in a family: its weighted sum; what a fold can add to a pair's sums, with the
+# gene first and with it second; and likewise the weight of the samples that it can order rightly.
+SUM, SLACK_FIRST, SLACK_SECOND, RIGHT_FIRST, RIGHT_SECOND = FIELDS = range(5)
+_BISECTIONS = 7
+_ZERO, _HALF, _ONE, _TWO, _TINY = map(np.float32, (0, 0.5, 1, 2, 1e-30))
+_FORWARD, _REVERSE, _BOTH = map(np.float32, (1, 2, 3))
 
 
-class Terms(NamedTuple):
-    """The constants of the gain's bound."""
+class Folds(NamedTuple):
+    """The folds, family by family. A family of several folds trains on all the parts.
 
-    squared: bool  # the l2 penalty
-    price: np.float32  # the penalty at a slope of 1, in the screen's units
-    weight: np.float32  # of all samples
-    most_held_out: np.float32  # the greatest weight that any fold leaves out
-    rounding: np.float32  # the relative error that a float32 sum over the samples can have
+    Any other is one fold, which lacks up to two parts. Singles are in units of the highest cost.
+    """
+
+    signs: Floats
+    costs: Floats  # folds x samples
+    starts: Indices  # each family's first fold, and then the number of folds
+    lacking: Indices  # families x 2 parts; the part after the last is empty
+    parts: Indices  # each part's first slot, and then the number of slots
+    slots: Indices  # each sample's place in the screens
+    weights: Singles  # per slot: the least cost in any fold that trains on it
+    slot_weights: Singles  # slots x the folds of the first family: zero where it is held out
+    family_weights: Singles
+    held_out: Singles  # classes x the same folds: the weight that each holds out
+    held_range: Singles  # the least and the most of that x classes
+    trained: Singles  # per fold: the weight of the training samples
+    unit: float
+    rounding: float  # the relative error that a float32 bound can have
 
 
 class Screen(NamedTuple):
-    """Values times their sample's sign, with genes in search order."""
+    """The genes in search order. Singles are values in a common unit, times their sample's sign."""
 
+    columns: Indices  # each one's place in the matrix
     exact: Floats  # genes x samples
-    genes: Indices  # each one's column in the matrix
-    costs: Floats  # folds x samples
-    terms: Terms
-    tiles: Singles  # tiles x samples x TILE, in units of the largest value
-    by_gene: Singles  # the same, as genes x samples
-    weights: Singles  # each sample's least cost in any fold that trains on it
-    sums: Singles  # per gene, weighted
-    errors: Singles  # per gene, the most that rounding can add to a weighted sum
-    held_out: Indices  # all rows, then the rows that each fold leaves out
-    held_out_starts: Indices
-    fold_weights: Floats  # of each fold's training rows
+    by_gene: Singles  # genes x slots
+    tiles: Singles  # tiles x slots x TILE
+    levels: Singles  # each gene's mean
+    means: Singles  # of its signed values
+    variances: Singles
+    outlines: Singles  # tiles x families x fields x TILE
+    sums: Singles  # genes x the folds of the first family
+    fold_slacks: Singles  # genes x (first, second) x the same folds
+    slacks: Singles  # per gene: the part of those that is not due to held-out samples
+    is_faint: Mask  # per tile: no pair of genes from faint tiles can win
+    prices: ByNorm  # the penalty at a slope of 1
 
 
-@simd_kernel
-def _tangent(high: Floats, low: Floats, costs: Floats, a: float) -> tuple[float, float, float]:
-    """The hinge loss at `a`, and the line `height - a * descent` that touches it there."""
-    loss = height = descent = 0.0
-    for i in range(len(costs)):
-        z = high[i] - low[i]
-        shortfall = 1 - a * z
-        cost = costs[i] if shortfall > 0 else 0.0
-        loss += cost * shortfall
-        height += cost
-        descent += cost * z
-    return loss, height, descent
+class Cuts(NamedTuple):
+    """Where the groups should part. No result depends on it."""
+
+    low_share: Single  # of the weight, in the low group
+    # The cut is twice the mean of z, but no more than these multiples of the pair's standard
+    # deviation, and of the distance between its levels, add up to.
+    per_spread: Single
+    per_distance: Single
 
 
-@kernel
-def minimise_pair(
-    high: Floats, low: Floats, costs: Floats, squared: bool, cutoff: float
-) -> tuple[float, float, float]:
-    """The least objective for z = high - low, a lower bound on it, and its slope a.
+class Room(NamedTuple):
+    """The arrays that one search works in."""
 
-    The loss is convex, so two tangents bound it from below; each round replaces one by the tangent
-    where they are lowest. Once that bound passes `cutoff`, the objective is given as infinite.
-    """
-    _, left_height, left_descent = _tangent(high, low, costs, 0.0)
-    _, right_height, right_descent = _tangent(high, low, costs, _STEEPEST)
-    if left_descent <= (0.0 if squared else 2.0):
-        return left_height, left_height, 0.0
-    objective = lower = a = np.inf
-    for _ in range(len(costs) + 50):
-        crossing = (left_height - right_height) / (left_descent - right_descent)
-        a = min(max(crossing, right_descent / 2), left_descent / 2) if squared else crossing
-        loss = left_height - a * left_descent if a < crossing else right_height - a * right_descent
-        lower = (a * a if squared else 2 * a) + loss
-        if lower > cutoff:
-            return np.inf, lower, a
-        a *= 1 + TIE / 100  # past the kink, where rounding leaves no loss
-        loss, height, descent = _tangent(high, low, costs, a)
-        objective = (a * a if squared else 2 * a) + loss
-        if objective <= lower * (1 + TIE / 10):
-            break
-        if descent > (2 * a if squared else 2.0):
-            left_height, left_descent = height, descent
-        else:
-            right_height, right_descent = height, descent
-    return objective, lower, a
+    by_fold: Singles  # norms x folds: the gain that a pair needs
+    by_family: Singles
+    distances: Singles  # per gene of a tile, between its level and the home gene's
+    cuts: Singles
+    lows: Singles  # parts, an empty one and their total x (low weights, low sums) of a tile
+    passed: Singles  # per gene of a tile: the orders in which its pair survives
+    z: Singles  # per slot, and one more
+    rows: Indices
+    fold_lows: Singles  # per fold of the first family
+    fold_sums: Singles
+    marks: Singles
+    exact_z: Floats
 
+    @classmethod
+    def of(cls, screen: Screen, folds: Folds) -> Self:
+        def singles(*shape: int) -> Singles:
+            return np.zeros(shape, np.float32)
 
-@kernel
-def keep_better(
-    best: Floats, objective: float, lower: float, a: float, first: float, second: float
-) -> None:
-    earlier = first < best[FIRST] or (first == best[FIRST] and second < best[SECOND])
-    if a > 0 and objective < best[OBJECTIVE] * (1 + TIE if earlier else 1 - TIE):
-        best[OBJECTIVE], best[LOWER_BOUND], best[SLOPE] = objective, lower, a
-        best[FIRST], best[SECOND] = first, second
-
-
-@simd_kernel
-def _gain_bound(M: np.float32, P: np.float32, N: np.float32, terms: Terms) -> np.float32:
-    a, price = M / (P + _TINY), terms.price
-    lead = max(P - N, _ZERO)
-    capped = min(a, lead * _HALF / price)
-    return capped * (lead - price * capped) if terms.squared else a * (lead - price)
-
-
-@simd_kernel
-def _least_kept(
-    weight: np.float32, total: np.float32, squares: np.float32, removed: np.float32
-) -> np.float32:
-    """What must remain of a sum of positive terms when the heaviest `removed` weight is taken."""
-    share = min(removed / (weight + _TINY), _ONE)
-    spread = max(weight * squares - total * total, _ZERO)
-    return max(total * (_ONE - share) - np.sqrt(share * (_ONE - share) * spread), _ZERO)
-
-
-@simd_kernel
-def _accumulate(gene: Singles, tile: Singles, weights: Singles, sums: Singles) -> None:
-    """M, P, the positive differences' squares, and all squares, of one gene against a tile."""
-    for k in range(4):
-        for j in range(TILE):
-            sums[k * TILE + j] = 0
-    for block in range(len(weights) // UNROLL):
-        i = block * UNROLL
-        x0, x1, x2, x3 = gene[i], gene[i + 1], gene[i + 2], gene[i + 3]
-        w0, w1, w2, w3 = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for j in range(TILE):
-            z0, z1 = x0 - tile[i, j], x1 - tile[i + 1, j]
-            z2, z3 = x2 - tile[i + 2, j], x3 - tile[i + 3, j]
-            c0, c1 = w0 if z0 > _ZERO else _ZERO, w1 if z1 > _ZERO else _ZERO
-            c2, c3 = w2 if z2 > _ZERO else _ZERO, w3 if z3 > _ZERO else _ZERO
-            s0, s1, s2, s3 = z0 * z0, z1 * z1, z2 * z2, z3 * z3
-            sums[j] += c0 + c1 + c2 + c3
-            sums[TILE + j] += c0 * z0 + c1 * z1 + c2 * z2 + c3 * z3
-            sums[2 * TILE + j] += c0 * s0 + c1 * s1 + c2 * s2 + c3 * s3
-            sums[3 * TILE + j] += w0 * s0 + w1 * s1 + w2 * s2 + w3 * s3
-
-
-@simd_kernel
-def _bound_all_folds(
-    sums: Singles,
-    gene_sum: np.float32,
-    gene_error: np.float32,
-    tile_sums: Singles,
-    tile_errors: Singles,
-    terms: Terms,
-    needed: np.float32,
-    gains: Singles,
-) -> int:
-    """Bound any fold's gain for both orders of each pair, and count those that reach `needed`."""
-    passed = 0
-    weight, removed, rounding = terms.weight, terms.most_held_out, terms.rounding
-    for j in range(TILE):
-        M, P = sums[j], sums[TILE + j]
-        N = max(P - (gene_sum - tile_sums[j]), _ZERO)
-        error = gene_error + tile_errors[j] + rounding * (P + N)
-        spare, spare_squares = rounding * weight, rounding * sums[3 * TILE + j] + _TINY
-        positive_squares = sums[2 * TILE + j] + spare_squares
-        negative_squares = sums[3 * TILE + j] - sums[2 * TILE + j] + spare_squares
-        right, wrong = M + spare, weight - M + spare
-        kept = _least_kept(wrong, max(N - error, _ZERO), negative_squares, removed)
-        gains[j] = _gain_bound(right, P + error, max(kept - error, _ZERO), terms)
-        kept = _least_kept(right, max(P - error, _ZERO), positive_squares, removed)
-        gains[TILE + j] = _gain_bound(wrong, N + error, max(kept - error, _ZERO), terms)
-        passed += max(gains[j], gains[TILE + j]) >= needed
-    return passed
-
-
-@simd_kernel
-def _take_rows(
-    differences: Singles, weights: Singles, rows: Indices, cuts: Singles, sums: Singles
-) -> None:
-    """Take `rows` out of each pair's M, P and P - N, and out of its M and P above the cut."""
-    for block in range(len(rows) // UNROLL):
-        at = block * UNROLL
-        r0, r1, r2, r3 = rows[at], rows[at + 1], rows[at + 2], rows[at + 3]
-        w0, w1, w2, w3 = weights[r0], weights[r1], weights[r2], weights[r3]
-        for j in range(TILE):
-            z0, z1 = differences[r0, j], differences[r1, j]
-            z2, z3, cut = differences[r2, j], differences[r3, j], cuts[j]
-            c0, c1 = w0 if z0 > _ZERO else _ZERO, w1 if z1 > _ZERO else _ZERO
-            c2, c3 = w2 if z2 > _ZERO else _ZERO, w3 if z3 > _ZERO else _ZERO
-            h0, h1 = w0 if z0 > cut else _ZERO, w1 if z1 > cut else _ZERO
-            h2, h3 = w2 if z2 > cut else _ZERO, w3 if z3 > cut else _ZERO
-            sums[j] -= c0 + c1 + c2 + c3
-            sums[TILE + j] -= c0 * z0 + c1 * z1 + c2 * z2 + c3 * z3
-            sums[2 * TILE + j] -= w0 * z0 + w1 * z1 + w2 * z2 + w3 * z3
-            sums[3 * TILE + j] -= h0 + h1 + h2 + h3
-            sums[4 * TILE + j] -= h0 * z0 + h1 * z1 + h2 * z2 + h3 * z3
-
-
-@simd_kernel
-def _bound_fold(
-    sums: Singles, errors: Singles, terms: Terms, needed: np.float32, gains: Singles
-) -> int:
-    spare, passed = terms.weight * terms.rounding, 0
-    for j in range(TILE):
-        M, P, error = sums[j] + spare, sums[TILE + j], errors[j]
-        N = max(P - sums[2 * TILE + j] - error, _ZERO)
-        high_M, high_P = sums[3 * TILE + j] + spare, sums[4 * TILE + j]
-        low_P = P - high_P + error
-        # Either the small differences cancel part of N, or the large ones gain all their weight.
-        cancels = low_P <= N
-        split = _gain_bound(
-            high_M if cancels else M - high_M + spare + spare,
-            high_P + error if cancels else low_P,
-            N - low_P if cancels else N,
-            terms,
+        slots, shared = len(folds.weights), screen.sums.shape[1]
+        return cls(
+            by_fold=singles(2, len(folds.costs)),
+            by_family=singles(2, len(folds.lacking)),
+            distances=singles(TILE),
+            cuts=singles(TILE),
+            lows=singles(len(folds.parts) + 1, 2 * TILE),
+            passed=singles(TILE),
+            z=singles(slots + 1),
+            rows=np.zeros(slots + UNROLL, np.intp),
+            fold_lows=singles(shared),
+            fold_sums=singles(shared),
+            marks=singles(shared),
+            exact_z=np.zeros(len(folds.signs)),
         )
-        gains[j] = split if cancels else high_M + max(split, _ZERO)
-        passed += gains[j] >= needed
-    return passed
+
+
+@simd_kernel
+def _reaches(
+    S: Single, M: Single, s: Single, right: Single, prices: ByNorm, needed: ByNorm
+) -> Single:
+    """1 if `min(a S, M + a s, right) - penalty(a)` can be as much as either norm needs, or else 0.
+
+    Flags are Singles throughout, since a wider type would halve the width of the vector loops.
+    """
+    S, M, rise, per_square = max(S, _ZERO), max(M, _ZERO), max(s, _ZERO), _HALF / prices[L2]
+    kink = min(M / (max(S - s, _ZERO) + _TINY), right / (S + _TINY))
+    end = max(right - M, _ZERO) / (rise + _TINY)
+    a1 = max(kink, end) if s > prices[L1] else kink
+    a2 = min(max(kink, min(end, rise * per_square)), S * per_square)
+    l1_gain = min(a1 * S, M + a1 * rise) - prices[L1] * a1
+    l2_gain = min(a2 * S, M + a2 * rise) - prices[L2] * a2 * a2
+    return _ONE if (l1_gain >= needed[L1]) | (l2_gain >= needed[L2]) else _ZERO
 
 
 @kernel
-def _needed_gain(weight: float, objective: float) -> np.float32:
-    return np.float32(weight - objective * (1 + TIE))
+def _needed_gains(folds: Folds, best: Floats, by_fold: Singles, by_family: Singles) -> None:
+    """Norms x folds, and norms x families: what a pair must gain to beat the best so far."""
+    for norm in range(2):
+        for family in range(len(folds.lacking)):
+            by_family[norm, family] = np.inf
+            for f in range(folds.starts[family], folds.starts[family + 1]):
+                bar = best[f, norm, OBJECTIVE] * (1 + TIE) if best[f, norm, SLOPE] else -np.inf
+                gain = folds.trained[f] - bar / folds.unit - folds.rounding * len(folds.signs)
+                by_fold[norm, f] = gain if gain > 0 else -np.inf  # the bounds can be below zero
+                by_family[norm, family] = min(by_family[norm, family], by_fold[norm, f])
+
+
+@simd_kernel
+def _guess_cuts(screen: Screen, gene: int, tile: int, cuts: Cuts, room: Room) -> None:
+    level, levels, distances = screen.levels[gene], screen.levels[tile * TILE :], room.distances
+    variance, variances, out = screen.variances[gene], screen.variances[tile * TILE :], room.cuts
+    mean, means = screen.means[gene], screen.means[tile * TILE :]
+    for j in range(TILE):
+        distances[j] = level - levels[j]
+    for j in range(TILE):
+        most = cuts.per_spread * np.sqrt(variance + variances[j])
+        out[j] = min(_TWO * (mean - means[j]), most + cuts.per_distance * abs(distances[j]))
+
+
+@simd_kernel
+def _low_groups(gene: Singles, tile: Singles, folds: Folds, cuts: Singles, lows: Singles) -> None:
+    """Each part's low weight and low sum, of a gene against a tile; the last row is their total."""
+    weights, parts = folds.weights, folds.parts
+    for j in range(2 * TILE):
+        lows[len(parts), j] = 0
+    for part in range(len(parts) - 1):
+        for j in range(2 * TILE):
+            lows[part, j] = 0
+        for i in range(np.uintp(parts[part]), np.uintp(parts[part + 1]), np.uintp(UNROLL)):
+            i1, i2, i3 = i + np.uintp(1), i + np.uintp(2), i + np.uintp(3)
+            x0, x1, x2, x3 = gene[i], gene[i1], gene[i2], gene[i3]
+            w0, w1, w2, w3 = weights[i], weights[i1], weights[i2], weights[i3]
+            for j in range(TILE):
+                z0, z1, cut = x0 - tile[i, j], x1 - tile[i1, j], cuts[j]
+                z2, z3 = x2 - tile[i2, j], x3 - tile[i3, j]
+                c0, c1 = w0 if z0 <= cut else _ZERO, w1 if z1 <= cut else _ZERO
+                c2, c3 = w2 if z2 <= cut else _ZERO, w3 if z3 <= cut else _ZERO
+                lows[part, j] += c0 + c1 + c2 + c3
+                lows[part, TILE + j] += c0 * z0 + c1 * z1 + c2 * z2 + c3 * z3
+        for j in range(2 * TILE):
+            lows[len(parts), j] += lows[part, j]
+
+
+@simd_kernel
+def _bound_family(
+    own: Singles, others: Singles, folds: Folds, prices: ByNorm, needed: ByNorm, room: Room
+) -> Single:
+    """Step 1 for the family of several folds. Returns more than zero if any pair passes.
+
+    Held-out samples on the side that the levels favour take their gain along, which is a credit.
+    """
+    lows, distances, passed, passes = room.lows, room.distances, room.passed, _ZERO
+    weight, held, last = folds.family_weights[0], folds.held_range, len(lows) - 1
+    least_negative, least_positive = held[0, 0], held[0, 1]
+    most_negative, most_positive = held[1, 0], held[1, 1]
+    total, first, second = own[SUM], own[SLACK_FIRST], own[SLACK_SECOND]
+    right_first, right_second = own[RIGHT_FIRST], own[RIGHT_SECOND]
+    for j in range(TILE):
+        low, s, S = lows[last, j], lows[last, TILE + j], total - others[SUM, j]
+        is_above, distance = distances[j] > _ZERO, abs(distances[j])
+        M, P = max(weight - low, _ZERO), max(S - s, _ZERO)
+        slack = first + others[SLACK_SECOND, j]
+        slack += distance * (most_negative if is_above else most_positive)
+        favoured = min(least_positive if is_above else least_negative, M)
+        share = favoured * min(distance * M, P) / (M * P + _TINY)  # of the high group
+        right = min(right_first + others[RIGHT_SECOND, j], weight)
+        forward = _reaches(S + slack - share * P, M - share * M, s + slack, right, prices, needed)
+        slack = second + others[SLACK_FIRST, j]
+        slack += distance * (most_positive if is_above else most_negative)
+        right = min(right_second + others[RIGHT_FIRST, j], weight)
+        reverse = _reaches(slack - S, low, slack + s - S, right, prices, needed)
+        passed[j] = flags = _FORWARD * forward + _REVERSE * reverse
+        passes += flags
+    return passes
+
+
+@simd_kernel
+def _bound_single(
+    own: Singles,
+    others: Singles,
+    folds: Folds,
+    family: int,
+    prices: ByNorm,
+    needed: ByNorm,
+    room: Room,
+) -> Single:
+    """Step 1 for a family of one fold, where an order with a sum below zero can hardly gain."""
+    lows, passed, passes, weight = room.lows, room.passed, _ZERO, folds.family_weights[family]
+    last, one, other = len(lows) - 1, folds.lacking[family, 0], folds.lacking[family, 1]
+    total, own_slack = own[SUM], own[SLACK_FIRST]
+    right_first, right_second = own[RIGHT_FIRST], own[RIGHT_SECOND]
+    least_sum = min(
+        prices[L1] * weight / max(weight - needed[L1], _TINY),
+        _TWO * np.sqrt(max(needed[L2], _ZERO) * prices[L2]),
+    )
+    for j in range(TILE):
+        low = lows[last, j] - lows[one, j] - lows[other, j]
+        s = lows[last, TILE + j] - lows[one, TILE + j] - lows[other, TILE + j]
+        S, slack = total - others[SUM, j], own_slack + others[SLACK_FIRST, j]
+        forward = right_first + others[RIGHT_SECOND, j]
+        reverse = right_second + others[RIGHT_FIRST, j]
+        is_forward = S > _ZERO
+        M, s = weight - low if is_forward else low, s if is_forward else s - S
+        right = min(forward if is_forward else reverse, weight)
+        flags = _reaches(abs(S) + slack, M, s + slack, right, prices, needed)
+        flags *= _FORWARD if is_forward else _REVERSE
+        passed[j] = flags = _BOTH if slack - abs(S) >= least_sum else flags
+        passes += flags
+    return passes
+
+
+@simd_kernel
+def _bound_folds(
+    screen: Screen, folds: Folds, u: int, v: int, M: Single, s: Single, needed: Singles
+) -> Single:
+    """Step 2: how many folds of the first family the pair could win."""
+    sums, lost, prices, passes = screen.sums, screen.fold_slacks, screen.prices, _ZERO
+    distance, slack = screen.levels[u] - screen.levels[v], screen.slacks[u] + screen.slacks[v]
+    wrong_side, weight = folds.held_out[0 if distance > _ZERO else 1], folds.family_weights[0]
+    for f in range(len(wrong_side)):
+        S = sums[u, f] - sums[v, f] + slack
+        own = s + lost[u, 0, f] + lost[v, 1, f] + abs(distance) * wrong_side[f]
+        passes += _reaches(S, M, own, weight, prices, (needed[L1, f], needed[L2, f]))
+    return passes
+
+
+@simd_kernel
+def _mark_folds(
+    screen: Screen, folds: Folds, u: int, v: int, low_share: Single, room: Room
+) -> Single:
+    """Step 3: mark the folds of the first family that the pair could win, and count them."""
+    first, second, weights, costs = (
+        screen.by_gene[u],
+        screen.by_gene[v],
+        folds.weights,
+        folds.slot_weights,
+    )
+    z, rows, low, s, marks = room.z, room.rows, room.fold_lows, room.fold_sums, room.marks
+    slots, target, total = len(weights), low_share * folds.family_weights[0], _ZERO
+    for i in range(slots):
+        z[i] = first[i] - second[i]
+        total += weights[i] * abs(z[i])
+    cut, step = _ZERO, total / folds.family_weights[0]
+    for _ in range(_BISECTIONS):
+        weight = _ZERO
+        for i in range(slots):
+            own = weights[i]
+            weight += own if z[i] <= cut + step else _ZERO
+        cut, step = cut + step if weight <= target else cut, step * _HALF
+    count = np.uintp(0)
+    for i in range(slots):
+        rows[count] = i
+        count += np.uintp(z[i] <= cut)
+    for k in range(UNROLL):
+        rows[np.intp(count) + k] = slots  # which has no cost
+    for f in range(len(low)):
+        low[f] = s[f] = 0
+    for k in range(0, np.intp(count), UNROLL):
+        i0, i1, i2, i3 = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        z0, z1, z2, z3 = z[i0], z[i1], z[i2], z[i3]
+        for f in range(len(low)):
+            c0, c1, c2, c3 = costs[i0, f], costs[i1, f], costs[i2, f], costs[i3, f]
+            low[f] += c0 + c1 + c2 + c3
+            s[f] += c0 * z0 + c1 * z1 + c2 * z2 + c3 * z3
+    sums, slack, prices = screen.sums, screen.slacks[u] + screen.slacks[v], screen.prices
+    trained, needed, passes = folds.trained, room.by_fold, _ZERO
+    for f in range(len(low)):
+        S, weight, bar = sums[u, f] - sums[v, f] + slack, trained[f], (needed[L1, f], needed[L2, f])
+        marks[f] = mark = _reaches(S, weight - low[f], s[f] + slack, weight, prices, bar)
+        passes += mark
+    return passes
 
 
 @kernel
-def _least_needed(weights: Floats, best: Floats) -> np.float32:
-    needed = np.float32(np.inf)
-    for fold in range(len(best)):
-        needed = min(needed, _needed_gain(weights[fold], best[fold, OBJECTIVE]))
-    return needed
+def _solve(
+    screen: Screen, folds: Folds, genes: FoldGenes, u: int, v: int, f: int, z: Floats, best: Floats
+) -> None:
+    """Step 4."""
+    (usable, fills), first, second = genes, screen.columns[u], screen.columns[v]
+    if usable[f, first] and usable[f, second]:
+        filled = (fills[f, first], fills[f, second]) if fills.size else (0.0, 0.0)
+        values = screen.exact[u], screen.exact[v]
+        try_pair(values, (first, second), filled, folds.signs, folds.costs[f], z, best[f])
 
 
-@kernel
-def _finish_batch(screen: Screen, pairs: Indices, differences: Singles, best: Floats) -> None:
-    """Screen a batch of pairs fold by fold, and solve those that could still win."""
-    by_gene, weights, exact, costs = screen.by_gene, screen.weights, screen.exact, screen.costs
-    errors, cuts = np.zeros(TILE, np.float32), np.zeros(TILE, np.float32)
-    totals, sums = np.zeros(5 * TILE, np.float32), np.zeros(5 * TILE, np.float32)
-    gains = np.zeros(TILE, np.float32)
-    for j in range(len(pairs)):
-        first, second = pairs[j, 0], pairs[j, 1]
-        for i in range(len(weights)):
-            differences[i, j] = by_gene[first, i] - by_gene[second, i]
-    everyone = screen.held_out[: screen.held_out_starts[0]]
-    _take_rows(differences, weights, everyone, cuts, sums)
-    for j in range(len(pairs)):
-        cuts[j] = sums[TILE + j] / (sums[j] - _TINY)
-        errors[j] = screen.errors[pairs[j, 0]] + screen.errors[pairs[j, 1]]
-        errors[j] += 2 * screen.terms.rounding * (sums[2 * TILE + j] - 2 * sums[TILE + j])
-    _take_rows(differences, weights, everyone, cuts, totals)
-    for fold in range(len(best)):
-        for j in range(len(sums)):
-            sums[j] = -totals[j]
-        rows = screen.held_out[screen.held_out_starts[fold] : screen.held_out_starts[fold + 1]]
-        _take_rows(differences, weights, rows, cuts, sums)
-        needed = _needed_gain(screen.fold_weights[fold], best[fold, OBJECTIVE])
-        if not _bound_fold(sums, errors, screen.terms, needed, gains):
-            continue
-        for j in range(len(pairs)):
-            if gains[j] >= needed:
-                first, second = pairs[j, 0], pairs[j, 1]
-                cutoff = best[fold, OBJECTIVE] * (1 + TIE)
-                objective, lower, a = minimise_pair(
-                    exact[first], exact[second], costs[fold], screen.terms.squared, cutoff
-                )
-                if objective <= cutoff:
-                    genes = float(screen.genes[first]), float(screen.genes[second])
-                    keep_better(best[fold], objective, lower, a, genes[0], genes[1])
+@lean_kernel
+def search_tile(
+    screen: Screen,
+    folds: Folds,
+    genes: FoldGenes,
+    cuts: Cuts,
+    home: int,
+    room: Room,
+    best: Floats,
+) -> None:
+    """Improve `best`, folds x norms x fields, with the pairs of a gene of `home` and a later one.
 
-
-@kernel
-def search_tile(screen: Screen, home: int, best: Floats) -> None:
-    """Improve `best` with the pairs of a gene in tile `home` and a later gene."""
-    weights, gene_count = screen.weights, len(screen.genes)
-    sums, gains = np.zeros(4 * TILE, np.float32), np.zeros(2 * TILE, np.float32)
-    differences = np.zeros((len(weights), STRIDE), np.float32)
-    pairs, count, needed = np.empty((TILE, 2), np.intp), 0, _least_needed(screen.fold_weights, best)
+    Fits of slope zero are left as they are. The cuts suit the order with the earlier gene first,
+    so the search is quick if the genes' sums fall.
+    """
+    size, prices, lows, passed = len(screen.columns), screen.prices, room.lows, room.passed
     for tile in range(home, len(screen.tiles)):
-        start = tile * TILE
-        tile_sums, tile_errors = screen.sums[start:], screen.errors[start:]
-        for gene in range(home * TILE, min((home + 1) * TILE, gene_count)):
-            _accumulate(screen.by_gene[gene], screen.tiles[tile], weights, sums)
-            gene_sum, gene_error = screen.sums[gene], screen.errors[gene]
-            if not _bound_all_folds(
-                sums, gene_sum, gene_error, tile_sums, tile_errors, screen.terms, needed, gains
-            ):
-                continue
-            for k in range(2 * TILE):
-                other = start + k % TILE
-                if gains[k] >= needed and gene < other < gene_count:
-                    pairs[count, k // TILE], pairs[count, 1 - k // TILE] = gene, other
-                    count += 1
-                    if count == TILE:
-                        _finish_batch(screen, pairs, differences, best)
-                        count, needed = 0, _least_needed(screen.fold_weights, best)
-    _finish_batch(screen, pairs[:count], differences, best)
+        if screen.is_faint[home] and screen.is_faint[tile]:
+            continue
+        _needed_gains(folds, best, room.by_fold, room.by_family)
+        for gene in range(home * TILE, min((home + 1) * TILE, size)):
+            _guess_cuts(screen, gene, tile, cuts, room)
+            _low_groups(screen.by_gene[gene], screen.tiles[tile], folds, room.cuts, lows)
+            for family in range(len(folds.lacking)):
+                own, others = (
+                    screen.outlines[home, family, :, gene % TILE],
+                    screen.outlines[tile, family],
+                )
+                needed = room.by_family[L1, family], room.by_family[L2, family]
+                start, stop = folds.starts[family], folds.starts[family + 1]
+                is_shared = stop - start > 1
+                if is_shared:
+                    passes = _bound_family(own, others, folds, prices, needed, room)
+                else:
+                    passes = _bound_single(own, others, folds, family, prices, needed, room)
+                for j in range(TILE if passes else 0):
+                    other = tile * TILE + j
+                    for way in range(2 if passed[j] and gene < other < size else 0):
+                        u, v = (other, gene) if way else (gene, other)
+                        if passed[j] == (_FORWARD if way else _REVERSE):
+                            continue
+                        if not is_shared:
+                            _solve(screen, folds, genes, u, v, start, room.exact_z, best)
+                            continue
+                        M, s = lows[-1, j], lows[-1, TILE + j]
+                        if way:
+                            s -= own[SUM] - others[SUM, j]
+                        else:
+                            M = folds.family_weights[0] - M
+                        if not _bound_folds(screen, folds, u, v, M, s, room.by_fold):
+                            continue
+                        if _mark_folds(screen, folds, u, v, cuts.low_share, room):
+                            for f in range(stop):
+                                if room.marks[f]:
+                                    _solve(screen, folds, genes, u, v, f, room.exact_z, best)

@@ -1,140 +1,289 @@
 """The monotone-invariant SVM: the exact best of all ordered gene pairs, for every fold at once.
 
-Its weights are `a (e_i - e_j)` with a > 0, and it has no intercept (Lausser et al. 2020). Each fold
-starts from the pair with the widest summed difference. `pair_screen` then searches all pairs,
-and rules out those whose bound shows that they cannot beat the best so far.
+Its weights are `a (e_i - e_j)` with a > 0, without an intercept (Lausser et al. 2020). The steps:
+
+1. Each fold starts from the pair with the widest summed difference.
+2. The most telling genes are searched, which sets a high bar.
+3. All pairs are searched. `pair_screen` rules out those that cannot beat the best so far.
+
+One search serves both norms.
 """
 
+from hashlib import blake2b
 from threading import Lock
 
 import numpy as np
 
-from invarix.arrays import Floats, Indices
+from invarix.arrays import Floats, Indices, Mask
 from invarix.compiled import in_threads
 from invarix.models.predictors import PairPredictor
-from invarix.models.svm.pair_screen import (
-    SLOPE,
-    TILE,
-    UNROLL,
-    Screen,
-    Terms,
-    keep_better,
-    minimise_pair,
-    search_tile,
-)
-from invarix.models.svm.problem import (
-    fit_details,
-    relative_gap,
-    require_certified,
-)
+from invarix.models.svm import pair_fit, pair_screen
+from invarix.models.svm.fold_data import FoldData, FoldGenes
+from invarix.models.svm.pair_fit import L1, L2, OBJECTIVE, SLOPE, TIE
+from invarix.models.svm.pair_screen import FIELDS, TILE, UNROLL, Cuts, Folds, Screen
+from invarix.models.svm.problem import fit_details, relative_gap, require_certified
+from invarix.progress import Progress
 
 _ROUNDING = 1e-13  # of a float64 sum over the samples, relative to the largest
 _SINGLE = float(np.finfo(np.float32).eps)
-_TINY, _HUGE = 1e-30, 1e30  # well within the range of float32
+_TINY, _HUGE = 1e-25, 1e25  # well within the range of float32
+_BOUND_STEPS = 50  # more roundings than a bound adds to its sums
+_TELLING_GENES = 3 * TILE
+_SMALL_SHARE = 0.25  # folds that hold out no more than this share a bound
+_MOST_SINGLES = 12  # folds that get a bound of their own
+_VALUES_AT_ONCE = 2**19
+# Where the low group's share is above the first, the cut rises by the second per unit of share.
+_EASY_SHARE, _CUT_PER_SHARE = 0.2, 0.55
+_CUT_PER_DISTANCE = 0.3
 
 
 class PairSolver:
-    def __init__(self, X: Floats, squared: bool) -> None:
-        self.X, self.squared = X, squared
+    """A search of many genes is kept with the data, for the solver of the other norm."""
+
+    def __init__(self, data: FoldData, squared: bool) -> None:
+        self.data, self._norm = data, L2 if squared else L1
 
     def solve(self, signs: Floats, costs: Floats) -> list[PairPredictor]:
-        best = np.array([self._widest_pair(signs, fold) for fold in costs])
+        data = self.data
+        genes = data.genes or FoldGenes.alike(len(costs), data.X.shape[1])
+        if data.X.shape[1] <= 2 * _TELLING_GENES:
+            best = _Search(data, genes, signs, costs).best_pairs([self._norm])
+        else:
+            key = PairSolver, blake2b(signs.tobytes() + costs.tobytes()).digest()
+            best = data.kept(key, lambda: _Search(data, genes, signs, costs).best_pairs([L1, L2]))
+        predictors = []
+        for fold, (objective, lower_bound, slope, *pair) in enumerate(best[:, self._norm]):
+            columns = np.array(pair, np.intp)
+            if slope == 0:  # the least slope that still orders the two genes
+                values = genes.values(data.X, fold, columns)[costs[fold] > 0]
+                slope = 10 * _ROUNDING / max(np.abs(values).max(), 1 / costs[fold].max())
+            require_certified(gap := float(relative_gap(objective, lower_bound)))
+            merit, details = float(1 - objective / costs[fold].sum()), fit_details(objective, gap)
+            predictors.append(PairPredictor(columns, float(slope), merit, details=details))
+        return predictors
+
+
+class _Search:
+    def __init__(self, data: FoldData, genes: FoldGenes, signs: Floats, costs: Floats) -> None:
+        X, self._complete, self._common_fills = data.X, data.complete, data.common_fills
+        self._order, self._folds = _in_families(signs, costs)
+        self._genes = FoldGenes(genes.usable[self._order], genes.fills[self._order])
+        self._X, self._weights = X, self._folds.weights[self._folds.slots].astype(float)
+        self._floor = float(np.fmin.reduce(X, axis=None))
+        self._unit = float(2.0 ** np.frexp(np.fmax.reduce(X, axis=None) - self._floor)[1])
+        self._best = np.zeros((len(costs), 2, 5))
+
+    def best_pairs(self, norms: list[int]) -> Floats:
+        """Folds x norms x the fields of `pair_fit`."""
+        X, signs, weights, fills = (
+            self._complete,
+            self._folds.signs,
+            self._weights,
+            self._genes.fills,
+        )
+        signed = signs * self._folds.costs
+        sums = signed @ X
+        if fills.size:
+            sums += (signed @ np.isnan(self._X)) * (fills - self._common_fills)
+        for fold in range(len(sums)):
+            self._start_from_widest(fold, sums[fold], norms)
+        del sums
         # Where even the widest pair is best left at a slope of zero, so is every pair.
-        if len(open_folds := np.flatnonzero(best[:, SLOPE])):
-            best[open_folds] = self._search(signs, costs[open_folds], best[open_folds])
-        return [self._predictor(pair, fold) for pair, fold in zip(best, costs, strict=True)]
+        if self._best[..., SLOPE].any():
+            columns = np.flatnonzero(self._genes.usable.any(axis=0))
+            totals, is_faint = (signs * weights) @ X, np.zeros(X.shape[1], bool)
+            if len(columns) > 2 * _TELLING_GENES:
+                telling = columns[np.argsort(-_merits(X, signs, weights)[columns])]
+                self._search(telling[:_TELLING_GENES], totals, is_faint)
+                columns, is_faint = self._without_blanks(columns)
+            self._search(columns, totals, is_faint)
+        return self._best[np.argsort(self._order)]
 
-    def _widest_pair(self, signs: Floats, costs: Floats) -> tuple[float, ...]:
-        sums = (signs * costs) @ self.X
+    def _start_from_widest(self, fold: int, sums: Floats, norms: list[int]) -> None:
+        usable, costs = self._genes.usable[fold], self._folds.costs[fold]
+        highs, lows = np.where(usable, sums, -np.inf), np.where(usable, sums, np.inf)
         # Equal genes must tie, however the product happened to round them.
-        hair = _ROUNDING * np.abs(sums).max()
-        first = int(np.argmax(sums >= sums.max() - hair))
-        sums[first] = np.inf
-        second = int(np.argmax(sums <= sums.min() + hair))
-        high, low = signs * self.X[:, first], signs * self.X[:, second]
-        return (*minimise_pair(high, low, costs, self.squared, np.inf), first, second)
+        hair = _ROUNDING * max(highs.max(), -lows.min())
+        first = np.argmax(highs >= highs.max() - hair)
+        lows[first] = np.inf
+        pair = np.array([first, np.argmax(lows <= lows.min() + hair)])
+        high, low = self._genes.values(self._X, fold, pair).T
+        z = self._folds.signs * (high - low)
+        outer = pair_fit.outer_tangents(z, costs)
+        for norm in norms:
+            solved = pair_fit.minimise_pair(z, costs, outer, norm == L2, np.inf)
+            self._best[fold, norm] = *solved, *pair
 
-    def _search(self, signs: Floats, costs: Floats, best: Floats) -> Floats:
-        screen = _build_screen(self.X, signs, costs, self.squared)
-        lock = Lock()
+    def _bars(self) -> Floats:
+        """Each fold's higher objective, as a share of the empty model's."""
+        objectives = np.where(self._best[..., SLOPE], self._best[..., OBJECTIVE], 0).max(axis=1)
+        return objectives / self._folds.costs.sum(axis=1)
+
+    def _without_blanks(self, columns: Indices) -> tuple[Indices, Mask]:
+        """The columns but for copies of a gene that is always at the floor; and the faint genes.
+
+        Two genes that are both at the floor gain nothing from that sample, so a pair of genes
+        that seldom leave it cannot win.
+        """
+        costs = self._folds.costs / self._folds.unit
+        above = np.einsum("i,ij->j", costs.max(axis=0), self._floor != self._X)
+        needed = (costs.sum(axis=1) * (1 - self._bars() * (1 + 2 * TIE))).min()
+        copies = np.flatnonzero((above == 0) & self._genes.usable.all(axis=0))[1:]
+        return np.setdiff1d(columns, copies), 2 * above < needed * (1 - _SINGLE)
+
+    def _cuts(self) -> Cuts:
+        """The low group should weigh about what the best pair's objective does."""
+        share = self._bars()[: self._folds.starts[1]].mean()
+        positive = self._weights @ (self._folds.signs > 0) / self._weights.sum()
+        per_spread = max(_CUT_PER_SHARE * (share - _EASY_SHARE), 0)
+        is_hard = share > min(positive, 1 - positive)  # no better than calling the larger class
+        return Cuts(*map(np.float32, (share, per_spread, _CUT_PER_DISTANCE * is_hard)))
+
+    def _search(self, columns: Indices, totals: Floats, is_faint: Mask) -> None:
+        level = np.median(totals[is_faint]) if is_faint.any() else 0.0
+        order = np.argsort(-np.where(is_faint, level, totals)[columns], kind="stable")
+        screen, lock = self._screen(columns[order], is_faint), Lock()
+        tiles = len(screen.tiles)
+        progress = Progress(tiles * (tiles + 1) // 2, "blocks of gene pairs")
 
         def search(tile: int) -> None:
             with lock:
-                found = best.copy()
-            search_tile(screen, tile, found)
+                found, cuts = self._best.copy(), self._cuts()
+            room = pair_screen.Room.of(screen, self._folds)
+            pair_screen.search_tile(screen, self._folds, self._genes, cuts, tile, room, found)
             with lock:
-                for fold in np.flatnonzero((found != best).any(axis=1)):
-                    keep_better(best[fold], *found[fold])
+                for at in zip(*np.nonzero((found != self._best).any(axis=2)), strict=True):
+                    pair_fit.keep_better(self._best[at], *found[at])
+                progress.advance(tiles - tile)
 
-        in_threads(search, range(len(screen.tiles)))
-        return best
+        in_threads(search, range(tiles))
 
-    def _predictor(self, pair: Floats, costs: Floats) -> PairPredictor:
-        objective, lower_bound, slope, first, second = pair
-        columns = np.array([first, second], np.intp)
-        if slope == 0:  # the least slope that still orders the two genes
-            slope = (
-                10
-                * _ROUNDING
-                / max(np.abs(self.X[np.ix_(costs > 0, columns)]).max(), 1 / costs.max())
-            )
-        gap = float(relative_gap(objective, lower_bound))
-        require_certified(gap)
-        details = fit_details(objective, gap)
-        merit = float(1 - objective / costs.sum())
-        return PairPredictor(columns, float(slope), merit, details=details)
+    def _screen(self, columns: Indices, is_faint: Mask) -> Screen:
+        folds, starts = self._folds, np.arange(0, len(columns), TILE)
+        genes, slots, shared = len(starts) * TILE, len(folds.weights), folds.held_out.shape[1]
+        prices = np.array([2 / self._unit, self._unit**-2]) / folds.unit * (1 - folds.rounding)
+        screen = Screen(
+            columns=columns,
+            exact=np.empty((len(columns), len(folds.signs))),
+            by_gene=np.zeros((genes, slots), np.float32),
+            tiles=np.empty((len(starts), slots, TILE), np.float32),
+            levels=np.zeros(genes, np.float32),
+            means=np.zeros(genes, np.float32),
+            variances=np.zeros(genes, np.float32),
+            outlines=np.zeros((len(starts), len(folds.lacking), len(FIELDS), TILE), np.float32),
+            sums=np.empty((genes, shared), np.float32),
+            fold_slacks=np.empty((genes, 2, shared), np.float32),
+            slacks=np.empty(genes, np.float32),
+            is_faint=np.logical_and.reduceat(is_faint[columns], starts),
+            prices=tuple(np.minimum(prices, _HUGE).clip(_TINY).astype(np.float32)),
+        )
+        step = _VALUES_AT_ONCE // slots + 1
+        for start in range(0, len(columns), step):
+            self._describe(screen, slice(start, min(start + step, len(columns))))
+        screen.tiles[:] = screen.by_gene.reshape(-1, TILE, slots).transpose(0, 2, 1)
+        return screen
+
+    def _describe(self, screen: Screen, at: slice) -> None:
+        """Fill in the screen's tables for some of its genes."""
+        folds, weights, columns = self._folds, self._weights, screen.columns[at]
+        signs, costs, shared = folds.signs, folds.costs / folds.unit, screen.sums.shape[1]
+        exact = screen.exact[at] = self._X.take(columns, axis=1).T
+        values = (self._complete.take(columns, axis=1).T - self._floor) / self._unit
+        screen.by_gene[at, folds.slots] = values * signs
+        levels = screen.levels[at] = (values @ weights / weights.sum()).astype(np.float32)
+        residuals = values - levels[:, None]
+        screen.variances[at] = residuals**2 @ weights / weights.sum()
+        slacks = np.tile(folds.rounding * (values @ costs.max(axis=0)), (len(folds.lacking), 1))
+        if self._genes.fills.size:
+            slacks += np.maximum.reduceat(self._drifts(columns, np.isnan(exact)), folds.starts[:-1])
+        screen.slacks[at], screen.sums[at] = (
+            slacks[0],
+            values @ (signs * weights * (costs[:shared] > 0)).T,
+        )
+        screen.means[at] = values @ (signs * weights) / weights.sum()
+
+        trained = (costs[folds.starts[:-1]] > 0) * weights
+        trained[: shared > 0] = weights
+        outlines = np.empty((len(folds.lacking), len(FIELDS), len(columns)))
+        is_above = (exact != self._floor).astype(float).T
+        outlines[:, pair_screen.SUM] = (trained * signs) @ values.T
+        outlines[:, pair_screen.RIGHT_FIRST] = (trained * (signs > 0)) @ is_above
+        outlines[:, pair_screen.RIGHT_SECOND] = (trained * (signs < 0)) @ is_above
+        held_out = (costs[:shared] == 0) * weights
+        for place, field in enumerate((pair_screen.SLACK_FIRST, pair_screen.SLACK_SECOND)):
+            outlines[:, field] = slacks
+            if shared:
+                lost = np.maximum((signs if place else -signs) * residuals, 0) @ held_out.T
+                screen.fold_slacks[at, place] = lost + slacks[0, :, None]
+                outlines[0, field] += lost.max(axis=1)
+        tiles, places = np.divmod(np.arange(at.start, at.stop), TILE)
+        screen.outlines[tiles, :, :, places] = outlines.transpose(2, 0, 1)
+
+    def _drifts(self, columns: Indices, is_missing: Mask) -> Floats:
+        """Folds x genes: the most that a fold's own fill value adds to a sum of differences."""
+        costs, is_positive = self._folds.costs / self._folds.unit, self._folds.signs > 0
+        gaps = is_missing.T.astype(float)
+        moved = np.maximum((costs * is_positive) @ gaps, (costs * ~is_positive) @ gaps)
+        distances = self._genes.fills.take(columns, axis=1) - self._common_fills[columns]
+        return moved * np.abs(distances) * self._genes.usable.take(columns, axis=1) / self._unit
 
 
-def _search_order(X: Floats, signs: Floats, weights: Floats) -> Indices:
-    """Telling genes first, so that good pairs raise the bar early. No result depends on it."""
+def _merits(X: Floats, signs: Floats, weights: Floats) -> Floats:
+    """Roughly how well each gene tells the classes apart. No result depends on it."""
     contrast = weights * (signs - weights @ signs / weights.sum())
     variances = np.einsum("ij,ij->j", X, X) / len(X) - X.mean(axis=0) ** 2
-    return np.argsort(-((contrast @ X) ** 2) / np.maximum(variances, _TINY**2), kind="stable")
+    return (contrast @ X) ** 2 / np.maximum(variances, _TINY)
 
 
-def _build_screen(X: Floats, signs: Floats, costs: Floats, squared: bool) -> Screen:
-    samples, gene_count = X.shape
-    least = np.where(costs > 0, costs, np.inf).min(axis=0)
-    least[np.isinf(least)] = 0
-    genes = _search_order(X, signs, least)
-    exact = X.T[genes]
-    exact *= signs
-    unit = float(2.0 ** np.frexp(max(exact.max(), -exact.min()))[1])
+def _in_families(signs: Floats, costs: Floats) -> tuple[Indices, Folds]:
+    """The folds' order, and the folds in that order. Samples are of one part if the same single
+    folds hold them out."""
+    unit = float(costs.max())
+    weights = costs.min(axis=0, where=costs > 0, initial=np.inf) / unit
+    weights = np.nan_to_num(weights, posinf=0).astype(np.float32)
+    is_held = (costs == 0) & (weights > 0)
+    shares = is_held @ weights / weights.sum()
+    for is_single in (
+        shares >= 0,
+        (shares == 0) | (shares > _SMALL_SHARE),
+        shares == 0,
+        shares < 0,
+    ):
+        if is_single.sum() <= _MOST_SINGLES and (~is_single).sum() != 1:
+            patterns, part_of = np.unique(is_held[is_single].T, axis=0, return_inverse=True)
+            if (patterns.sum(axis=0) <= 2).all():
+                break
+    order, shared = np.argsort(is_single, kind="stable"), int((~is_single).sum())
+    costs, is_held = costs[order], is_held[order]
+    starts = np.unique(np.append(0, np.arange(shared, len(costs) + 1)))
+    lacking = np.full((len(starts) - 1, 2), len(patterns))
+    for row, pattern in zip(lacking[bool(shared) :], patterns.T, strict=True):
+        row[: pattern.sum()] = np.flatnonzero(pattern)
 
-    padded_samples, tile_count = (samples // UNROLL + 1) * UNROLL, -(-gene_count // TILE)
-    by_gene = np.zeros((tile_count * TILE, padded_samples), np.float32)
-    np.multiply(exact, 1 / unit, out=by_gene[:gene_count, :samples], casting="same_kind")
-    tiles = by_gene.reshape(tile_count, TILE, -1).transpose(0, 2, 1)
-    weights, sums = np.zeros(padded_samples, np.float32), np.zeros(len(by_gene), np.float32)
-    weights[:samples] = least
-    sums[:gene_count] = exact @ least / unit
-    errors = np.abs(by_gene) @ weights * np.float32(4 * _SINGLE) + np.float32(_TINY)
-
-    left_out = (costs == 0) & (least > 0)
-    row_lists = [np.arange(padded_samples)] + [
-        np.append(rows, np.full(-len(rows) % UNROLL, samples))
-        for rows in map(np.flatnonzero, left_out)
-    ]
-    terms = Terms(
-        squared=squared,
-        price=np.float32(
-            min(unit**-2 if squared else 2 / unit, _HUGE) * (1 - 8 * _SINGLE) + _TINY * _SINGLE
-        ),
-        weight=np.float32(least.sum()),
-        most_held_out=np.float32((left_out @ least).max() * (1 + 8 * _SINGLE)),
-        rounding=np.float32((samples + 50) * _SINGLE),
-    )
-    return Screen(
-        exact=np.ascontiguousarray(exact),
-        genes=genes,
+    sizes = np.bincount(part_of)
+    parts = np.append(0, np.cumsum(-(-sizes // UNROLL) * UNROLL))
+    places = np.argsort(np.argsort(part_of, kind="stable"))
+    slots = places + (parts[1:] - np.diff(parts) - np.cumsum(sizes) + sizes)[part_of]
+    by_slot = np.zeros(parts[-1], np.float32)
+    slot_weights = np.zeros((parts[-1] + 1, shared), np.float32)
+    by_slot[slots], slot_weights[slots] = weights, (~is_held[:shared] * weights).T
+    trained = (~is_held @ weights.astype(float)).astype(np.float32)
+    family_weights = trained[starts[:-1]]
+    family_weights[: shared > 0] = weights.sum()
+    held = is_held[: starts[1]] @ np.column_stack([weights * (signs < 0), weights * (signs > 0)])
+    return order, Folds(
+        signs=signs,
         costs=costs,
-        terms=terms,
-        tiles=np.ascontiguousarray(tiles),
-        by_gene=by_gene,
-        weights=weights,
-        sums=sums,
-        errors=errors,
-        held_out=np.concatenate(row_lists),
-        held_out_starts=np.cumsum([len(rows) for rows in row_lists]),
-        fold_weights=(costs > 0) @ least,
+        starts=starts,
+        lacking=lacking,
+        parts=parts,
+        slots=slots,
+        weights=by_slot,
+        slot_weights=slot_weights,
+        family_weights=family_weights,
+        held_out=np.ascontiguousarray(held[:shared].T),
+        held_range=np.array([held.min(axis=0), held.max(axis=0)], np.float32),
+        trained=trained,
+        unit=unit,
+        rounding=(len(by_slot) + _BOUND_STEPS) * _SINGLE,
     )

@@ -14,6 +14,7 @@ import numpy as np
 from invarix.arrays import Floats
 from invarix.compiled import simd_kernel
 from invarix.errors import CertificateError
+from invarix.models.svm.fold_data import FoldData
 
 TOLERANCE = 5e-7
 # Solutions are lengthened by this much. With a hard margin, a rounding error in the hinge would
@@ -26,14 +27,15 @@ MARGIN_SLACK = 1e-10  # a sample this near to the margin is on it
 class Design:
     """The samples and the constraints: the part of an SVM that involves no label."""
 
-    X: Floats
+    data: FoldData
     has_intercept: bool
     zero_sum: bool
 
     @cached_property
     def offsets(self) -> Floats:
         """What to take from each sample. Weights that sum to zero cannot see a sample's mean."""
-        return self.X.mean(axis=1) if self.zero_sum else np.zeros(len(self.X))
+        X = self.data.common
+        return X.mean(axis=1) if self.zero_sum else np.zeros(len(X))
 
 
 def pooled_costs(costs: Floats) -> Floats:
@@ -63,9 +65,7 @@ def relative_gap(objective: Floats, lower_bound: Floats) -> Floats:
     return np.abs(objective - lower_bound) / objective
 
 
-def require_certified(
-    gap: float, advice: str = "Lower C, or take the logarithm of the values."
-) -> None:
+def require_certified(gap: float, advice: str = "Lower C, which magnifies rounding.") -> None:
     if not gap <= TOLERANCE:  # true for NaN too
         raise CertificateError(
             f"The SVM could not be proven optimal: its relative duality gap is {gap:.1e}, above "

@@ -11,19 +11,12 @@ from invarix.errors import InputError
 from invarix.models.learner import Task, TwoClassLearner
 from invarix.models.predictors import Predictor
 from invarix.models.registry import INVARIANCES, NORMS, SOLVERS, require_solver_fits
+from invarix.models.svm.fold_data import FoldData
 from invarix.models.svm.l1 import L1Solver
 from invarix.models.svm.l2 import L2Solver
 from invarix.models.svm.pairs import PairSolver
 from invarix.models.svm.problem import Design
-
-
-def linear_solver(
-    X: Floats, norm: str, invariance: str, solver: str = "auto"
-) -> L1Solver | L2Solver:
-    design = Design(
-        X, has_intercept=invariance in ("none", "shift"), zero_sum=invariance in ("shift", "affine")
-    )
-    return L2Solver(design, by_osqp=solver == "osqp") if norm == "l2" else L1Solver(design)
+from invarix.progress import with_progress
 
 
 def _counts(task: Task, trains: Sequence[Indices]) -> Floats:
@@ -32,6 +25,8 @@ def _counts(task: Task, trains: Sequence[Indices]) -> Floats:
 
 class SVMLearner(TwoClassLearner):
     """The fitting behind `InvariantSVC`, which describes the arguments."""
+
+    takes_missing = True
 
     def __init__(
         self,
@@ -50,42 +45,48 @@ class SVMLearner(TwoClassLearner):
     def fit_two_class(
         self, task: Task, positive: int, trains: Sequence[Indices]
     ) -> Iterable[Predictor]:
-        return self._solver(task).solve(
-            task.signs(positive), self._costs(task, _counts(task, trains))
-        )
+        counts = _counts(task, trains)
+        return self._fit(task, FoldData.of(task, counts), positive, self._costs(task, counts))
 
     def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
         return self.fit_counted(task, _counts(task, trains))
 
     def fit_counted(self, task: Task, counts: Floats) -> Iterator[Predictor]:
         """One predictor per row of `counts`, which says how often each sample is trained on."""
-        solver, costs = self._solver(task), self._costs(task, counts)
-        by_class = [solver.solve(task.signs(positive), costs) for positive in task.positives]
+        data, costs = FoldData.of(task, counts), self._costs(task, counts)
+        positives = with_progress(task.positives, len(task.positives), "classes")
+        by_class = [self._fit(task, data, positive, costs) for positive in positives]
         for parts in zip(*by_class, strict=True):
             yield parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)
 
     def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
-        solver = self._solver(task)
+        counts = _counts(task, [train for train, _ in splits])
+        solver = self._solver(FoldData.of(task, counts))
         if not isinstance(solver, L2Solver):
             return super().held_out_scores(task, splits)
-        costs = self._costs(task, _counts(task, [train for train, _ in splits]))
+        costs = self._costs(task, counts)
         by_class = [solver.fit(task.signs(positive), costs).scores for positive in task.positives]
         scores = by_class[0] if len(by_class) == 1 else np.stack(by_class, axis=2)
         return [fold[test] for fold, (_, test) in zip(scores, splits, strict=True)]
 
-    def _solver(self, task: Task) -> L1Solver | L2Solver | PairSolver:
+    def _fit(self, task: Task, data: FoldData, positive: int, costs: Floats) -> Iterator[Predictor]:
+        predictors = self._solver(data).solve(task.signs(positive), costs)
+        return map(data.placed, predictors, range(len(costs)))
+
+    def _solver(self, data: FoldData) -> L1Solver | L2Solver | PairSolver:
         for name, choices in (("norm", NORMS), ("invariance", INVARIANCES), ("solver", SOLVERS)):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
         require_solver_fits(f"svm-{self.norm}-{self.invariance}", self.solver)
-        if task.X.shape[1] < 2 and self.invariance not in ("none", "scale"):
+        if data.X.shape[1] < 2 and self.invariance not in ("none", "scale"):
             raise ValueError(
                 f"{self.invariance} invariance compares features, but X has 1 feature(s)."
             )
         if self.invariance == "monotone":
-            return PairSolver(task.X, squared=self.norm == "l2")
-        kind = self.norm, self.invariance, self.solver
-        return task.derived((linear_solver, kind), lambda X: linear_solver(X, *kind))
+            return PairSolver(data, squared=self.norm == "l2")
+        has_intercept = self.invariance in ("none", "shift")
+        design = Design(data, has_intercept, zero_sum=self.invariance in ("shift", "affine"))
+        return L2Solver(design, self.solver == "osqp") if self.norm == "l2" else L1Solver(design)
 
     def _costs(self, task: Task, counts: Floats) -> Floats:
         """Training sets x samples: each sample's C, and zero where it is left out."""
