@@ -11,12 +11,14 @@ from invarix.dataset import Dataset
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.metrics import Target
 from invarix.evaluation.noise import CONDITIONS, stress_rows
+from invarix.evaluation.panels import Tested, panel_tables
 from invarix.evaluation.performance import RATES, Performance
 from invarix.models.model_file import to_arrays
 from invarix.models.portable import call_columns, call_rows
 from invarix.models.predictors import LinearPredictor
 from invarix.models.registry import ModelSpec
 from invarix.report.chapter import write_chapter
+from invarix.report.clinical_findings import Covariates, Panels
 from invarix.report.findings import Findings, ModelResult, Trial, featured_first
 from invarix.report.page import write_report
 
@@ -70,13 +72,13 @@ def result(dataset, model, wrong=0, repeats=3, name=None, **tables):
         "stress": list(stress_rows(scored.stressed, scored.codes)),
         "signature": [gene | {"selection_frequency": 0.83}],
     }
-    return ModelResult(model, scored, {}, **(usual | tables))
+    return ModelResult(model, scored, **(usual | tables))
 
 
 def findings(dataset, *models, confounding=(), **tables):
     tests = list(tables.get("permutation", {}).values())
-    judged = [replace(m, summary=m.held_out.judged_summary(confounding, tests)) for m in models]
-    return Findings("cohort", dataset, featured_first(judged), confounding=confounding, **tables)
+    judged = featured_first(models, confounding, tests)
+    return Findings("cohort", dataset, judged, confounding=confounding, **tables)
 
 
 def permutation(p, model="svm-l2-affine", permutations=199):
@@ -130,6 +132,29 @@ def by_study(dataset, model):
     return rows
 
 
+def panels(data, wrong):
+    """Of 5 and 20 genes, which miss so many samples, where no limit misses four."""
+
+    def results(count):
+        own = held_out(data, "auto", count).performance
+        return Tested(own, {"India": held_out(data, "auto", count, 1).performance})
+
+    sized = [
+        ({"genes": size, "model_file": f"p{size}.json", "gene_list": "p.tsv"}, results(count))
+        for size, count in zip((5, 20), wrong, strict=True)
+    ]
+    return Panels(*panel_tables(sized, results(4)))
+
+
+def covariates(data, gain_low=0.05):
+    rates = {wrong: held_out(data, "auto", wrong).performance.rates() for wrong in (30, 10)}
+    gain = {"gain": 0.2, "gain_low": gain_low, "gain_high": 0.4, "p_value": 0.04}
+    compared = [{"inputs": "fields", **rates[30]}]
+    compared += [{"inputs": inputs, **rates[10], **gain} for inputs in ("expression", "both")]
+    subgroup = {"field": "age", "subgroup": "over 40", "samples": 50, "positives": 25, **rates[10]}
+    return Covariates(compared, [subgroup])
+
+
 def rich_report(folder):
     """A page with every section, and with names as long as people make them."""
     labels = ["active tuberculosis", "latent_infection_with_Mycobacterium_tuberculosis"] * 18
@@ -142,6 +167,8 @@ def rich_report(folder):
         data,
         *models,
         permutation=permutation(0.005),
+        panels=panels(data, (12, 5)),
+        covariates=covariates(data),
         studies=by_study(data, models[0]),
         trials=[trial(cohort(labels[:20], "India"), *models, wrong=5, **adapted())],
     )

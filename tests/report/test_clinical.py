@@ -1,11 +1,10 @@
+import json
 from dataclasses import replace
 
 import pytest
 
-from invarix.evaluation import panels
 from invarix.evaluation.threshold import DETAILS
-from invarix.report.clinical_findings import Covariates, Panels
-from report_examples import cohort, confounded, findings, held_out, result, trial, written
+from report_examples import cohort, confounded, covariates, findings, panels, result, trial, written
 
 LABELS = ["<b>ill", "well"] * 50
 
@@ -20,19 +19,13 @@ def at_sensitivity(subjects, worth, wrong_abroad=0):
 
 def with_panels(wrong, **facts):
     data = cohort(LABELS)
-
-    def results(count):
-        own = held_out(data, "auto", count).performance
-        return panels.Tested(own, {"India": held_out(data, "auto", count, 1).performance})
-
-    sized = [
-        ({"genes": size, "model_file": f"p{size}.json", "gene_list": "p.tsv"}, results(count))
-        for size, count in zip((5, 20), wrong, strict=True)
-    ]
-    within, elsewhere = panels.panel_tables(sized, results(4))
     model = result(data, "auto", 4)
     trials = [trial(cohort(LABELS, "India"), model)]
-    return findings(data, model, panels=Panels(within, elsewhere), trials=trials, **facts)
+    return findings(data, model, panels=panels(data, wrong), trials=trials, **facts)
+
+
+def in_the_terminal(folder):
+    return " ".join(json.loads((folder / "cohort.json").read_text())["answer"])
 
 
 @pytest.mark.parametrize(
@@ -46,7 +39,7 @@ def with_panels(wrong, **facts):
 def test_doubts_about_the_asked_rate_reach_the_page_and_the_terminal(counts, said, tmp_path):
     page = written(tmp_path, at_sensitivity(*counts))
     assert said in page.text and "b" not in page.tags
-    assert said in (tmp_path / "cohort.json").read_text().split('"answer"')[1].split("]")[0]
+    assert said in in_the_terminal(tmp_path)
 
 
 def test_a_rate_that_is_promised_and_met_raises_no_doubt(tmp_path):
@@ -58,6 +51,7 @@ def test_a_rate_that_is_promised_and_met_raises_no_doubt(tmp_path):
 def test_the_card_names_the_smallest_sound_panel(tmp_path):
     page = written(tmp_path, with_panels(wrong=(40, 5)))
     assert "not shown to be worse than no limit has 20 genes. It may cost up to" in page.text
+    assert "worse: 20 genes" in in_the_terminal(tmp_path)
     assert "Panels of 5 and 20 genes" in page.text
     assert {"p5.json", "cohort/panels.tsv", "cohort/panels_validation.tsv"} <= set(page.addresses)
     assert {"5", "20", "Other cohorts"} <= set(page.drawings["panels"])
@@ -72,12 +66,8 @@ def test_no_panel_is_recommended_from_confounded_data(tmp_path):
 @pytest.mark.parametrize(("low", "answer"), [(0.05, "Yes"), (-0.05, "Not shown")])
 def test_the_card_says_whether_expression_adds(low, answer, tmp_path):
     data = cohort(LABELS)
-    rates = {wrong: held_out(data, "auto", wrong).performance.rates() for wrong in (30, 10)}
-    gain = {"gain": 0.2, "gain_low": low, "gain_high": 0.4, "p_value": 0.04}
-    compared = [{"inputs": "fields", **rates[30]}]
-    compared += [{"inputs": inputs, **rates[10], **gain} for inputs in ("expression", "both")]
-    subgroup = {"field": "age", "subgroup": "over 40", "samples": 50, "positives": 25, **rates[10]}
-    found = findings(data, result(data, "auto", 10), covariates=Covariates(compared, [subgroup]))
+    found = findings(data, result(data, "auto", 10), covariates=covariates(data, low))
     text = written(tmp_path, found).text
     assert f"{answer}: adding expression to age takes balanced accuracy from 70% to 90%" in text
+    assert "to age: balanced accuracy from 70% to 90% (p = 0.040)" in in_the_terminal(tmp_path)
     assert "age over 40 50 25 90%" in text

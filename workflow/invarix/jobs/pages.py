@@ -44,15 +44,16 @@ def chapter(
         [
             ModelResult(
                 path.stem,
-                result := HeldOut.load([path]),
-                result.judged_summary(checks, list(tests.values())),
+                HeldOut.load([path]),
                 signature=read_tsv(signatures[at], SIGNATURE_ROWS),
                 misclassified=read_tsv(misclassified[at]),
                 stress=read_tsv(stress[at]),
                 batches=_rows(batches[at : at + 1]),
             )
             for at, path in enumerate(held_out)
-        ]
+        ],
+        checks,
+        list(tests.values()),
     )
     calls = (read_tsv(path) for path in validated if path.stem == models[0].folder)
     trials = [

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 
 from invarix.evaluation.verdict import Row
 from invarix.files import write_text
+from invarix.preprocess.quality import WELL_COUNTED
 from invarix.report import figures, style
-from invarix.report.clinical_figures import panel_sizes
 from invarix.report.cohort_figures import PCA_FEATURES, cohort_figures
 from invarix.report.findings import Findings, origin_of
 from invarix.report.page import render
@@ -55,6 +55,7 @@ def chapter_facts(findings: Findings) -> dict[str, Any]:
         "origin": origin_of(dataset),
         "repeats": model.held_out.sizes.shape[0],
         "folds": model.held_out.sizes.shape[1],
+        "well_counted": WELL_COUNTED,
         "pca_genes": min(PCA_FEATURES, len(dataset.features)),
         "commands": {
             "predict": f"invarix predict {files} -o predictions.tsv",
@@ -79,7 +80,7 @@ def _figures(findings: Findings) -> dict[str, Axes]:
     if points := performance.decision_curve():
         drawn["decision"] = figures.decision_curve(points)
     if findings.panels:
-        drawn["panels"] = panel_sizes(findings.panels, findings.chance)
+        drawn["panels"] = figures.panel_sizes(findings.panels, findings.chance)
     if findings.studies:
         drawn |= _forests("studies", findings, {**findings.by_study, "All": models[0].summary})
     if findings.trials[1:]:
@@ -94,5 +95,5 @@ def _figures(findings: Findings) -> dict[str, Axes]:
 def _forests(name: str, findings: Findings, rows: dict[str, Row]) -> dict[str, Axes]:
     drawn = {name: figures.forest(rows, ["balanced_accuracy"], findings.chance)}
     if findings.performance.target.positive is not None:
-        drawn[f"{name}-errors"] = figures.forest(rows, ["sensitivity", "specificity"], 0.5)
+        drawn[f"{name}-errors"] = figures.forest(rows, ["sensitivity", "specificity"])
     return drawn

@@ -13,12 +13,14 @@ from invarix.evaluation.metrics import confusion
 from invarix.evaluation.performance import Performance
 from invarix.evaluation.verdict import Row
 from invarix.report import style
+from invarix.report.clinical_findings import Panels
 from invarix.report.findings import ModelResult
 from invarix.report.wording import NOISE_NAMES, RATE_NAMES, bounds
 
 _ROW_HEIGHT = 0.26  # inches
 _SQUARE = 2.9  # inches
 _MOST_ANNOTATED_CLASSES = 12
+_MOST_TICKS = 8
 _ROC_STEPS = 500
 _DASHED: dict[str, Any] = {"color": style.BASELINE, "linestyle": "--", "linewidth": 1}
 
@@ -26,9 +28,22 @@ _DASHED: dict[str, Any] = {"color": style.BASELINE, "linestyle": "--", "linewidt
 def _named_rows(names: Sequence[str], height: float = _ROW_HEIGHT, **margins: Any) -> Axes:
     shown = list(style.labels(names, 24).values())
     axes = style.panel(height * len(names), left=style.inches(shown) + 0.15, **margins)
-    axes.set_yticks(range(len(names)), shown)
-    axes.set_ylim(len(names) - 0.5, -0.5)
+    _name_rows(axes, shown)
     return axes
+
+
+def _name_rows(axes: Axes, names: Sequence[str], **look: Any) -> None:
+    """From the top. Plain texts, as ticks would take five times as long."""
+    axes.yaxis.set_visible(False)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    beside = axes.get_yaxis_transform()
+    for row, name in enumerate(names):
+        axes.text(-0.025, row, name, transform=beside, ha="right", va="center", **look)
+
+
+def _name_columns(axes: Axes, names: Sequence[str], y: float, **look: Any) -> None:
+    for column, name in enumerate(names):
+        axes.text(column, y, name, transform=axes.get_xaxis_transform(), ha="center", **look)
 
 
 def _in_percent(*axes: Any) -> None:
@@ -37,19 +52,20 @@ def _in_percent(*axes: Any) -> None:
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def forest(rows: Mapping[str, Row], rates: Sequence[str], baseline: float) -> Axes:
+def forest(rows: Mapping[str, Row], rates: Sequence[str], chance: float | None = None) -> Axes:
     """For each named row of a result table, its `rates` with their intervals."""
     title = f"{RATE_NAMES[rates[0]].capitalize() if len(rates) == 1 else 'Rate'}, with 95% interval"
     axes = _named_rows(list(rows), _ROW_HEIGHT + 0.11 * (len(rates) - 1), xlabel=title)
     offsets = np.linspace(-0.5, 0.5, len(rates) + 2)[1:-1]
-    lowest = baseline
+    lowest = chance or 0.8
     for rate, offset, colour, marker in zip(rates, offsets, style.colours(3), "osD", strict=False):
         value, low, high = np.array([bounds(row, rate) for row in rows.values()]).T
         y, label = np.arange(len(rows)) + offset, RATE_NAMES[rate] if rates[1:] else None
         axes.hlines(y, low, high, [colour], linewidth=1.5)
         axes.plot(value, y, marker, color=colour, markersize=5, label=label)
         lowest = np.nanmin([lowest, *low])
-    axes.axvline(baseline, **_DASHED)
+    if chance:
+        axes.axvline(chance, **_DASHED)
     axes.set_xlim(lowest - 0.03, 1.02)
     _in_percent(axes.xaxis)
     style.add_legend(axes)
@@ -106,8 +122,7 @@ def roc(tested: Performance, classes: Sequence[str]) -> Axes:
 
 
 def _cells(axes: Axes, shades: Floats, texts: Any, size: float, **colouring: Any) -> None:
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
+    axes.set_axis_off()
     rows, columns = (np.arange(count + 1) - 0.5 for count in shades.shape)
     axes.pcolormesh(columns, rows, shades, edgecolor="white", linewidth=0.5, **colouring)
     for (row, column), text in np.ndenumerate(texts):
@@ -128,9 +143,8 @@ def confusion_matrix(tested: Performance, classes: Sequence[str]) -> Axes:
         texts = np.char.add(texts, np.char.mod("\n%.0f%%", 100 * shares))
     texts = texts if len(classes) <= _MOST_ANNOTATED_CLASSES else []
     _cells(axes, shares, texts, min(10, 65 / len(classes)), cmap="Blues", vmin=0, vmax=1.7)
-    axes.set_xticks(range(len(shown)), shown, size=size, rotation=90 * upright)
-    axes.set_yticks(range(len(shown)), shown, size=size)
-    axes.invert_yaxis()
+    _name_columns(axes, shown, -0.025, va="top", size=size, rotation=90 * upright)
+    _name_rows(axes, shown, size=size)
     return axes
 
 
@@ -165,6 +179,28 @@ def stress(models: Sequence[ModelResult], chance: float) -> Axes:
     rates = np.array([list(model.worst.values()) for model in models])
     shades = LinearSegmentedColormap.from_list("", ["#e08a45", "#fdf2e0", "#cfe4f5"])
     _cells(axes, rates, np.char.mod("%.0f", 100 * rates), 9.5, cmap=shades, vmin=chance, vmax=1)
-    axes.tick_params(labeltop=True, labelbottom=False)
-    axes.set_xticks(range(len(kinds)), kinds, rotation=90)
+    _name_columns(axes, kinds, 1 + 0.25 / len(models), va="bottom", rotation=90)
+    return axes
+
+
+def panel_sizes(panels: Panels, chance: float) -> Axes:
+    axes = style.panel(2.2, "Genes in the panel", "Balanced accuracy")
+    sizes = np.array([int(row["genes"]) for row in panels.within])
+    series = {"Held out": panels.within, "Other cohorts": panels.elsewhere}
+    nudges = (0.98, 1.02) if panels.elsewhere else (1,)  # so that the bars do not hide each other
+    for (name, rows), nudge, colour, marker in zip(
+        series.items(), nudges, style.colours(2), "os", strict=False
+    ):
+        value, low, high = np.array([bounds(row, "balanced_accuracy") for row in rows]).T
+        axes.vlines(sizes * nudge, low, high, color=colour, linewidth=1.2, alpha=0.6)
+        axes.plot(sizes * nudge, value, f"-{marker}", color=colour, markersize=5, label=name)
+    axes.axhline(chance, **_DASHED)
+    axes.set_xscale("log")
+    ticks = sizes[:: 1 + (len(sizes) - 1) // _MOST_TICKS]
+    axes.set_xticks(ticks, list(map(str, ticks)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_ylim(top=1.02)
+    _in_percent(axes.yaxis)
+    if panels.elsewhere:
+        style.add_legend(axes)
     return axes

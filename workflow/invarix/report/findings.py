@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -38,7 +38,7 @@ def origin_of(dataset: Dataset) -> str:
 class ModelResult:
     folder: str  # the model's name in paths
     held_out: HeldOut
-    summary: Row
+    summary: Row = field(default_factory=dict)  # its row of summary.tsv
     signature: Sequence[Row] = ()  # its strongest rows
     misclassified: Sequence[Row] = ()
     stress: Sequence[Row] = ()
@@ -83,8 +83,8 @@ class ModelResult:
     @property
     def losses(self) -> dict[str, int]:
         """The distortions that cost balanced accuracy, and how many points."""
-        points = {k: round(100 * (self.worst["none"] - rate)) for k, rate in self.worst.items()}
-        return {kind: lost for kind, lost in points.items() if lost > 0}
+        shown = {kind: round(100 * rate) for kind, rate in self.worst.items()}
+        return {kind: shown["none"] - rate for kind, rate in shown.items() if rate < shown["none"]}
 
 
 @dataclass(frozen=True)
@@ -233,7 +233,18 @@ def _composition(cohort: Dataset) -> Iterator[dict[str, Any]]:
         }
 
 
-def featured_first(models: Sequence[ModelResult]) -> list[ModelResult]:
-    """`auto`, or else the first model listed. The results have no say in this choice."""
+def featured_first(
+    models: Sequence[ModelResult], confounding: Sequence[Row], tests: Sequence[Row]
+) -> list[ModelResult]:
+    """Each with its summary; first `auto`, or else the first listed. No result has a say."""
     featured = min(models, key=lambda m: m.spec.precedence)
-    return sorted(models, key=lambda model: model is not featured)
+    # The others' probabilities are not shown, so they need not be calibrated.
+    others = (
+        replace(model, held_out=replace(model.held_out, nested=None))
+        for model in models
+        if model is not featured
+    )
+    return [
+        replace(model, summary=model.held_out.judged_summary(confounding, tests))
+        for model in (featured, *others)
+    ]

@@ -42,6 +42,7 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    optimized=False,  # each template is rendered once
     extensions=["jinja2.ext.do"],
 )
 _TEMPLATES.filters |= {"image": _image, "prose": _prose, **wording.FILTERS}

@@ -38,6 +38,7 @@ _THEME: dict[Any, Any] = {
     "font.sans-serif": ["DejaVu Sans", "Verdana", "sans-serif"],
     "font.size": 9.5,
     "axes.titlesize": 10,
+    "axes.titley": 1,  # or each axes is measured, to place even an empty title
     "axes.edgecolor": "#c3ccd6",
     "grid.color": "#e8ecf1",
     "lines.linewidth": 1.6,
