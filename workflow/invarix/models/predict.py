@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -108,12 +108,8 @@ def _verdicts(
     screen = Screen(
         model.preprocessing.scale, model.tolerance, check_scale, _same_chip(model, dataset)
     )
-    # A training mean is on the training scale, so it cannot stand among values on another.
-    strict = replace(screen, tolerance=screen.tolerance._replace(any_scale=False))
     with_means = np.isnan(matched.signature).any(axis=1) & (not model.predictor.tolerates_absent)
-    for row, sample in enumerate(dataset.matrix):
-        own = [(typical, values[row]) for typical, values in parts]
-        yield (strict if with_means[row] else screen).judge(sample, own)
+    return screen.judge(dataset.matrix, parts, with_means)
 
 
 def _same_chip(model: PortableModel, dataset: Dataset) -> bool:

@@ -8,7 +8,7 @@ benchmarks/no_call.py measures the limits below on real cohorts.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -163,9 +163,12 @@ class _Seen(NamedTuple):
     measures: Floats
 
     @classmethod
-    def of(cls, typical: Typical, values: Floats, scale: Scale) -> Self:
-        known, logs = ~np.isnan(values), as_logarithms(values, scale)
-        return cls(typical, values[known], typical.levels[known], typical.measures(logs[None])[0])
+    def each(cls, typical: Typical, values: Floats, scale: Scale) -> Iterator[Self]:
+        for start in range(0, len(values), _MOST_SAMPLES):
+            block = values[start : start + _MOST_SAMPLES]
+            measures = typical.measures(as_logarithms(block, scale))
+            for row, known, own in zip(block, ~np.isnan(block), measures, strict=True):
+                yield cls(typical, row[known], typical.levels[known], own)
 
     def beyond(self, measure: int) -> bool:
         low, high = self.typical.bounds[measure]
@@ -185,21 +188,26 @@ class Screen:
     check_scale: bool = True
     same_chip: bool = False  # the samples are arrays of the chip that the model was trained on
 
-    def judge(self, sample: Floats, parts: Iterable[tuple[Typical, Floats]]) -> Verdict:
-        """`sample` is all of one sample's values, and `parts` those of each `Typical`'s genes.
+    def judge(
+        self, samples: Floats, parts: Iterable[tuple[Typical, Floats]], filled_in: Mask
+    ) -> Iterator[Verdict]:
+        """Each sample alone, from all its values and, in `parts`, those of each `Typical`'s genes.
 
         The first part decides whether the sample is called, and all decide on its probability.
         """
+        # A training mean is on the training scale, so it cannot stand among values on another.
+        strict = replace(self, tolerance=self.tolerance._replace(any_scale=False))
+        views = (_Seen.each(typical, values, self.scale) for typical, values in parts)
+        for sample, has_means, *seen in zip(samples, filled_in, *views, strict=True):
+            screen = strict if has_means else self
+            yield screen._judge(sample, [part for part in seen if part.values.size])
+
+    def _judge(self, sample: Floats, seen: list[_Seen]) -> Verdict:
         known = sample[~np.isnan(sample)]
         if not known.size:
             return Verdict(False, "it has no values")
         if not known.any() or (known.size >= _FEWEST_TO_CORRELATE and not np.ptp(known)):
             return Verdict(False, f"all its values are {known[0]:g}")
-        seen = [
-            _Seen.of(typical, values, self.scale)
-            for typical, values in parts
-            if not np.isnan(values).all()
-        ]
         if not seen:
             return Verdict(True)
         checks = [self._wrong_scale, _standardised_by_gene] if self.check_scale else []
@@ -301,7 +309,7 @@ def _centred_on_itself(sample: Floats) -> bool:
 def are_counts(values: Floats) -> bool:
     """Estimated counts are fractions only for genes that share reads."""
     positive = values[values > 0]
-    return bool(positive.size and np.mean(positive % 1 == 0) > 0.25 and not (values < 0).any())
+    return bool(positive.size and np.mean(positive == np.rint(positive)) > 0.25 and not (values < 0).any())
 
 
 def apparent_scale(values: Floats) -> Scale:
