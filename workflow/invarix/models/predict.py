@@ -29,6 +29,7 @@ from invarix.tsv import write_rows, write_tsv
 
 NO_CALL = "no call"
 _LEAST_NORMALISED = 0.95  # of the genes that training normalised over
+_MOST_ABSENT_FOR_A_PROBABILITY = 0.04  # of the signature's genes
 _OWN_HEADER = b"sample\tpredicted\tscore\t"
 
 
@@ -105,8 +106,13 @@ def _verdicts(
     model: PortableModel, dataset: Dataset, matched: Matched, check_scale: bool
 ) -> Iterator[Verdict]:
     parts = [(typical, matched.values(typical.genes)) for typical in _typicals(model, matched)]
+    present = matched.has(model.typical["signature"].genes)
     screen = Screen(
-        model.preprocessing.scale, model.tolerance, check_scale, _same_chip(model, dataset)
+        model.preprocessing.scale,
+        model.tolerance,
+        check_scale,
+        same_chip=_same_chip(model, dataset),
+        other_genes=np.sum(~present) > _MOST_ABSENT_FOR_A_PROBABILITY * len(present),
     )
     with_means = np.isnan(matched.signature).any(axis=1) & (not model.predictor.tolerates_absent)
     return screen.judge(dataset.matrix, parts, with_means)
@@ -262,7 +268,7 @@ def _check_signature(
         lack += f", which take away {weight:.0%} of its weight"
         if weight <= MAX_ABSENT_WEIGHT:
             return [f"{lack}: {_named(model, np.flatnonzero(~present), 5)}."]
-        lack += f", where it bears {MAX_ABSENT_WEIGHT:.0%}"
+        lack += f" (the limit is {MAX_ABSENT_WEIGHT:.0%})"
     if not present.any():
         mend = f"Its own ids are like {listed(dataset.features[:3])}; "
         mend += (
@@ -270,7 +276,7 @@ def _check_signature(
             if any(model.symbols)
             else "use those of the training data, or train again with `symbols`."
         )
-    raise InputError(f"{lack}: {_named(model, np.flatnonzero(~present), 20)}. {mend}")
+    raise InputError(f"{lack}: {_named(model, np.flatnonzero(~present), 20 if present.any() else 3)}. {mend}")
 
 
 def _check_normalisation(model: PortableModel, present: Mask, where: str) -> list[str]:

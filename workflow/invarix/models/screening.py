@@ -187,6 +187,7 @@ class Screen:
     tolerance: Tolerance
     check_scale: bool = True
     same_chip: bool = False  # the samples are arrays of the chip that the model was trained on
+    other_genes: bool = False  # the file lacks genes on which the probabilities were calibrated
 
     def judge(
         self, samples: Floats, parts: Iterable[tuple[Typical, Floats]], filled_in: Mask
@@ -222,6 +223,7 @@ class Screen:
         outside = any(
             part.beyond(measure) for part in seen for measure in matter if matter[measure]
         )
+        outside |= self.other_genes or _other_kind(known, seen[0])
         return Verdict(True, OUTSIDE if outside else "")
 
     def _wrong_scale(self, sample: Floats, seen: _Seen) -> str:
@@ -261,15 +263,18 @@ class Screen:
         return f"it has only {total:,.0f} reads" if sparse and total < _FEWEST_READS else ""
 
     def _unlike(self, sample: Floats, seen: _Seen) -> str:
-        # Ratios to a reference order the genes differently from intensities, so neither can be
-        # judged by the other.
-        if _centred(seen.values) != _centred(seen.levels) and not _centred_on_itself(sample):
+        if _other_kind(sample, seen):
             return ""
         chance = _CHANCE_ERRORS / np.sqrt(max(len(seen.values) - 3, 1))
         limit = max(chance, _LEAST_ON_ONE_CHIP if self.same_chip else _LEAST_LIKENESS)
         if seen.measures[LIKENESS] < np.minimum(limit, seen.typical.bounds[LIKENESS, 0]):
             return "the order of its genes is unrelated to that of the training samples"
         return ""
+
+
+def _other_kind(sample: Floats, seen: _Seen) -> bool:
+    """Ratios to a reference order genes unlike intensities, so neither can judge the other."""
+    return _centred(seen.values) != _centred(seen.levels) and not _centred_on_itself(sample)
 
 
 def _other_base(seen: _Seen) -> float | None:
