@@ -35,7 +35,7 @@ from invarix.spec import DatasetSpec
 
 PANEL = {"model": "auto", "max_genes": 20}
 PANEL_ALONE = "20 genes, and no others in the file"
-MODELS = {"auto": "auto", "20 genes": PANEL, PANEL_ALONE: PANEL, "svm-l2-none": "svm-l2-none"}
+MODELS = {"auto": "auto", "20 genes": PANEL, "svm-l2-none": "svm-l2-none"}
 RANDOM = np.random.default_rng(0)
 
 
@@ -92,7 +92,12 @@ def two_colour(task: str, name: str) -> bool:
     return "two-colour" in index()["platform"][task, name]
 
 
-def trained(dataset: Dataset, entry: object) -> PortableModel:
+def trained(dataset: Dataset) -> dict[str, PortableModel]:
+    models = {title: fitted(dataset, entry) for title, entry in MODELS.items()}
+    return models | {PANEL_ALONE: models["20 genes"]}
+
+
+def fitted(dataset: Dataset, entry: object) -> PortableModel:
     """Its calibration is fitted to the training scores, since no probability is read here."""
     task = task_of(dataset, preprocessing_for(dataset, entry))
     rows = np.arange(len(task.X))
@@ -115,8 +120,7 @@ def within_cohorts() -> Iterator[Found]:
         for train, test in make_splits(cohort.codes, cohort.groups, 3, 1, 0):
             training, held_out = cohort.take_samples(train), cohort.take_samples(test)
             junk: dict[str, Dataset] = {}
-            for title, entry in MODELS.items():
-                model = trained(training, entry)
+            for title, model in trained(training).items():
                 yield "held-out samples", title, given(title, model, held_out)
                 for kind in (kind for kind in JUNK if is_junk(kind, cohort, model)):
                     if kind not in junk:
@@ -131,8 +135,7 @@ def across_laboratories() -> Iterator[Found]:
                 continue
             (train, test), _ = on_shared_genes([cohort_of(task, first), cohort_of(task, second)])
             test = replace(test, feature_table=train.feature_table)
-            for title, entry in MODELS.items():
-                model = trained(train, entry)
+            for title, model in trained(train).items():
                 if model.tolerance.any_scale or train.scale == test.scale:
                     yield "other laboratories", title, given(title, model, test)
 
@@ -159,9 +162,9 @@ def noise_arrays(count: int = 20) -> Iterator[Found]:
             Path(noise, f"{number}.CEL").write_text(f"{header}{text}\n[MASKS]\nNumberCells=0\n")
         samples, values = summarise_path(Path(noise), cohort.frozen)
     arrays = Dataset.of(values, probe_sets_of(cohort.frozen), samples)
-    for title, entry in MODELS.items():
+    for title, model in trained(cohort).items():
         if title != PANEL_ALONE:  # an array always has the other genes
-            yield "junk: CEL files of noise", title, given(title, trained(cohort, entry), arrays)
+            yield "junk: CEL files of noise", title, given(title, model, arrays)
 
 
 def main() -> None:
@@ -172,7 +175,7 @@ def main() -> None:
             shares["no probability", row, title].append(np.isnan(found.probabilities).mean())
     percent = pd.Series({key: 100 * np.mean(values) for key, values in shares.items()})
     for outcome in ("no call", "no probability"):
-        table = percent[outcome].unstack()[list(MODELS)]
+        table = percent[outcome].unstack()[[*MODELS, PANEL_ALONE]]
         print(f"Per cent with {outcome}\n{table.to_string(float_format='%.1f', na_rep='')}\n")
 
 

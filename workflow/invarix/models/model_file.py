@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats
-from invarix.dataset import SCALES, Dataset
+from invarix.dataset import SCALES
 from invarix.errors import InputError
 from invarix.files import atomic_path
 from invarix.models.adapt import ScoreProfile
@@ -31,8 +31,7 @@ from invarix.models.reference_predictors import (
     NetworkPredictor,
 )
 from invarix.models.registry import INVARIANCES
-from invarix.models.screening import Typical
-from invarix.preprocess.genes import identified
+from invarix.models.screening import MEASURES, Typical
 from invarix.preprocess.normalise import Preprocessing
 
 FORMAT = "invarix-model"
@@ -129,7 +128,7 @@ def _read_document(path: Path) -> dict[str, Any]:
 
 
 def _from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
-    """The same model in today's entries. The bundled gene table supplies its genes' ids."""
+    """The same model in today's entries, but for its genes' ids, which are looked up if need be."""
     genes, symbols, scale = _texts(old, "genes"), _texts(old, "symbols"), old["scale"]
     medians = np.array(old["typical"], np.float64)
     if not len(symbols) == len(medians) == len(genes):
@@ -148,9 +147,7 @@ def _from_format_1(old: Mapping[str, Any]) -> dict[str, Any]:
         "score_profile": None,
         "means": replace(steps, normalise="none").apply(medians),
         "typical": {"signature": _typical_entry(Typical.of_medians(genes, medians, scale))},
-        "feature_table": identified(
-            Dataset(np.empty((0, len(symbol_of))), table, {})
-        ).feature_table,
+        "feature_table": table,
     }
 
 
@@ -158,12 +155,13 @@ def _parse(document: Mapping[str, Any]) -> PortableModel:
     genes, profile = _texts(document, "genes"), document["score_profile"]
     header = dict(document["predictor"])
     arrays = {name: decode_array(entry) for name, entry in header.pop("arrays").items()}
-    calibration = document["calibration"]
+    calibration, table = document["calibration"], document["feature_table"]
+    columns = FEATURE_COLUMNS if "ids" in table else ("feature", "symbol")
     return PortableModel(
         model=dict(document["model"]),
         classes=_texts(document, "classes"),
         genes=genes,
-        feature_table={name: _texts(document["feature_table"], name) for name in FEATURE_COLUMNS},
+        feature_table={name: _texts(table, name) for name in columns},
         invariance=document["invariance"],
         preprocessing=Preprocessing(scale=document["scale"], **document["preprocessing"]),
         normalised_over=_texts(document, "normalised_over"),
@@ -182,10 +180,11 @@ def _parse(document: Mapping[str, Any]) -> PortableModel:
 
 def _typical_from(entry: Mapping[str, Any]) -> Typical:
     genes = _texts(entry, "genes")
-    levels, ranks, bounds = _floats(entry, "levels", "ranks", "bounds")
-    if not levels.shape == ranks.shape[1:] == (len(genes),) or bounds.shape != (3, 2):
+    levels, ranks, strays, bounds = _floats(entry, "levels", "ranks", "strays", "bounds")
+    by_gene = levels.shape == ranks.shape[1:] == strays.shape == (len(genes),)
+    if not by_gene or bounds.shape != (len(MEASURES), 2):
         raise ValueError("the arrays under 'typical' do not match its genes")
-    return Typical(genes, levels, ranks, bounds, bool(entry["counts"]))
+    return Typical(genes, levels, ranks, strays, bounds, bool(entry["counts"]))
 
 
 def _floats(entry: Mapping[str, Any], *keys: str) -> list[Floats]:

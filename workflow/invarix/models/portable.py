@@ -89,16 +89,18 @@ class PortableModel:
     def symbols(self) -> list[str]:
         """Of the signature."""
         table = self.feature_table
-        return list(
-            map(dict(zip(table["feature"], table["symbol"], strict=True)).__getitem__, self.genes)
-        )
+        symbol_of = dict(zip(table["feature"], table["symbol"], strict=True))
+        return [symbol_of[gene] for gene in self.genes]
 
     @property
     def known_names(self) -> list[str]:
-        """All that a file may call the model's genes, but for numbers that are not its own ids."""
-        table = self.feature_table
-        ids = (name for name in "|".join(table["ids"]).split("|") if name and not name.isdecimal())
-        return list(dict.fromkeys([*probes_of(self.reading), *table["feature"], *ids]))
+        """What a file may call the model's genes; enough to tell them from its samples."""
+        table, ids = self.feature_table, self.feature_table.get("ids", [])
+        some = "|".join(ids[:: len(ids) // (2 * _WATCHED) + 1]).split("|")
+        others = [
+            name for name in (*some, *table["symbol"][:_WATCHED]) if name and not name.isdecimal()
+        ]
+        return list(dict.fromkeys([*probes_of(self.reading), *table["feature"], *others]))
 
     @property
     def tolerance(self) -> Tolerance:

@@ -276,7 +276,9 @@ def _check_signature(
             if any(model.symbols)
             else "use those of the training data, or train again with `symbols`."
         )
-    raise InputError(f"{lack}: {_named(model, np.flatnonzero(~present), 20 if present.any() else 3)}. {mend}")
+    raise InputError(
+        f"{lack}: {_named(model, np.flatnonzero(~present), 20 if present.any() else 3)}. {mend}"
+    )
 
 
 def _check_normalisation(model: PortableModel, present: Mask, where: str) -> list[str]:

@@ -1,9 +1,10 @@
 """Whether one new sample can be classified at all, and whether its probability can be trusted.
 
-A sample is set against what was typical in training by three measures. Its likeness is the
-correlation of its genes' ranks with their mean ranks in the nearest class, as Fisher's z; no
-increasing function of the sample changes it. Its offset and stretch compare its logarithms with
-the training medians, and count only for a model that they can mislead.
+A sample is set against what was typical in training by four measures. Its likeness is the
+correlation of its genes' ranks with their mean ranks in the nearest class, as Fisher's z. Ratios to
+a reference have no such order, but the same genes stray far from the middle in every sample, so
+that is correlated too. No increasing function of the sample changes either. Its offset and stretch
+compare its logarithms with the training medians, and count only for a model that they can mislead.
 benchmarks/no_call.py measures the limits below on real cohorts.
 """
 
@@ -25,14 +26,16 @@ from invarix.preprocess.scale import (
     resembles_logarithms,
 )
 
-LIKENESS, OFFSET, STRETCH = range(3)
+LIKENESS, STRAYING, OFFSET, STRETCH = MEASURES = range(4)
 _FEWEST_TO_CORRELATE = 8
 _MOST_SAMPLES = 300  # suffice to show a cohort's range
 _RANGE = 3.0  # robust standard deviations either side of the training median
-_LEAST_REACH = np.array([0.1, 0.1, 0.05])  # so that a few similar samples set no narrow range
+_LEAST_REACH = np.array([0.1, 0.1, 0.1, 0.05])  # so that a few like samples set no narrow range
 _LEAST_LIKENESS = 0.2  # other platforms reach 0.3 to 0.9, shuffled genes 0
+_LEAST_STRAYING = 0.125  # two-colour arrays reach 0.2 to 0.6, shuffled genes 0
 _CHANCE_ERRORS = 1.75  # standard errors of a chance correlation, which decide for a few genes
 _LEAST_IF_CENTRED = 0.5  # z-scores keep a trace of the genes' order, and reach 0.4
+_LEAST_STRAYING_BY_LIKENESS = 1 / 3  # real samples have over a half, z-scores about 0
 _LEAST_ON_ONE_CHIP = 0.7  # the probe effects of frozen RMA alone give an array of noise 0.4
 _LEAST_FACTOR, _LEAST_FACTOR_ALONE = 2, 4 / 3  # log2 is 3.32 times log10, and 1.44 times ln
 _LEAST_DEPTH = 1 / 30  # of the training median; real libraries differ tenfold
@@ -50,7 +53,8 @@ class Typical:
     genes: list[str]
     levels: Floats  # medians of the values in the file, as logarithms
     ranks: Floats  # classes x genes: mean relative ranks within a sample
-    bounds: Floats  # for likeness, offset and stretch, the lowest and highest that are usual
+    strays: Floats  # mean distances of those ranks from the middle
+    bounds: Floats  # for each measure, the lowest and highest that are usual
     counts: bool  # whether the values were read counts
 
     @classmethod
@@ -64,8 +68,8 @@ class Typical:
         sizes = np.maximum(members.sum(axis=0), 1)
         means = members.T @ ranks / sizes[:, None]
         counts = scale == "counts" and are_counts(values)
-        typical = cls(genes, _medians(logs), means, np.full((3, 2), np.nan), counts)
-        bounds = typical._bounds(logs, ranks - members @ means, members / np.maximum(sizes - 1, 1))
+        typical = cls(genes, _medians(logs), means, _strays(ranks).mean(axis=0), _unknown(), counts)
+        bounds = typical._bounds(logs, ranks, members @ means, members / np.maximum(sizes - 1, 1))
         # Where genes hardly differ in level, as in z-scores, only their choice by class makes the
         # training samples alike, and new samples need not be.
         if logs.size and typical.levels.std() < np.nanmean(np.abs(logs - typical.levels)):
@@ -76,38 +80,41 @@ class Typical:
     @classmethod
     def of_medians(cls, genes: list[str], medians: Floats, scale: Scale) -> Self:
         """From a model file of format 1, which says nothing of the training samples' spread."""
-        levels, bounds = as_logarithms(medians, scale), np.full((3, 2), np.nan)
+        levels, bounds = as_logarithms(medians, scale), _unknown()
         if len(genes) >= FEATURES_TO_JUDGE_A_SAMPLE and levels.std() > 1 and not _centred(levels):
             bounds[LIKENESS, 0] = _LEAST_LIKENESS
-        return cls(genes, levels, _ranks(levels[None]), bounds, scale == "counts")
+        ranks = _ranks(levels[None])
+        return cls(genes, levels, ranks, _strays(ranks[0]), bounds, scale == "counts")
 
     def moved_to(self, values: Floats, memberships: Floats, scale: Scale) -> Self:
         """For the laboratory of these samples, each with its chance of being in each class."""
         seen = np.flatnonzero(~np.isnan(values).all(axis=0))
         rows = spaced(np.arange(len(values)), _MOST_SAMPLES)
         values, memberships, count = values[np.ix_(rows, seen)], memberships[rows], len(rows)
-        logs, residuals = (
-            as_logarithms(values, scale),
-            _ranks(values) - memberships @ self.ranks[:, seen],
-        )
-        shift = residuals.mean(axis=0)
+        logs, ranks = as_logarithms(values, scale), _ranks(values)
+        expected = memberships @ self.ranks[:, seen]
+        shift = (ranks - expected).mean(axis=0)
         moved = replace(
             self,
             genes=[self.genes[at] for at in seen],
             levels=_medians(logs),
             ranks=self.ranks[:, seen] + shift,
+            strays=_strays(ranks).mean(axis=0),
             counts=scale == "counts" and are_counts(values),
         )
-        bounds = moved._bounds(logs, residuals - shift, np.full(memberships.shape, 1 / (count - 1)))
+        shares = np.full(memberships.shape, 1 / (count - 1))
+        bounds = moved._bounds(logs, ranks, expected + shift, shares)
         # A few samples, or those of one class, show less spread than the laboratory has.
         reach = np.fmax(np.ptp(bounds, axis=1), np.ptp(self.bounds, axis=1)) / 2
         widened = bounds.mean(axis=1, keepdims=True) + np.outer(reach, [-1, 1]) * (1 + 1 / count)
         return replace(moved, bounds=widened)
 
-    def measures(self, logs: Floats, ranks: Floats | None = None) -> Floats:
-        """Each sample's likeness, offset and stretch (a logarithm), on the genes that it has.
+    def measures(
+        self, logs: Floats, ranks: Floats | None = None, strays: Floats | None = None
+    ) -> Floats:
+        """Samples x `MEASURES`, each on the genes that it has. The stretch is a logarithm.
 
-        `ranks` replaces the classes' own, and may differ from sample to sample.
+        `ranks` and `strays` replace the typical ones, and may differ from sample to sample.
         """
         known = ~np.isnan(logs)
         count = known.sum(axis=1)
@@ -120,17 +127,20 @@ class Typical:
             own = _unit(deviations(relative_ranks(np.where(known, logs, np.inf))))
             classes = _unit(deviations(self.ranks if ranks is None else ranks, known[:, None]))
             likeness = np.arctanh((own[:, None] * classes).sum(-1).max(axis=1).clip(-0.999, 0.999))
+            usual = _unit(deviations(self.strays if strays is None else strays))
+            straying = np.arctanh((_unit(deviations(np.abs(own))) * usual).sum(-1) * 0.999)
             offset = np.nansum(logs - self.levels, axis=1) / count
             spreads = [np.linalg.norm(deviations(part), axis=1) for part in (logs, self.levels)]
             stretch = np.log(spreads[0] / spreads[1])
-        measures = np.column_stack([likeness, offset, stretch])
-        measures[np.ix_(count < _FEWEST_TO_CORRELATE, [LIKENESS, STRETCH])] = np.nan
+        measures = np.column_stack([likeness, straying, offset, stretch])
+        measures[np.ix_(count < _FEWEST_TO_CORRELATE, [LIKENESS, STRAYING, STRETCH])] = np.nan
         return np.where(np.isfinite(measures), measures, np.nan)
 
-    def _bounds(self, logs: Floats, residuals: Floats, shares: Floats) -> Floats:
-        """The range of the samples' measures, each taken with its own share of `ranks` removed."""
-        measures = self.measures(logs, self.ranks - shares[:, :, None] * residuals[:, None])
-        bounds = np.full((3, 2), np.nan)
+    def _bounds(self, logs: Floats, ranks: Floats, expected: Floats, shares: Floats) -> Floats:
+        """The range of the samples' measures, each without its own share in what is typical."""
+        of_others = self.ranks - shares[:, :, None] * (ranks - expected)[:, None]
+        measures = self.measures(logs, of_others, len(logs) * self.strays - _strays(ranks))
+        bounds = _unknown()
         for bound, column, least in zip(bounds, measures.T, _LEAST_REACH, strict=True):
             if len(column := column[~np.isnan(column)]):
                 low, middle, high = np.quantile(column, [0.02, 0.5, 0.98], method="inverted_cdf")
@@ -170,10 +180,14 @@ class _Seen(NamedTuple):
             for row, known, own in zip(block, ~np.isnan(block), measures, strict=True):
                 yield cls(typical, row[known], typical.levels[known], own)
 
+    @property
+    def is_short(self) -> bool:
+        return len(self.values) < FEATURES_TO_JUDGE_A_SAMPLE
+
     def beyond(self, measure: int) -> bool:
         low, high = self.typical.bounds[measure]
         value = self.measures[measure]
-        return bool(value < low or (value > high and measure != LIKENESS))
+        return bool(value < low or (value > high and measure in (OFFSET, STRETCH)))
 
     def within(self, measure: int) -> bool:
         return not (self.beyond(measure) or np.isnan(self.typical.bounds[measure]).any())
@@ -204,10 +218,10 @@ class Screen:
             yield screen._judge(sample, [part for part in seen if part.values.size])
 
     def _judge(self, sample: Floats, seen: list[_Seen]) -> Verdict:
-        known = sample[~np.isnan(sample)]
+        known = sample[~np.isnan(sample)] if np.isnan(sample.sum()) else sample
         if not known.size:
             return Verdict(False, "it has no values")
-        if not known.any() or (known.size >= _FEWEST_TO_CORRELATE and not np.ptp(known)):
+        if not np.ptp(known) and (known.size >= _FEWEST_TO_CORRELATE or not known[0]):
             return Verdict(False, f"all its values are {known[0]:g}")
         if not seen:
             return Verdict(True)
@@ -241,7 +255,7 @@ class Screen:
             return f"{trained} {fault}"
         if scale != "log2":
             logged = resembles_logarithms(seen.values, np.maximum(seen.levels, 0))
-            if logged and not seen.within(OFFSET):
+            if logged and (seen.beyond(STRETCH) or not seen.within(OFFSET)):
                 return f"{trained} looks already transformed (it reaches {sample.max():.4g})"
         elif not tolerance.factor and (factor := _other_base(seen)):
             return f"{trained} has {factor:.2g} times the usual values, as on another scale"
@@ -253,7 +267,9 @@ class Screen:
             return ""
         if seen.typical.counts and self.scale == "counts":
             high = seen.levels >= max(np.quantile(seen.levels, 0.75), np.log2(1 / _LEAST_DEPTH))
-            depth = np.median(seen.values[high] / (2 ** seen.levels[high] - 1)) if high.any() else 1
+            # A signature's genes may be silent in one class, but hardly all of them.
+            middle = np.max if seen.is_short else np.median
+            depth = middle(seen.values[high] / (2 ** seen.levels[high] - 1)) if high.any() else 1
             return (
                 f"it has under {_LEAST_DEPTH:.0%} of the usual reads"
                 if depth < _LEAST_DEPTH
@@ -263,11 +279,14 @@ class Screen:
         return f"it has only {total:,.0f} reads" if sparse and total < _FEWEST_READS else ""
 
     def _unlike(self, sample: Floats, seen: _Seen) -> str:
-        if _other_kind(sample, seen):
+        # Another assay may put a few genes in any order, and `adapt` must be able to see it.
+        if _other_kind(sample, seen) or (seen.is_short and not self.check_scale):
             return ""
         chance = _CHANCE_ERRORS / np.sqrt(max(len(seen.values) - 3, 1))
         limit = max(chance, _LEAST_ON_ONE_CHIP if self.same_chip else _LEAST_LIKENESS)
-        if seen.measures[LIKENESS] < np.minimum(limit, seen.typical.bounds[LIKENESS, 0]):
+        likeness, straying = seen.measures[[LIKENESS, STRAYING]]
+        strays_unlike = straying < _LEAST_STRAYING and seen.beyond(STRAYING) and not seen.is_short
+        if likeness < limit and (seen.beyond(LIKENESS) or strays_unlike):
             return "the order of its genes is unrelated to that of the training samples"
         return ""
 
@@ -294,27 +313,34 @@ def _other_base(seen: _Seen) -> float | None:
 def _standardised_by_gene(sample: Floats, seen: _Seen) -> str:
     if not _centred(seen.values) or _centred(seen.levels) or _centred_on_itself(sample):
         return ""
-    # On a signature alone, z-scores follow the pattern of a class as closely as real values do.
-    few = len(seen.values) < FEATURES_TO_JUDGE_A_SAMPLE
-    limit = np.fmin(_LEAST_IF_CENTRED, seen.typical.bounds[LIKENESS].mean())
-    if few or seen.measures[LIKENESS] < limit:
+    likeness, straying = seen.measures[[LIKENESS, STRAYING]]
+    if seen.is_short:
+        # On a signature alone, z-scores follow the pattern of a class as closely as real values do.
+        unlike = not seen.within(OFFSET)
+    else:
+        unlike = likeness < np.fmin(_LEAST_IF_CENTRED, seen.typical.bounds[LIKENESS].mean())
+        unlike |= seen.beyond(STRAYING) and straying < _LEAST_STRAYING_BY_LIKENESS * likeness
+    if unlike:
         return "its values lie around 0, as z-scores or log ratios do and the training data did not"
     return ""
 
 
 def _centred(values: Floats) -> bool:
-    return bool(np.mean(values < 0) >= 0.1 and np.mean(np.abs(values) > 3.5) <= 0.1)
+    return bool(np.count_nonzero(values < 0) >= len(values) / 10 >= np.sum(np.abs(values) > 3.5))
 
 
 def _centred_on_itself(sample: Floats) -> bool:
     """Subtracting a sample's own mean or median keeps the order of its genes."""
-    return bool(min(abs(sample.mean()), abs(np.median(sample))) < 1e-3 * sample.std())
+    by_median = abs(np.median(sample)) < 1e-9 and np.sum(sample == 0) <= 1 + len(sample) / 100
+    return bool(by_median or abs(sample.mean()) < 1e-3 * sample.std())
 
 
 def are_counts(values: Floats) -> bool:
     """Estimated counts are fractions only for genes that share reads."""
     positive = values[values > 0]
-    return bool(positive.size and np.mean(positive == np.rint(positive)) > 0.25 and not (values < 0).any())
+    return bool(
+        positive.size and np.mean(positive == np.rint(positive)) > 0.25 and not (values < 0).any()
+    )
 
 
 def apparent_scale(values: Floats) -> Scale:
@@ -348,6 +374,14 @@ def spaced(rows: Indices, most: int) -> Indices:
 def _ranks(values: Floats) -> Floats:
     """Relative ranks within each sample, in which a missing value takes its gene's median."""
     return relative_ranks(filled(values, _medians(values))) if values.size else values
+
+
+def _strays(ranks: Floats) -> Floats:
+    return np.abs(ranks - 0.5)
+
+
+def _unknown() -> Floats:
+    return np.full((len(MEASURES), 2), np.nan)
 
 
 def _medians(values: Floats) -> Floats:

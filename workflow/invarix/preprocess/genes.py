@@ -94,12 +94,17 @@ def with_symbols(dataset: Dataset, symbols: Mapping[str, str], where: str) -> Da
 
 def identified(dataset: Dataset, table: GeneTable | None = None) -> Dataset:
     """The dataset with each feature's gene, found by its id or else by its symbol."""
-    if "ids" in dataset.feature_table:
-        return dataset
-    own = _symbols(dataset)
+    return replace(dataset, feature_table=_with_ids(dataset.feature_table, table))
+
+
+def _with_ids(features: Columns, table: GeneTable | None = None) -> Columns:
+    if "ids" in features:
+        return features
+    names = features["feature"]
+    own = features.get("symbol", [""] * len(names))
     if table is None:
-        table = human_genes() if any_human_gene([*dataset.features, *own]) else GeneTable([])
-    genes = _genes_of(dataset.features, own, table)
+        table = human_genes() if any_human_gene([*names, *own]) else GeneTable([])
+    genes = _genes_of(names, own, table)
     rows = [
         table.row(gene) if gene else (symbol if is_one_symbol(symbol) else "", "")
         for gene, symbol in zip(genes, own, strict=True)
@@ -107,7 +112,7 @@ def identified(dataset: Dataset, table: GeneTable | None = None) -> Dataset:
     columns = {"ids": [row[0] for row in rows], "aliases": [row[1] for row in rows]}
     if any(genes):
         columns["symbol"] = [symbol or gene for symbol, gene in zip(own, genes, strict=True)]
-    return replace(dataset, feature_table=dataset.feature_table | columns)
+    return features | columns
 
 
 def allowing(dataset: Dataset, allowed: Sequence[str], where: str) -> Dataset:
@@ -160,13 +165,15 @@ def values_of(
     """
     ids, features, symbols = wanted["feature"], dataset.features, _symbols(dataset)
     rule, probes = (merge["rule"], merge["probes"]) if merge else ("max", {})
-    values = np.full((len(dataset.matrix), len(ids)), np.nan)
+    values = np.broadcast_to(np.nan, (len(dataset.matrix), len(ids)))
     found = np.zeros(len(ids), bool)
 
     def take(sources: Floats, columns: Indices) -> None:
-        new = ~found & (columns >= 0)
-        values[:, new] = sources[:, columns[new]]
-        found[new] = True
+        nonlocal values
+        if (new := ~found & (columns >= 0)).any():
+            taken = sources.take(columns, axis=1)
+            values = taken if new.all() else np.where(new, taken, values)
+            found[new] = True
 
     if probes:
         merged, genes = merge_probes(dataset.matrix, features, rule, probes)
@@ -179,6 +186,7 @@ def values_of(
     if 2 * found.sum() >= len(found):  # on the same platform, no probe stands in for another
         own = {probe for listing in probes.values() for probe in listing}
         features, symbols = [name * (name not in own) for name in features], [""] * len(symbols)
+    wanted = _with_ids(wanted)
     # An id of no known gene stands for itself: it may be a symbol.
     names = [
         own or name * (not name.isdecimal()) for name, own in zip(ids, wanted["ids"], strict=True)

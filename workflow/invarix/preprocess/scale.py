@@ -72,6 +72,8 @@ def contradiction(sample: Floats, scale: str) -> str | None:
     """What speaks against one sample's being on `scale`."""
     known = _known(sample)
     if scale == "log2":
+        if np.abs(known).max(initial=0) <= LARGEST_TRANSFORMED:
+            return None
         if (code := _failure_code(known)) is not None:
             return f"has the value {code:g}, which looks like a code for a failed measurement"
         peak = _peak(known)
