@@ -22,7 +22,7 @@ from invarix.arrays import Floats, Indices
 from invarix.errors import InputError
 from invarix.evaluation.metrics import balanced_accuracy
 from invarix.evaluation.splits import make_splits, splits_of
-from invarix.models.adapt import UNKNOWN, ScoreProfile, estimate_offsets
+from invarix.models.adapt import UNKNOWN, Adaptation, ScoreProfile, estimate_offsets
 from invarix.models.auto import AutoLearner
 from invarix.models.learner import Task
 from invarix.models.predictors import Predictor, predicted_codes
@@ -75,13 +75,17 @@ def _peer_calls(trial: Trial, peer: str, peers_source: str) -> Indices:
         return PEERS[peer](*trial.arrays()[:4])
 
 
+def _moved(scores: Floats, by: Adaptation) -> Floats:
+    return scores - by.offsets - by.to_balance
+
+
 def _errors(trial: Trial, with_peers: bool) -> Iterator[Record]:
     found = outcome(trial)
     scores = found.scores()
     for model in found.predictors:
         yield {"method": model, "error": found.error(found.scores(model))}
     with suppress(InputError):  # a refusal leaves the model as it is
-        scores = scores - estimate_offsets(found.profile, scores).offsets
+        scores = _moved(scores, estimate_offsets(found.profile, scores))
     yield {"method": "auto, adapted", "error": found.error(scores)}
     for peer in PEERS if with_peers else ():
         calls = _peer_calls(trial, peer, inspect.getsource(transfer_peers))
@@ -125,7 +129,7 @@ def _adaptations(trial: Trial, random: np.random.Generator) -> Iterator[Record]:
             continue
         yield (
             record
-            | {"after": found.error(scores - moved.offsets, tested), "refused": 0.0}
+            | {"after": found.error(_moved(scores, moved), tested), "refused": 0.0}
             | (
                 {"interval holds": float(moved.low[0] <= actual[0] <= moved.high[0])}
                 if scores.ndim == 1

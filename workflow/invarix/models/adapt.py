@@ -19,6 +19,7 @@ from invarix.models.predictors import OrderPredictor, Predictor, midway
 UNKNOWN = -1  # the code of a sample without a label
 LEAST_PER_CLASS = 5  # unlabelled samples, when none is labelled
 MOST_ODDS = 3.0  # for a class being absent, beyond which unlabelled samples are refused
+LEAST_GAP = 0.2  # of training's: two classes that close are likelier one class cut in half
 
 # The priors, as laboratories differ in docs/transfer.md. Lengths are in training gaps.
 _ANY_DISTANCE, _SHORT_DISTANCE = (0.2, 1.8), (0.2, 0.4)  # of a laboratory; it scales what follows
@@ -28,7 +29,7 @@ _CORRELATION = 0.75  # between those two
 _EVENNESS = 5.0  # of the class shares: a Dirichlet's concentration
 # Real scores are not quite bell-shaped, and a large set would make too much of that.
 _COUNTED_UNLABELLED_PER_CLASS, _COUNTED_LABELLED = 12, 50
-_DRAWS, _TAILS = 8000, 6
+_DRAWS, _TAILS = 16_000, 6
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class Adaptation:
     high: Floats
     in_gaps: Floats  # the offsets, in distances between a training class and the rest
     gap: float  # the new laboratory's distance between classes, over that in training
+    spread: float  # and its spread within a class, over that in training
+    to_balance: Floats  # per score: the further offset that makes the classes' errors alike
     memberships: Floats  # samples x classes; zeros for a sample that was left out
     labelled: int
     unlabelled: int
@@ -100,7 +103,9 @@ def estimate_offsets(
     scores = scores.reshape(len(codes), -1)
     axes = [_Axis.of(profile, at) for at in range(scores.shape[1])]
     fits = [axis.fit(column, codes) for axis, column in zip(axes, scores.T, strict=True)]
-    if max(fit.log_odds_absent for fit in fits) > np.log(MOST_ODDS):
+    gap, spread = np.mean([(fit.gap, fit.spread) for fit in fits], axis=0).tolist()
+    is_one_sided = max(fit.log_odds_absent for fit in fits) > np.log(MOST_ODDS)
+    if unlabelled and (is_one_sided or gap < LEAST_GAP):
         if has_labels:  # these suffice
             return _from_labels_alone(profile, scores, codes)
         raise InputError(
@@ -110,7 +115,7 @@ def estimate_offsets(
         )
     gaps = np.array([axis.gap for axis in axes])
     offsets, low, high = np.array([(fit.offset, *fit.interval) for fit in fits]).T
-    gap = float(np.mean([fit.gap for fit in fits]))
+    to_balance = np.array([axes[0].balance(gap)]) if classes == 2 else midway(profile.means)
     memberships = _memberships(np.column_stack([fit.inside for fit in fits]), codes)
     return Adaptation(
         offsets * gaps,
@@ -118,6 +123,8 @@ def estimate_offsets(
         high * gaps,
         offsets,
         gap,
+        spread,
+        to_balance,
         memberships,
         len(codes) - unlabelled,
         unlabelled,
@@ -169,6 +176,7 @@ class _Fit:
     offset: float
     interval: tuple[float, float]
     gap: float
+    spread: float
     inside: Floats  # per sample: the chance that it is of the score's class
     log_odds_absent: float  # of the unlabelled samples lying all on one side
 
@@ -220,7 +228,15 @@ class _Axis:
         offset, gap = weights @ offsets, weights @ draws.gaps
         scale, share = weights @ draws.scales, weights @ draws.shares
         rest, own = self._log_sides(values - offset, gap, scale, share)
-        return _Fit(offset, (low, high), gap, np.exp(own - np.logaddexp(rest, own)), absent)
+        inside = np.exp(own - np.logaddexp(rest, own))
+        return _Fit(offset, (low, high), gap, scale, inside, absent)
+
+    def balance(self, gap: float) -> float:
+        """The score that is as many spreads from either side. Midway is safer only for as long
+        as the offset is unknown."""
+        return self.midpoint + gap * self.gap * (
+            self.side_spreads[0] / self.side_spreads.sum() - 0.5
+        )
 
     def _weighed(
         self, labelled: Floats, codes: Indices, unlabelled: Floats, draws: _Laboratories
