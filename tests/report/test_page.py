@@ -113,7 +113,7 @@ def test_a_section_is_shown_only_where_it_applies(tmp_path):
     data = cohort(["a", "b"] * 8)
     nameless = [{"gene": "g7", "symbol": "", "class": "b", "weight": 1, "selection_frequency": 1}]
     text = written(tmp_path, findings(data, result(data, "auto", signature=nameless))).text
-    absent = ("models compare", "each study", "work on", "be chance", "were handled", "Studies")
+    absent = ("models compare", "hold in", "work on", "be chance", "were handled", "Studies")
     assert not [words for words in absent if words in text]
     assert "symbols: probes.tsv" in text
 
