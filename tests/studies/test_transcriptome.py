@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,6 +108,12 @@ def test_the_page_sets_our_counts_beside_the_papers(tmp_path):
     assert "svm-l1-shift svm-l1-none 1 / 1 / 0 18 / 0 / 9 100% ± 19 67% +2.5 ± 2.5" in text
     assert "svm-l1-none knn-3 1 / 0 / 1 21 / 0 / 6" in text
     assert "knn-3 80.0 95.0" in text and "Note on b." in text
+
+
+def test_the_page_warns_of_unknown_subjects(tmp_path):
+    data = [replace(cohort(["x", "y"] * 10, n), ungrouped_subjects=n == "b") for n in "ab"]
+    write_study([(own, "", [held_out(own, "knn-3")]) for own in data], [], "default", tmp_path)
+    assert "figures for b are probably optimistic" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.workflow

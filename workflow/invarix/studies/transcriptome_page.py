@@ -29,10 +29,11 @@ def write_study(
     folder: str | Path,
 ) -> None:
     """Each cohort comes with a note and its results. A failure is dataset, model and cause."""
-    rates, datasets = [], []
+    rates, datasets, ungrouped = [], [], []
     for dataset, note, results in cohorts:
         rates += [result.summary() for result in results]
         datasets.append(_described(dataset, note))
+        ungrouped += [dataset.name] * dataset.ungrouped_subjects
     summary = pd.DataFrame(rates, columns=_SHOWN)
     features = pd.Series({row["dataset"]: row["features"] for row in datasets})
     contests = list(paper.contests(summary))
@@ -49,6 +50,7 @@ def write_study(
         protocol=protocol,
         summary=summary,
         datasets=datasets,
+        ungrouped=ungrouped,
         failures=failures,
         contests=contests,
         signatures=signatures,
