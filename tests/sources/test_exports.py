@@ -73,6 +73,9 @@ TABLES = {
     "rank first": text(beside(Rank=range(1, 21), Gene=GENES)),
     "class first": text(beside(**{"Class Name": CLASSES, "Probe Name": GENES})),
     "biotype first": text(beside(gene_biotype="protein_coding", chr=["1", "X"] * 10, x=GENES)),
+    "family first": text(
+        beside(**{"Gene Family": [f"F{n % 14}" for n in range(20)], "Gene": GENES})
+    ),
     "well first": text(beside(Well=[f"A{n}" for n in range(20)], Target=GENES)),
     "description first": text(beside(Name=[f"zinc finger protein {g}" for g in GENES], g=GENES)),
     "nf-core": text(beside(gene_id=GENES, gene_name=[gene.lower() for gene in GENES])),
@@ -219,6 +222,34 @@ def test_replicate_spots_are_averaged_in_new_files_too(load, tmp_path):
         read_samples(new, GENES, {})
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_any_mix_of_habits_gives_the_same_values(load, tmp_path, seed):
+    random = np.random.default_rng(seed)
+
+    def has():
+        return random.random() < 0.4
+
+    measures = {"{}.Signal" if has() else "{}": VALUES} | ({"{}.Pval": P_VALUES} if has() else {})
+    frame = interleaved(**measures)
+    for name, cells in {"Class": CLASSES, "Length": SHUFFLED, "Note": "", "logFC": -1.5}.items():
+        if has():
+            frame.insert(random.choice([0, 1, frame.shape[1]]), name, cells)
+    if has():
+        frame = pd.concat([frame, frame[:2].assign(gene="---")]).reset_index(drop=True)
+    separator = random.choice(list(",;\t"))
+    content = frame.set_axis(random.permutation(len(frame)) + 1).to_csv(
+        sep=separator,
+        index=has(),
+        decimal="," if separator == ";" else ".",
+        quoting=int(has()),
+        lineterminator="\r\n" if has() else "\n",
+    )
+    assert_whole(dataset := load("Table S1\n" * has() + content + "Values are logged.\n" * has()))
+    predicted = read_samples(tmp_path / "expression", GENES[3:9], dataset.reading)
+    assert [name.removesuffix(".Signal") for name in predicted.samples] == SAMPLES
+    assert_whole(predicted, predicted.samples)
+
+
 def test_entrez_ids_as_row_names_stay_the_ids(load):
     entrez = [*SHUFFLED[1:], 100287102]
     assert load(FLAT.set_axis(entrez).to_csv()).features == list(map(str, entrez))
@@ -236,11 +267,19 @@ def test_no_column_vanishes_in_prediction(tmp_path):
     assert dataset.samples == SAMPLES and "'Length', 'remark'" in dataset.notes[0]
     assert np.flatnonzero(np.isnan(dataset.matrix).all(axis=1)).tolist() == [0, 4, 11]
     np.testing.assert_array_equal(dataset.matrix[[1, 5, 10]], VALUES[["S2", "S6", "S11"]].T)
+    path.write_text(
+        text(
+            interleaved(**{"{}.Signal": VALUES, "{}.Pval": P_VALUES}).assign(pool=7.5, **{"": 7.5})
+        )
+    )
+    assert "'pool', 'column 27'" in " ".join(read_samples(path, GENES, {}).notes)
     path.write_text(VALUES.assign(S5="failed").T.to_csv())
     assert np.isnan(read_samples(path, GENES, {}).matrix).all(axis=1).tolist().index(True) == 4
 
 
-@pytest.mark.parametrize("names", [["SD_{}", "PD_{}"], ["P{}_CT", "P{}_TX"], ["Total_{}", "max{}"]])
+@pytest.mark.parametrize(
+    "names", [["SD_{}", "CT_{}"], ["S{}", "S{}_P"], ["P{}_CT", "P{}_TX"], ["Total_{}", "max{}"]]
+)
 def test_samples_whose_names_look_like_measures_stay(tmp_path, names):
     samples = [name.format(number) for number in range(6) for name in names]
     VALUES.set_axis(samples, axis=1).to_csv(tmp_path / "new.csv")
@@ -251,7 +290,7 @@ def test_survival_among_the_genes_is_a_field(load):
     noise = pd.DataFrame(RANDOM.normal(size=(12, 100))).add_prefix("g")
     noise.insert(40, "os_months", np.arange(12) + 0.5)
     noise.insert(70, "os_event", [0, 1] * 6)
-    dataset = load(pd.concat([SHEET, noise], axis=1), None)
+    dataset = load(pd.concat([SHEET, noise.assign(t2e=RANDOM.random(12))], axis=1), None)
     assert len(dataset.features) == 100 and "'os_months', 'os_event'" in " ".join(dataset.notes)
     assert dataset.fields["os_months"][0] == "0.5"
 
@@ -320,6 +359,11 @@ def test_row_numbers_are_no_sample_ids(load):
     )
     table = VALUES.set_axis([f"X{n}.a" for n in range(12)], axis=1).reset_index()
     assert_whole(load(table.to_csv(), sheet), list(sheet["name"]))
+    numbers = list(map(str, range(1, 13)))
+    assert_whole(
+        load(FLAT.set_axis(["gene", *numbers], axis=1).to_csv(), SHEET.assign(sample=numbers)),
+        numbers,
+    )
     resorted = sheet.drop(columns="name").set_axis(range(12, 0, -1)).to_csv()
     with pytest.raises(InputError, match="'row names', 'no' all match"):
         load(VALUES.set_axis(range(1, 13), axis=1).to_csv(), resorted)

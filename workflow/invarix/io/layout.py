@@ -1,7 +1,6 @@
-"""What the columns of an expression table hold: ids, annotations, statistics or samples."""
+"""What the columns of an expression table hold: ids, annotations or samples."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -10,6 +9,7 @@ from typing import Self
 
 from invarix.errors import InputError, listed
 from invarix.io.ids import NO_GENE, ROW_NAMES, plain
+from invarix.io.measures import Measures
 from invarix.io.numbers import MISSING, is_number
 from invarix.io.table import MAX_ROWS, Table
 
@@ -38,37 +38,7 @@ _ANNOTATION_WORD = re.compile(  # which counts only where the samples' names hav
 )
 _EDGE = 10  # ids are looked for in so many leading columns
 
-# Words in a column's name, in any case and with any punctuation in place of the spaces.
-_EXPRESSION = (
-    "(avg |average )?signal|value|intensity|((raw|read|expected|norm|normali[sz]ed) )?counts?"
-    "|reads|(log2? )?([fr]pkm|[tc]pm)|expr(ession)?|npx|c[tq]( mean)?"
-)
-_STATISTIC = (
-    "detection( p( val(ue)?)?| score)?|(adj |detect )?[pq] val(ue)?s?|p adj|fdr|lfc se|base mean"
-    "|log2? fc|(log2? )?fold change|ave expr|(bead |array )?std (dev|err)|(avg )?n beads|n arrays"
-    "|(min|max) signal|abs call|mean|median|average"
-)
-_SHORT_STATISTIC = (
-    "p|sd|se|sem|std|cv|var|variance|min|max|avg|sum|(grand )?totals?|stat|flags?|call"
-)
-
-
-def _affix(words: str) -> re.Pattern[str]:
-    """Finds the words at a name's start, or at its end before any number that R adds."""
-    words = words.replace(" ", r"[\W_]*")
-    end = rf"(?:^|[\W_]+)(?P<end>{words})\)?(?:[\W_]+\d+)?$"
-    return re.compile(rf"{end}|^(?P<start>{words})[\W_]+", re.IGNORECASE)
-
-
-_MEASURE = _affix(f"{_STATISTIC}|{_EXPRESSION}|{_SHORT_STATISTIC}")
-IS_EXPRESSION = re.compile(_EXPRESSION.replace(" ", "")).fullmatch
-_IS_STATISTIC = re.compile(_STATISTIC.replace(" ", "")).fullmatch
-_IS_SHORT_STATISTIC = re.compile(_SHORT_STATISTIC.replace(" ", "")).fullmatch
-_SAYS_EXPRESSION = re.compile(
-    "signal|value|intensity|count|expr|ratio|[fr]pkm|[tc]pm|^c[tq]"
-).search
-_SAYS_STATISTIC = re.compile("pval|detection|std?(dev|err)|error|beads|flag").search
-_PROBABILITY = re.compile(r"[01]|0?[.,]\d+|1[.,]0+|\d[\d.,]*[eE]-\d+")
+_FRACTION = re.compile(r"[01]|0?[.,]\d+|1[.,]0+|\d[\d.,]*[eE]-\d+")
 _FAILURE = re.compile("fail.*|err(or)?|invalid|nd|nodata|missing|excluded|qns|value|ref|div0")
 
 
@@ -119,6 +89,11 @@ class Layout:
         name = plain(self.header[column])
         return not name or bool(_ANNOTATION.fullmatch(name)) or self.holds_text(column)
 
+    def untitled(self, column: int) -> str:
+        """What to call a column that has no title; nothing, if it is empty."""
+        name = f"column {column + 1}" if column else ROW_NAMES
+        return name if self._some_cells(column) else ""
+
     def column_named(self, names: Sequence[str]) -> int | None:
         edges = [*range(len(self.header))]
         found = {plain(self.header[i]): i for i in edges[-_EDGE:] + edges[:_EDGE]}
@@ -139,7 +114,8 @@ class Layout:
         if self.id_column is not None:
             return [self.id_column]
         columns = range(len(self.header))
-        edges = dict.fromkeys([*columns[:_EDGE], *columns[-2:]])
+        last = [i for i in columns[-_EDGE:] if SAMPLE_TITLE.fullmatch(plain(self.header[i]))]
+        edges = sorted({*columns[:_EDGE], *last, *columns[-2:]})
         titled = {i for i in edges if names_ids(self.header[i])}
         numbered = {0} if _ROW_NUMBER_TITLE.fullmatch(plain(self.header[0])) else set()
         found = [i for i in edges if i in titled | numbered or self.is_annotation(i)]
@@ -174,7 +150,9 @@ class Layout:
         names = self.body.distinct(column)
         distinct = len(names) - len(names & NO_GENE)
         if _ID_TITLE.fullmatch(title) or _ROW_NUMBER_TITLE.fullmatch(title):
-            return _Ids.TITLED if 2 * distinct >= len(ids) else _Ids.REPEATED
+            # Several probes may share a gene, but `Gene Family` must prove to be an id.
+            least = 0.5 if not title or names_ids(title) or _ANNOTATION.fullmatch(title) else 0.9
+            return _Ids.TITLED if distinct >= least * len(ids) else _Ids.REPEATED
         measured = _ANNOTATION.fullmatch(title) or distinct < 0.9 * len(ids)
         return _Ids.NONE if measured else _Ids.UNTITLED
 
@@ -222,7 +200,7 @@ class Layout:
         header = self.header
         others = [i for i in range(len(header)) if i != id_column and header[i]]
         filled = [i for i in others if not self.is_annotation(i) and not self._is_void(i)]
-        filled = [i for i in filled if i not in self._statistics] or filled
+        filled = [i for i in filled if i not in self._measures.statistics] or filled
         if id_column < _EDGE and filled and filled[-1] > id_column:  # before the ids: their numbers
             filled = [i for i in filled if i > id_column]
         filled = self._around_numbered(filled)
@@ -235,7 +213,7 @@ class Layout:
             said = bool(words) and all(map(_FAILURE.fullmatch, words))
             return between or said or re.sub(r"\d+", "0", header[column]) in forms
 
-        rest = set(others) - set(filled) - self._statistics
+        rest = set(others) - set(filled) - self._measures.statistics
         failed = [i for i in sorted(rest) if self._is_void(i) and has_failed(i)]
         named = [i for i in others if header[i] in wanted]
         return sorted({*filled, *failed, *named}), failed
@@ -261,95 +239,36 @@ class Layout:
         return not any(map(is_number, some)) and not any(map(is_number, self.body.column(column)))
 
     @cached_property
-    def _statistics(self) -> set[int]:
-        """Columns such as `Detection Pval` or `mean_tumour`, which describe no one sample."""
-        found: set[int] = set()
-        stems = Counter(stem for stem, _ in self._parts)
-        for column, (stem, measure) in enumerate(self._parts):
-            # SD_1 may be a sample with stable disease; S1_SD stands beside S1.
-            beside = stems[stem] > 1 if stem else measure == self.header[column]
-            short = _IS_SHORT_STATISTIC(plain(measure)) and beside and self.header[column] != "P"
-            of_limma = self.header[column] in ("t", "B", "F", "LR") and column - 1 in found
-            said = stem and _SAYS_STATISTIC(plain(measure))
-            if short or of_limma or said or _IS_STATISTIC(plain(measure)):
-                found.add(column)
-        # Whatever their name, p-values are fractions of one that follow each sample's values.
-        small = [self._is_probability(column) for column in range(len(self.header))]
-        after = {i for i in range(2, len(small)) if small[i] and not small[i - 1]}
-        paired = len(after) > 1 and after == set(range(min(after), max(after) + 1, 2))
-        return found | after if paired and 3 * len(after) > len(small) - _EDGE else found
+    def _measures(self) -> Measures:
+        fractions = set(filter(self._holds_fractions, range(len(self.header))))
+        return Measures(self.header, self.measures, fractions)
 
-    def _is_probability(self, column: int) -> bool:
+    def _holds_fractions(self, column: int) -> bool:
         cells = (row[column] for row in self._preview if column < len(row))
-        if not all(cell in MISSING or _PROBABILITY.fullmatch(cell) for cell in cells):
-            return False
-        return not all(map(str.isdecimal, self._some_cells(column)))
-
-    @cached_property
-    def _parts(self) -> list[tuple[str, str]]:
-        """Each column's sample and measure, as from `S1.AVG_Signal` or `FPKM_S1`."""
-        if self.measures:
-            return list(zip(self.header, self.measures, strict=False))
-        found = ((name, _MEASURE.search(name)) for name in self.header)
-        parts = [
-            (n.replace(m[0], "", 1), m["end"] or m["start"]) if m else (n, "") for n, m in found
-        ]
-        # Beside S1_FPKM, all that is named after S1 is a measure. But P1_CT may be a control.
-        stems = {stem for stem, name in parts if len(name) > 2 and IS_EXPRESSION(plain(name))}
-        for at, (name, measure) in enumerate(parts if stems else ()):
-            for gap in () if measure else re.finditer(r"[\W_]+", name):
-                sides = name[: gap.start()], name[gap.end() :]
-                parts[at] = next(
-                    (way for way in (sides, sides[::-1]) if way[0] in stems), parts[at]
-                )
-        return parts
+        small = all(cell in MISSING or _FRACTION.fullmatch(cell) for cell in cells)
+        return small and not all(map(str.isdecimal, self._some_cells(column)))
 
     def sample_names(self, hints: Collection[str]) -> list[str]:
         """The header; without the measures if each sample has several, unless hints have them."""
-        return self.header if not self._has_measures(hints) else [stem for stem, _ in self._parts]
+        several = self.value_columns is None and self._measures.are_several(hints)
+        return [stem for stem, _ in self._measures.parts] if several else self.header
 
-    def _has_measures(self, wanted: Collection[str]) -> bool:
-        parts = {part for part in self._parts if all(part)}
-        stems = {stem for stem, _ in parts}
-        as_written = len(set(self.header).intersection(wanted)) > len(stems.intersection(wanted))
-        several = len(parts) > len(stems) or len(self._statistics) >= len(stems) > 0
-        # `Min Count` and `Max Count` may stand beside samples that have no measure in their name.
-        bare = [stem for stem, measure in self._parts if not measure and re.search(r"\d", stem)]
-        several &= not bare or any(re.search(r"\d", stem) for stem in stems)
-        return self.value_columns is None and not as_written and (several or bool(self.measures))
-
-    def of_one_measure(self, measure: str | None, wanted: Collection[str] = ()) -> Self:
+    def of_one_measure(self, asked: str | None, wanted: Collection[str] = ()) -> Self:
         """Where a sample has several columns, only that of its expression, under its own name."""
-        if not self._has_measures(wanted):
+        if self.value_columns is not None or not self._measures.are_several(wanted):
             return self
-        parts = {i: part for i, part in enumerate(self._parts) if all(part)}
-        everything = list(dict.fromkeys(name for _, name in parts.values()))
-        offered = list(dict.fromkeys(parts[i][1] for i in parts if i not in self._statistics))
+        measures, offered = self._measures, self._measures.names(statistics=False)
         if not offered and not self.measures:
             return self
-        asked = {plain(measure or ""), "scaledestimate" if measure == "tpm" else ""}
-        chosen = [name for name in everything if plain(name) in asked]
-        if not chosen and not (measure and self.measures):
-            chosen = [name for name in offered if _SAYS_EXPRESSION(plain(name))] or offered
-            if self.measures and "count" in "".join(chosen[:1]):  # as in Firehose's tables
-                del chosen[1:]
-        if len(chosen) != 1:
-            fault = (
-                f"has no measure '{measure}'" if measure else "gives no one measure of expression"
-            )
-            raise InputError(
-                f"{self.body.name}: {fault}. Set `measure` to one of {listed(everything)}."
-            )
-        columns = [i for i, (_, name) in parts.items() if name == chosen[0]]
-        header = [parts[i][0] if i in parts else name for i, name in enumerate(self.header)]
-        passed = [name for name in everything if name != chosen[0]]
-        note = f"read each sample's '{chosen[0]}', and left out {listed(passed)}."
+        chosen, parts = measures.choose(asked, self.body.name), measures.parts
+        passed = [name for name in measures.names() if name != chosen]
+        note = f"read each sample's '{chosen}', and left out {listed(passed)}."
         return replace(
             self,
-            header=header,
-            value_columns=columns,
-            measure=chosen[0] if self.measures or len(offered) > 1 else None,
-            notes=[*self.notes, note] if passed and measure is None else self.notes,
+            header=[stem or name for (stem, _), name in zip(parts, self.header, strict=True)],
+            value_columns=[i for i, (stem, name) in enumerate(parts) if stem and name == chosen],
+            measure=chosen if self.measures or len(offered) > 1 else None,
+            notes=[*self.notes, note] if passed and asked is None else self.notes,
         )
 
 

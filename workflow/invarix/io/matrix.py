@@ -15,13 +15,13 @@ from invarix.io.h5ad import HDF5_MAGIC, read_h5ad
 from invarix.io.header import find_layout
 from invarix.io.ids import Spellings, locate_samples, plain, tidy_features
 from invarix.io.layout import (
-    IS_EXPRESSION,
     LENGTH_COLUMNS,
     SAMPLE_TITLE,
     SYMBOL_COLUMNS,
     Layout,
     names_ids,
 )
+from invarix.io.measures import IS_EXPRESSION
 from invarix.io.numbers import is_number, read_numbers
 from invarix.io.rnaseq import is_quantification, read_folder, read_quantification, sample_name
 from invarix.io.table import Table, read_table
@@ -148,6 +148,12 @@ def _oriented(layout: Layout, request: Request) -> Dataset:
             f"{name}: starts with the feature '{corner}' and has no header. "
             "Add a first row that names the samples."
         )
+    if (
+        across == down
+        and id_column != layout.default_id_column
+        and layout.is_row_numbers(id_column)
+    ):
+        down = 0
     if across == down > 1 and layout.value_columns is None:
         # Numbered ids may match both ways; the side that has no others is then theirs.
         across, down = len(layout.header) - 1 == len(known), len(layout.body.rows) == len(known)
@@ -189,7 +195,7 @@ def _samples_in_columns(layout: Layout, id_column: int | None, request: Request)
     found, notes = locate_samples(
         request.samples, [header[i] for i in columns], body.name, request.listed
     )
-    if layout.value_columns is None:
+    if layout.id_column is None:
         notes += _left_out(layout, {*columns, id_column, symbol_column}, "not samples")
     columns, features = [columns[i] for i in found], layout.require_ids(id_column)
     if layout.is_row_numbers(id_column) and not request.features:
@@ -240,8 +246,11 @@ def _samples_in_rows(
 
 
 def _left_out(layout: Layout, used: Collection[int | None], reason: str) -> list[str]:
-    names = list(dict.fromkeys(n for i, n in enumerate(layout.header) if n and i not in used))
-    file = Path(layout.body.file).name
+    """A note of the other columns. An empty one without a title is none."""
+    taken = {name for i, name in enumerate(layout.header) if name and i in used}
+    others = (i for i, name in enumerate(layout.header) if i not in used and name not in taken)
+    titles = (layout.header[i] or layout.untitled(i) for i in others)
+    names, file = list(dict.fromkeys(filter(None, titles))), Path(layout.body.file).name
     return [f"{file}: left out the columns {listed(names, 40)}: {reason}."] if names else []
 
 

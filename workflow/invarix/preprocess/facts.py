@@ -29,7 +29,9 @@ _WORDS = (_CODED - {"y"}) | {
 }
 _TO_SPACES = str.maketrans(string.punctuation, " " * len(string.punctuation))
 _NUMBERED_GENE = re.compile(r"[a-zA-Z]+[-._]\d+")  # the worm's age-1, and OS-9
-_WORDY = re.compile(r"(?!AFFX)\D+")
+_NO_PROBE = r"(?!AFFX|--|.*[-_]at$)"
+_WORDY = re.compile(rf"{_NO_PROBE}\D+$")
+_NEARLY_WORDY = re.compile(rf"{_NO_PROBE}\D+\d{{0,2}}\D*$")
 _LOWER_CASE_WORDS = re.compile(r"[a-z]+([ ._][a-z]+)+")
 
 
@@ -41,7 +43,7 @@ def without_facts(
     facts = _repeating(fields, dataset) | _in_words(names, in_rows)
     if in_rows:
         facts |= _whole_among_fractions(dataset)
-        facts |= _at_the_edges(names, facts)
+        facts = _at_the_edges(names, facts)
     if not (facts := facts.difference(genes)):
         return dataset
     found = {name: dataset.matrix[:, at] for at, name in enumerate(names) if name in facts}
@@ -85,7 +87,7 @@ def _in_words(names: Sequence[str], in_rows: bool) -> set[str]:
     """The names that are words, where most are those of genes. `in_rows`: where the samples are."""
     if not in_rows and _WORDS.isdisjoint(_words(" ".join(names))):
         return set()
-    wordy = list(filter(_WORDY.fullmatch, names))
+    wordy = list(filter(_WORDY.match, names))
     found = {name for name in names if not _WORDS.isdisjoint(_words(name))}
     if 2 * sum(len(_words(name)) > 1 for name in set(wordy) - found) > len(names) - len(found):
         return set()  # the features are no genes, but gene sets or the like
@@ -94,34 +96,35 @@ def _in_words(names: Sequence[str], in_rows: bool) -> set[str]:
         return {name for name in found if not (name.islower() and len(name) < 4) or name in _CODED}
     found.update(filter(_LOWER_CASE_WORDS.fullmatch, wordy))
     lower = [name for name in names if name.islower()]
-    if 100 * sum(not _WORDY.fullmatch(name) for name in lower) < len(names) > 2 * len(lower):
+    if 100 * sum(not _WORDY.match(name) for name in lower) < len(names) > 2 * len(lower):
         found.update(set(lower).intersection(wordy))  # no gene is written so here
     return found
 
 
 def _at_the_edges(names: Sequence[str], facts: set[str]) -> set[str]:
     """Clinical columns come in a block, before or after the genes."""
-    if not any(name in facts or _WORDY.fullmatch(name) for name in (names[0], names[-1])):
-        return set()
-    genes = dict(zip(names, human_genes().genes_of(list(map(str.upper, names))), strict=True))
-    wordy = [name for name in filter(_WORDY.fullmatch, names) if name not in facts]
-    if "EFS" in genes and any(
-        name in facts for name in names[max(0, names.index("EFS") - 1) :][:3]
-    ):
+    forms = re.sub(r"\d+", "0", "\t".join(names)).split("\t")
+    uses = Counter(forms)
+    odd = [name for name, form in zip(names, forms, strict=True) if uses[form] == 1]
+    # Among ENSG1, ENSG2 and so on, even t2e is out of place. Among symbols only a word is.
+    numbered = len(names) >= 50 and 10 * len(odd) < len(names)
+    words = set(filter((_NEARLY_WORDY if numbered else _WORDY).match, odd)) - facts
+    if (facts | words).isdisjoint((names[0], names[-1])):
+        return facts
+    asked = odd if numbered else names
+    genes = dict(zip(asked, human_genes().genes_of(list(map(str.upper, asked))), strict=True))
+    if "EFS" in genes and facts.intersection(names[max(0, names.index("EFS") - 1) :][:3]):
         facts = facts | {"EFS"}  # event-free survival, which is also a gene's symbol
-    forms = {name: re.sub(r"\d+", "0", name) for name in names if genes[name] != name.upper()}
-    uses = Counter(forms.values())
-    doubtful = facts | {name for name, form in forms.items() if uses[form] == 1}
+    doubtful = facts | {name for name in odd if genes[name] != name.upper()}
     blocks = [list(takewhile(doubtful.__contains__, side)) for side in (names, reversed(names))]
     if len(blocks[0]) == len(names):
         return facts
-    foreign = 5 * len({n for n in wordy if not genes[n]}.difference(*blocks)) > len(wordy)
-    foreign |= 2 * sum(name[:2].istitle() and name[1:].islower() for name in names) > len(names)
+    unknown = {name for name in words if not genes[name]}
+    mouse_like = 2 * sum(name[0].isupper() and name[1:].islower() for name in odd) > len(names)
+    foreign = mouse_like or (not numbered and 5 * len(unknown.difference(*blocks)) > len(words))
     for block in blocks:
         # An old symbol, or another species' gene, is a fact only if a sure one lies further in.
-        while block and (last := block[-1]) not in facts:
-            if not (foreign or genes[last]) and _WORDY.fullmatch(last):
-                break
+        while block and block[-1] not in facts and (foreign or block[-1] not in unknown):
             block.pop()
     return facts.union(*blocks)
 
