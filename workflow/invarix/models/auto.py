@@ -25,6 +25,7 @@ INNER_FOLDS = 4
 # Genes that vary together are discounted the more, the more samples there are to show it.
 DISCOUNT_PER_SAMPLE = 0.02
 MOST_DISCOUNT = 8.0
+ACROSS_STUDIES = 2.5  # times as much, where the samples also show how laboratories differ
 BASELINE_DISCOUNT = 0.5
 
 
@@ -132,7 +133,7 @@ class _Training:
         mean_weights = class_mean_weights(sizes)[:, self._studies, codes]
         means, signs = mean_weights @ levels, against_the_rest(sizes.shape[1])
         centres = np.abs(signs) @ means / 2
-        weights = _discounted(weights, levels - means[codes], codes, centres)
+        weights = _discounted(weights, levels - means[codes], codes, centres, len(sizes))
         weights = _in_gaps(weights, signs @ means)
 
         # A class looks more distinct on the samples that chose its genes, a small one most of all.
@@ -169,7 +170,9 @@ def _inner_folds(codes: Indices, studies: Indices, groups: Indices) -> Indices:
     return np.argsort(np.lexsort((first, studies[first], codes[first])))[groups] % INNER_FOLDS
 
 
-def _discounted(weights: Floats, residuals: Floats, codes: Indices, centres: Floats) -> Floats:
+def _discounted(
+    weights: Floats, residuals: Floats, codes: Indices, centres: Floats, studies: int
+) -> Floats:
     """A ridge step from `weights` towards Fisher's discriminant. It moves weight away from genes
     that rise and fall together within a class, as do those of one cell type or one artefact; and
     from the genes' usual order, of which another platform keeps only part."""
@@ -184,6 +187,7 @@ def _discounted(weights: Floats, residuals: Floats, codes: Indices, centres: Flo
         within = residuals.take(own, axis=1) * freedom * np.sqrt(shares)[:, None]
         baseline = (centre[own] - centre.mean()) * freedom
         discount = min(DISCOUNT_PER_SAMPLE / (shares @ shares), MOST_DISCOUNT)
+        discount *= ACROSS_STUDIES if studies > 1 else 1
         nuisance = np.vstack([_sized(within, discount), _sized(baseline, BASELINE_DISCOUNT)])
         row[own] = freedom * _ridge_solve(nuisance, row[own] / freedom)
     return result
