@@ -7,6 +7,10 @@ import pytest
 
 from generated_cohorts import cohort, save_model, table_of
 from invarix.cli import main
+from invarix.models.local_model import adapt_model
+from invarix.models.model_file import read_model
+from invarix.models.predict import Matched
+from invarix.models.predictors import predicted_codes
 
 
 @pytest.fixture
@@ -65,7 +69,7 @@ def test_auto_moves_to_another_scale_and_passes_over_failed_samples(laboratory, 
 
 
 def test_unlabelled_samples_need_the_statement_and_both_classes(laboratory, capsys):
-    table_of(cohort("c", seed=2, samples=80, genes=300)).iloc[:, 1::2].to_csv("one class.csv")
+    table_of(laboratory).iloc[:, 1::2].to_csv("one class.csv")
     table_of(laboratory).iloc[:, :5].to_csv("few.csv")
     for words, message in (
         (["first.csv"], "--all-classes-present"),
@@ -98,3 +102,39 @@ def test_a_file_of_format_1_is_to_be_trained_again(tmp_path, capsys):
     words = [str(stored / "samples.tsv"), "--all-classes-present", "-o", str(tmp_path / "a.json")]
     assert adapt(*words, model=str(stored / "rank.json")) == 1
     assert "Train it again" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rate", ["sensitivity", "specificity"])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_an_operating_point_holds_in_a_shifted_and_noisier_laboratory(rate, positive, tmp_path):
+    train = cohort(samples=200, signal=0.5, positive=f"class {positive}")
+    save_model(tmp_path / "model.json", replace(train, operating_point={rate: 0.9}), "svm-l2-none")
+    model, new = read_model(tmp_path / "model.json"), cohort(seed=1, samples=2000, signal=0.5)
+    protected = positive if rate == "sensitivity" else 1 - positive
+    towards = (train.codes != protected) @ train.matrix - (train.codes == protected) @ train.matrix
+    noise = np.random.default_rng(2).normal(0, 0.8, new.matrix.shape)
+    new = replace(new, matrix=new.matrix + noise + 0.5 * towards / 100)
+    local, account = adapt_model(model, new.take_samples(range(200)), new.labels[:200])
+    later = new.take_samples(range(200 + protected, 2000, 2))
+    before, after = (
+        np.mean(predicted_codes(Matched(own, later, "").scores) == protected)
+        for own in (model, local)
+    )
+    assert before < 0.8 and 0.88 < after < 0.97
+    assert f"a {rate} of 0.9 for 'class {positive}'" in " ".join(account)
+
+
+def test_adapting_twice_to_the_same_samples_changes_nothing_more(laboratory, predict):
+    assert adapt("first.csv", "--all-classes-present") == 0
+    assert adapt("first.csv", "--all-classes-present", "-o", "twice.json", model="local.json") == 0
+    once, twice = (predict(name, "later.csv") for name in ("local.json", "twice.json"))
+    np.testing.assert_allclose(twice["score"], once["score"], atol=0.05)
+    np.testing.assert_allclose(twice["probability"], once["probability"], atol=0.1)
+
+
+def test_a_threshold_off_zero_costs_the_guarantee_against_scale(laboratory):
+    save_model("affine.json", cohort(samples=60, genes=300), "svm-l1-affine")
+    for name, before, after in (("affine", "affine", "shift"), ("auto", "monotone", "monotone")):
+        model = read_model(f"{name}.json")
+        local, _ = adapt_model(model, laboratory, laboratory.labels)
+        assert (model.invariance, local.invariance) == (before, after)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset, Scale
 from invarix.errors import InputError, listed
-from invarix.models.adapt import Adaptation, estimate_offsets
+from invarix.models.adapt import Adaptation, ScoreProfile, estimate_offsets
 from invarix.models.model_file import read_model, save_model
 from invarix.models.portable import PortableModel
 from invarix.models.predict import Matched, check_output, predict, read_files
-from invarix.models.predictors import predicted_codes
+from invarix.models.predictors import OrderPredictor, predicted_codes
 from invarix.models.screening import apparent_scale
 from invarix.preprocess.fields import fold
 from invarix.preprocess.genes import values_of
@@ -53,6 +54,7 @@ def adapt_model(
     dataset, codes = dataset.take_samples(rows.tolist()), codes[rows]
     matched = Matched(model, dataset, dataset.name)
     found = estimate_offsets(model.score_profile, matched.scores, codes)
+    further, aim = _threshold(model, model.score_profile, found)
     record = {
         "dataset": dataset.name,
         "labelled": found.labelled,
@@ -60,21 +62,62 @@ def adapt_model(
         "offsets": found.offsets,
         "low": found.low,
         "high": found.high,
+        "threshold": further,
     }
     local = replace(
-        model.shifted(found.offsets),
+        model.shifted(found.offsets + further),
+        calibration=model.calibration.shifted(further),
+        score_profile=model.score_profile.shifted(further),
         provenance=model.provenance | {"adapted": [*model.provenance.get("adapted", []), record]},
     )
-    after = matched.scores - (found.offsets if matched.scores.ndim > 1 else found.offsets[0])
+    after = matched.scores - np.squeeze(found.offsets + further)
     unused = ~found.memberships.any(axis=1, keepdims=True)
     if unused.any():
         remarks.append(
             "The unlabelled samples look as if a class were absent, so the threshold rests on "
             "the labelled ones alone."
         )
-    memberships = np.where(unused, model.calibration.probabilities(after), found.memberships)
+    memberships = np.where(unused, local.calibration.probabilities(after), found.memberships)
     local = _with_values_of(local, dataset, matched, memberships)
-    return local, [*remarks, *_account(model, found, matched.scores, after)]
+    moves = ", ".join(f"{move:+.3g}" for move in found.offsets + further)
+    changed = np.sum(predicted_codes(matched.scores) != predicted_codes(after))
+    threshold = (
+        f"The threshold was moved by {moves}, {aim}. "
+        f"That changes the class of {changed} of these {len(after)} samples."
+    )
+    return local, [*remarks, *_account(model, found, threshold)]
+
+
+def _threshold(
+    model: PortableModel, profile: ScoreProfile, found: Adaptation
+) -> tuple[Floats, str]:
+    """Where it belongs once the laboratory's offset is taken out, and why."""
+    point = model.predictor.details.get("operating_point")
+    if point and len(model.classes) == 2:  # of more, the profile lacks the scores' covariances
+        rate = _rate_of(point)
+        aim = f"to aim at a {rate} of {point[rate]:g} for '{point['positive']}'"
+        return threshold_for(point, model.classes, profile, found), aim
+    if not point and isinstance(model.predictor, OrderPredictor):
+        return found.to_balance, "so that the classes are missed about equally often"
+    return np.zeros_like(found.offsets), "which keeps its place among the classes"
+
+
+def threshold_for(
+    point: Mapping[str, Any], classes: list[str], profile: ScoreProfile, found: Adaptation
+) -> Floats:
+    """The class that an operating point protects is taken as a bell curve, at its place and spread
+    in the new laboratory. The offset's standard error adds to that spread."""
+    rate = _rate_of(point)
+    protected = classes.index(point["positive"]) ^ (rate == "specificity")
+    means, variances = profile.means[:, 0], profile.variances[:, 0]
+    centre = means.mean() + found.gap * (means[protected] - means.mean())
+    spread = found.spread * (variances[protected] * variances.mean()) ** 0.25
+    error = (found.high - found.low) / (2 * NormalDist().inv_cdf(0.975))
+    return centre - (2 * protected - 1) * NormalDist().inv_cdf(point[rate]) * (spread + error)
+
+
+def _rate_of(point: Mapping[str, Any]) -> str:
+    return "sensitivity" if "sensitivity" in point else "specificity"
 
 
 def adapt_files(
@@ -175,24 +218,23 @@ def _with_values_of(
     return replace(model, preprocessing=preprocessing, typical=typical, means=means)
 
 
-def _account(
-    model: PortableModel, found: Adaptation, before: Floats, after: Floats
-) -> Iterator[str]:
+def _account(model: PortableModel, found: Adaptation, threshold: str) -> Iterator[str]:
     yield f"Adapted to {found.labelled} labelled and {found.unlabelled} unlabelled samples."
-    scores = ["the scores"] if before.ndim == 1 else [f"the scores of '{c}'" for c in model.classes]
+    scores = (
+        ["the scores"]
+        if len(model.classes) == 2
+        else [f"the scores of '{c}'" for c in model.classes]
+    )
     for name, offset, low, high, gaps in zip(
         scores, found.offsets, found.low, found.high, found.in_gaps, strict=True
     ):
-        doubt = " The interval includes 0, so no shift is shown." if low <= 0 <= high else ""
+        doubt = " The interval includes 0, so there may be no shift." if low <= 0 <= high else ""
         yield (
             f"In this laboratory {name} are shifted by {offset:+.3g} (95% interval {low:+.3g} to "
             f"{high:+.3g}), which is {abs(gaps):.0%} of the distance between the classes.{doubt}"
         )
-    changed = np.sum(predicted_codes(before) != predicted_codes(after))
-    yield (
-        "The threshold and the probabilities were moved by that much, which changes the class of "
-        f"{changed} of these {len(before)} samples. The typical values are now this laboratory's."
-    )
+    yield "The probabilities were moved by that much, and the typical values are now its own."
+    yield threshold
     if found.unlabelled:
         shares = (
             f"{share:.0%} '{name}'" for name, share in zip(model.classes, found.shares, strict=True)
