@@ -28,12 +28,13 @@ GENES, TELLING, FACTORS = 500, 16, 3
 
 
 class Design(NamedTuple):
+    factors: bool  # whether hidden factors make the genes vary together
     samples: int
     ill_share: float
     signal: float  # the shift, in standard deviations, of the genes that tell the class
 
 
-DESIGNS = [Design(*each) for each in product((30, 100), (0.5, 0.25), (0.0, 0.6, 1.2))]
+DESIGNS = [Design(*each) for each in product((True, False), (30, 100), (0.5, 0.25), (0, 0.6, 1.2))]
 Trial = tuple[HeldOut, dict[str, float]]  # a cross-validation, and the true rates
 
 
@@ -44,7 +45,7 @@ def simulated(design: Design, seed: int, size: int = 0) -> Dataset:
     random, size = np.random.default_rng([1, DESIGNS.index(design), seed]), size or design.samples
     is_ill = np.arange(size) < np.ceil(design.ill_share * design.samples) * size / design.samples
     values = levels + random.normal(size=(size, GENES)) + random.normal(0, 0.3, (size, 1))
-    values += random.normal(size=(size, FACTORS)) @ loadings
+    values += design.factors * random.normal(size=(size, FACTORS)) @ loadings
     values[is_ill, :TELLING] += design.signal * np.resize([1, -1], TELLING)
     sheet = {
         "sample": [f"s{row}" for row in range(size)],
@@ -87,7 +88,7 @@ def outcomes(own: Trial, other: Trial) -> list[float]:
 
 
 def main(cohorts: int, trial: Callable[[Design, ModelSpec, int], Trial] = trial) -> None:
-    columns = ["model", "samples", "share ill", "signal", *RATES, "paired difference"]
+    columns = ["model", "factors", "samples", "share ill", "signal", *RATES, "paired difference"]
     columns += ["better than chance", "true balanced accuracy", "Brier over the prevalence's"]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     found: dict[Design, list[list[list[float]]]] = {design: [] for design in DESIGNS}
@@ -104,9 +105,9 @@ def main(cohorts: int, trial: Callable[[Design, ModelSpec, int], Trial] = trial)
             found[design].append([outcomes(first, second), outcomes(second, first)])
         show([design], *design)
     for size in sorted({design.samples for design in DESIGNS}):
-        show([design for design in DESIGNS if design.samples == size], size, "all", "all")
-    show([design for design in DESIGNS if not design.signal], "all", "all", 0.0)
+        show([design for design in DESIGNS if design.samples == size], "both", size, "all", "all")
+    show([design for design in DESIGNS if not design.signal], "both", "all", "all", 0)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)

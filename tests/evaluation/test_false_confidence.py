@@ -17,7 +17,7 @@ from invarix.models.registry import ModelSpec, build_learner
 from invarix.preprocess.independence import check_independent
 from invarix.preprocess.normalise import Preprocessing
 from invarix.preprocess.quality import Quality
-from invarix.sources.load import design
+from invarix.sources.load import design, load_dataset
 from invarix.spec import DatasetSpec
 
 MODEL = ModelSpec.of("svm-l2-shift")
@@ -32,9 +32,9 @@ def dataset(values, codes, scale="log2", name="a", **fields):
     return Dataset.of(values.astype(float), features, sheet, scale, name=name, **steps)
 
 
-def held_out(data, folds=None, repeats=3):
+def held_out(data, folds=None, repeats=3, model=MODEL):
     folds = assign_folds(data.codes, data.groups, 10, repeats, 0) if folds is None else folds
-    return FoldWork(data, MODEL, folds, 0, is_thorough=True).cross_validate()
+    return FoldWork(data, model, folds, 0, is_thorough=True).cross_validate()
 
 
 def summary(data, **settings):
@@ -209,3 +209,29 @@ def test_the_models_own_permutation_test_must_agree_if_it_can(permutations, p_va
     test = {"permutations": permutations, "p_value": p_value, "samples": 40}
     assert judge(row, [], test) == verdict
     assert judge(row, [], test | {"samples": 30}) == "better than chance"
+
+
+@pytest.mark.parametrize(
+    ("name", "scale", "copies"),
+    [
+        ("matrices/khan", "log2", [["khan_005", "khan_008"]]),
+        ("matrices/shipp", "linear", []),
+        ("transfer/breast_er/nki", "log2", []),
+        ("transfer/prostate_metastasis/yu", "log2", []),
+        ("transfer/tb_active_vs_latent/india_rnaseq", "counts", []),
+    ],
+)
+def test_the_real_cohorts_nearest_to_an_alarm_raise_none(name, scale, copies, shared_data):
+    """Khan's two samples correlate at 0.997, and with no other above 0.85."""
+    ends = (
+        ("/expression.tsv.gz", "/samples.tsv")
+        if "matrices" in name
+        else (".tsv.gz", ".samples.tsv")
+    )
+    values, sheet = (f"{shared_data}/{name}{end}" for end in ends)
+    data = load_dataset(
+        DatasetSpec("a", expression=values, samples=sheet, label="label", scale=scale)
+    )
+    checks = confounding_rows(data, Quality.of(data), 0)
+    row = held_out(data, repeats=1, model=ModelSpec.of("auto")).judged_summary(checks)
+    assert (data.copies, row["verdict"]) == (copies, "better than chance")

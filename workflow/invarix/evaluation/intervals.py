@@ -1,8 +1,8 @@
 """95% intervals: how far a measured rate may be from the rate on other subjects of its kind.
 
 All are score intervals, which stay wide for a small cohort without a single error. Subjects count
-as the observations, so neither replicates nor repeats narrow them. `inflation` multiplies the
-variance, for measurements that are less than independent.
+as the observations, so neither replicates nor repeats narrow them. An `Allowance` widens them for
+measurements that are less than independent.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,6 +24,15 @@ class Estimate(NamedTuple):
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
 
 
+class Allowance(NamedTuple):
+    below: float = 1.0  # the factor on the variance, towards a worse truth
+    above: float = 1.0  # and towards a better one
+    gain: float = 0.0  # the share of the errors that the truth may be spared besides
+
+
+NONE = Allowance()
+
+
 def effective_size(subjects: Indices, weights: Floats | None = None) -> float:
     """Kish's number of independent observations, if a subject's samples tell no more than one."""
     shares = np.bincount(subjects, weights)
@@ -35,26 +44,28 @@ def variance_of_sum(terms: Floats, subjects: Indices) -> float:
     return float(np.square(np.bincount(subjects, terms)).sum())
 
 
-def wilson(rate: float, size: float) -> Estimate:
+def wilson(rate: float, size: float, allowance: Allowance = NONE) -> Estimate:
     """Wilson's (1927) interval for a share of `size` independent observations."""
-    centre = rate + Z**2 / (2 * size)
-    reach = Z * np.sqrt(max(rate * (1 - rate), 0) / size + (Z / (2 * size)) ** 2)
-    return _around(rate, np.array([centre - reach, centre + reach]) / (1 + Z**2 / size))
+    sizes = size / np.array([allowance.below, allowance.above])
+    centres = rate + Z**2 / (2 * sizes)
+    reaches = Z * np.sqrt(max(rate * (1 - rate), 0) / sizes + (Z / (2 * sizes)) ** 2)
+    return _around(rate, (centres + reaches * [-1, 1]) / (1 + Z**2 / sizes), allowance.gain)
 
 
-def share(hits: Floats, subjects: Indices, inflation: float = 1) -> Estimate:
+def share(hits: Floats, subjects: Indices, allowance: Allowance = NONE) -> Estimate:
     """The mean of `hits`: for each sample, 0, 1, or a share of the repeats."""
     if not len(hits):
         return UNDEFINED
-    return wilson(float(hits.mean()), effective_size(subjects) / inflation)
+    return wilson(float(hits.mean()), effective_size(subjects), allowance)
 
 
-def area(auc: float, first: float, second: float, inflation: float = 1) -> Estimate:
+def area(auc: float, first: float, second: float, allowance: Allowance = NONE) -> Estimate:
     """For the AUC between two classes of these sizes: Newcombe (2006), method 5."""
     truth = np.linspace(0, 1, 10_001)
     overlap = (1 - truth) / (2 - truth) + truth / (1 + truth)
     variance = truth * (1 - truth) * (1 + ((first + second) / 2 - 1) * overlap) / (first * second)
-    return _around(auc, truth[np.square(auc - truth) <= Z**2 * inflation * variance])
+    variance *= np.where(truth < auc, allowance.below, allowance.above)
+    return _around(auc, truth[np.square(auc - truth) <= Z**2 * variance], allowance.gain)
 
 
 def mean_of(parts: Sequence[Estimate]) -> Estimate:
@@ -78,7 +89,8 @@ def function_of(
         return UNDEFINED if np.isnan(value) else _around(value, function(*rims))
 
 
-def _around(value: float, points: Floats) -> Estimate:
+def _around(value: float, points: Floats, gain: float = 0) -> Estimate:
     """The range of `value` and `points`, within 0 and 1."""
     reached = np.clip(np.append(points, value), 0, 1)
-    return Estimate(value, float(np.nanmin(reached)), float(np.nanmax(reached)))
+    low, high = float(np.nanmin(reached)), float(np.nanmax(reached))
+    return Estimate(value, low, high + gain * (1 - high))

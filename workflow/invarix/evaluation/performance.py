@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices
 from invarix.evaluation import intervals
-from invarix.evaluation.intervals import UNDEFINED, Estimate
+from invarix.evaluation.intervals import UNDEFINED, Allowance, Estimate
 from invarix.evaluation.metrics import Target, auc
 from invarix.evaluation.splits import group_codes
 from invarix.models.predictors import predicted_codes
@@ -27,20 +27,18 @@ _SAMPLES_PER_BIN = 15
 _THRESHOLDS = np.arange(1, 100) / 100
 
 
-class _Inflation(NamedTuple):
-    """How many times its variance on independent test samples each kind of rate has."""
-
-    one_class: float = 1.0
-    all_classes: float = 1.0
-    scores: float = 1.0
-    difference: float = 1.0
-
-
 # In cross-validation each sample also trains the models that test the others, so their errors go
 # together. On noise, that doubles the variance of a linear score's mean; calls keep about 2 / pi of
-# the excess, and half of that within one class. benchmarks/coverage.py measures what these give.
-_CROSS_VALIDATED = _Inflation(one_class=1.3, all_classes=1.5, scores=2.1, difference=2.8)
-_LUCK_OF_THE_FOLDS = 0.35  # added to each, over the number of repeats
+# the excess, and half of that within one class. Strays are mostly downwards, as a held-out sample
+# pulls its class's training mean away from itself. And the saved model has learnt from more samples
+# than any fold's. benchmarks/coverage.py measures what these allowances give.
+_ONE_CLASS = Allowance(1.3, 1.6, 0.1)
+_ALL_CLASSES = Allowance(1.5, 1.8, 0.1)
+_AREA = Allowance(2.1, 2.6, 0.1)
+_PROBABILITIES = Allowance(2.1, 2.6, 0.2)
+_DIFFERENCE = Allowance(2.8, 2.8)
+_STILL_LEARNING = 100  # subjects, beyond which the gain falls in proportion
+_LUCK_OF_THE_FOLDS = 0.35  # added to each factor, over the number of repeats
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Performance:
         """The `RATE_COLUMNS`, NaN where the samples or the target do not define one."""
         positive = self.target.positive
         of_a_class = [UNDEFINED] * 4 if positive is None else self._of_class(positive)
-        accuracy = intervals.share(self.right, self.subjects, self.inflation.all_classes)
+        accuracy = intervals.share(self.right, self.subjects, self.allowing(_ALL_CLASSES))
         overall = [accuracy, self._balanced_accuracy(), self._mean_auc()]
         return dict(zip(RATE_COLUMNS, _flat([*overall, *of_a_class, self._brier()]), strict=True))
 
@@ -158,11 +156,12 @@ class Performance:
     def subjects(self) -> Indices:
         return group_codes(self.groups, len(self.codes))
 
-    @property
-    def inflation(self) -> _Inflation:
+    def allowing(self, usual: Allowance) -> Allowance:
         if not self.cross_validated:
-            return _Inflation()
-        return _Inflation(*np.add(_CROSS_VALIDATED, _LUCK_OF_THE_FOLDS / len(self.scores)).tolist())
+            return Allowance()
+        steepness = min(1, _STILL_LEARNING / (self.subjects.max() + 1))
+        luck = _LUCK_OF_THE_FOLDS / len(self.scores)
+        return Allowance(usual.below + luck, usual.above + luck, usual.gain * steepness)
 
     @cached_property
     def calls(self) -> Indices:
@@ -193,13 +192,13 @@ class Performance:
         Joining the classes' own allows for a small class that is harder than the rest. One over
         reweighted samples allows for subjects that span classes.
         """
-        inflation = self.inflation.all_classes
+        allowance = self.allowing(_ALL_CLASSES)
         classes = (self.codes == code for code in self._present)
         joined = intervals.mean_of(
-            [intervals.share(self.right[own], self.subjects[own], inflation) for own in classes]
+            [intervals.share(self.right[own], self.subjects[own], allowance) for own in classes]
         )
         size = intervals.effective_size(self.subjects, 1 / self._sizes[self.codes])
-        pooled = intervals.wilson(joined.value, size / inflation)
+        pooled = intervals.wilson(joined.value, size, allowance)
         return Estimate(joined.value, min(joined.low, pooled.low), max(joined.high, pooled.high))
 
     def _of_class(self, code: int) -> list[Estimate]:
@@ -207,13 +206,14 @@ class Performance:
         own = self.codes == code
         right = ((self.calls == code) == own).mean(axis=0)
 
-        def sides(inflation: float) -> list[Estimate]:
-            return [intervals.share(right[s], self.subjects[s], inflation) for s in (own, ~own)]
+        def sides(usual: Allowance) -> list[Estimate]:
+            allowance = self.allowing(usual)
+            return [intervals.share(right[s], self.subjects[s], allowance) for s in (own, ~own)]
 
-        found, cleared = sides(self.inflation.all_classes)  # a predictive value rests on both
+        found, cleared = sides(_ALL_CLASSES)  # a predictive value rests on both
         prevalence = float(self.target.shares[code])
         return [
-            *sides(self.inflation.one_class),
+            *sides(_ONE_CLASS),
             _predictive_value(found, cleared, prevalence),
             _predictive_value(cleared, found, 1 - prevalence),
         ]
@@ -225,7 +225,7 @@ class Performance:
         scores = self.scores[..., code] if self.scores.ndim == 3 else self.scores * (2 * code - 1)
         value = float(np.mean([auc(own.astype(np.intp), repeat) for repeat in scores]))
         first, second = (intervals.effective_size(self.subjects[side]) for side in (own, ~own))
-        return intervals.area(value, first, second, self.inflation.scores)
+        return intervals.area(value, first, second, self.allowing(_AREA))
 
     def _mean_auc(self) -> Estimate:
         if self.scores.ndim == 2:
@@ -245,7 +245,8 @@ class Performance:
         unseen = 0.5 / intervals.effective_size(self.subjects, self._weights) ** 2
         variance = intervals.variance_of_sum(deviations, self.subjects) + unseen
         size = max(value * (1 - value), unseen**0.5) / variance
-        return intervals.wilson(value, size / self.inflation.scores)
+        _, worst, best = intervals.wilson(1 - value, size, self.allowing(_PROBABILITIES))
+        return Estimate(value, 1 - best, 1 - worst)
 
 
 def _predictive_value(found: Estimate, cleared: Estimate, share: float) -> Estimate:
@@ -284,6 +285,6 @@ def paired_difference(first: Performance, second: Performance) -> Difference:
     # One subject on which they disagree is imagined, after Agresti and Min (2005).
     unseen = 1 / intervals.effective_size(subjects, weights) ** 2
     variance = intervals.variance_of_sum(weights * _within_classes(leads, codes), subjects) + unseen
-    error = math.sqrt(first.inflation.difference * variance)
+    error = math.sqrt(first.allowing(_DIFFERENCE).below * variance)
     low, high = np.clip(value + intervals.Z * error * np.array([-1, 1]), -1, 1).tolist()
     return Difference(value, low, high, math.erfc(abs(value) / error / math.sqrt(2)))
