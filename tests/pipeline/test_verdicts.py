@@ -31,7 +31,7 @@ def results(tmp_path_factory):
     marked = noise.copy()
     marked[:, :15] = 8 + random.normal(size=(60, 15)) + np.outer(IS_ILL, [3] * 10 + [0] * 5)
     (folder / "panel.txt").write_text("".join(f"g{gene}\n" for gene in range(15)))
-    project = Project.create(folder, ["auto"], datasets=())
+    project = Project.create(folder, ["svm-l2-none", "auto"], datasets=())
     project.config["datasets"] = [
         written(folder, "twice", twice),
         written(folder, "batched", batched, batch=IS_ILL + 1),
@@ -44,7 +44,7 @@ def results(tmp_path_factory):
 
 
 def test_each_flaw_is_found_and_named(results):
-    summary = results("summary.tsv").fillna("")
+    summary = results("summary.tsv").query("model == 'auto'").fillna("")
     assert summary[["verdict", "confounded_by"]].T.to_dict("list") == {
         "twice": ["not shown", ""],
         "batched": ["confounded", "batch"],
@@ -61,7 +61,16 @@ def test_a_panels_samples_are_checked_on_all_their_genes(results):
 
 
 def test_predictive_values_are_at_the_stated_prevalence(results):
-    row = results("summary.tsv").loc["panel"]
+    row = results("summary.tsv").loc["panel"].iloc[1]
     found, alarms = 0.02 * row.sensitivity, 0.98 * (1 - row.specificity)
     assert (row.positive, row.ppv) == ("ill", pytest.approx(found / (found + alarms)))
     assert row.ppv_low < 0.5 < row.sensitivity_low
+
+
+def test_other_models_are_compared_with_auto(results):
+    (_, other), (_, auto) = results("summary.tsv").loc["thinned"].iterrows()
+    assert other.compared_with == "auto"
+    assert other.difference == pytest.approx(other.balanced_accuracy - auto.balanced_accuracy)
+    assert other.difference_low > 0  # it sees the depth, which is no merit
+    assert other.verdict == "confounded"
+    assert np.isnan(auto.difference)

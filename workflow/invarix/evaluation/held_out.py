@@ -13,7 +13,7 @@ from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
 from invarix.evaluation.metrics import Target, auc, majority_accuracy, rates
 from invarix.evaluation.noise import calls_at_equal_depth
-from invarix.evaluation.performance import Performance
+from invarix.evaluation.performance import Performance, paired_difference
 from invarix.evaluation.threshold import offsets_of
 from invarix.evaluation.verdict import Row, confounders, judge
 from invarix.models.calibration import Calibration
@@ -23,6 +23,7 @@ from invarix.models.registry import ModelSpec
 from invarix.store import read_store, write_store
 
 _FITTED = "fitted."
+_COMPARISON = ("compared_with", "difference", "difference_low", "difference_high", "difference_p")
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,13 @@ class HeldOut:
         own = self.model.id, self.model.options_in_words
         test = next((test for test in tests if (test["model"], test["options"]) == own), None)
         return row | {"verdict": judge(row, confounding, test), "confounded_by": causes}
+
+    def compared_with(self, featured: Self) -> dict[str, Any]:
+        """The last columns of summary.tsv, which are empty for the featured model itself."""
+        if self is featured:
+            return dict.fromkeys(_COMPARISON)
+        lead = paired_difference(self.performance, featured.performance)
+        return dict(zip(_COMPARISON, (featured.model.name, *lead), strict=True))
 
     def _at_equal_depth(self) -> dict[str, float | None]:
         found = {}

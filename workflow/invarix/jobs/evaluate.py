@@ -99,8 +99,11 @@ def summarise(
     rows, models = [], len(held_out) // len(confounding)
     for at, checks in enumerate(confounding):
         tests = [read_tsv(path)[0] for path in permutation if path.parents[1] == checks.parent]
-        results = (HeldOut.load([path]) for path in held_out[at * models :][:models])
-        rows += [result.judged_summary(read_tsv(checks), tests) for result in results]
+        results = [HeldOut.load([path]) for path in held_out[at * models :][:models]]
+        featured = min(results, key=lambda result: result.model.precedence)
+        for result in results:
+            row = result.judged_summary(read_tsv(checks), tests)
+            rows.append(row | result.compared_with(featured))
     write_tsv(summary, list(rows[0]), rows)
 
 
