@@ -195,9 +195,8 @@ def test_intervals_cover_chance_on_noise():
         found.append(work.cross_validate().judged_summary([]))
     assert np.mean([row["verdict"] == "better than chance" for row in found]) <= 0.05
     for rate in ("accuracy", "auc"):
-        assert (
-            0.93 <= np.mean([r[f"{rate}_low"] <= 0.5 <= r[f"{rate}_high"] for r in found]) <= 0.98
-        )
+        covered = np.mean([r[f"{rate}_low"] <= 0.5 <= r[f"{rate}_high"] for r in found])
+        assert 0.93 <= covered <= 0.99  # 300 cohorts measure it to a point or so
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,6 @@ UNDEFINED = Estimate(np.nan, np.nan, np.nan)
 class Allowance(NamedTuple):
     below: float = 1.0  # the factor on the variance, towards a worse truth
     above: float = 1.0  # and towards a better one
-    gain: float = 0.0  # the share of the errors that the truth may be spared besides
 
 
 NONE = Allowance()
@@ -46,10 +45,10 @@ def variance_of_sum(terms: Floats, subjects: Indices) -> float:
 
 def wilson(rate: float, size: float, allowance: Allowance = NONE) -> Estimate:
     """Wilson's (1927) interval for a share of `size` independent observations."""
-    sizes = size / np.array([allowance.below, allowance.above])
+    sizes = size / np.array(allowance)
     centres = rate + Z**2 / (2 * sizes)
     reaches = Z * np.sqrt(max(rate * (1 - rate), 0) / sizes + (Z / (2 * sizes)) ** 2)
-    return _around(rate, (centres + reaches * [-1, 1]) / (1 + Z**2 / sizes), allowance.gain)
+    return _around(rate, (centres + reaches * [-1, 1]) / (1 + Z**2 / sizes))
 
 
 def share(hits: Floats, subjects: Indices, allowance: Allowance = NONE) -> Estimate:
@@ -64,8 +63,8 @@ def area(auc: float, first: float, second: float, allowance: Allowance = NONE) -
     truth = np.linspace(0, 1, 10_001)
     overlap = (1 - truth) / (2 - truth) + truth / (1 + truth)
     variance = truth * (1 - truth) * (1 + ((first + second) / 2 - 1) * overlap) / (first * second)
-    variance *= np.where(truth < auc, allowance.below, allowance.above)
-    return _around(auc, truth[np.square(auc - truth) <= Z**2 * variance], allowance.gain)
+    variance *= np.where(truth < auc, *allowance)
+    return _around(auc, truth[np.square(auc - truth) <= Z**2 * variance])
 
 
 def mean_of(parts: Sequence[Estimate]) -> Estimate:
@@ -89,8 +88,7 @@ def function_of(
         return UNDEFINED if np.isnan(value) else _around(value, function(*rims))
 
 
-def _around(value: float, points: Floats, gain: float = 0) -> Estimate:
+def _around(value: float, points: Floats) -> Estimate:
     """The range of `value` and `points`, within 0 and 1."""
     reached = np.clip(np.append(points, value), 0, 1)
-    low, high = float(np.nanmin(reached)), float(np.nanmax(reached))
-    return Estimate(value, low, high + gain * (1 - high))
+    return Estimate(value, float(np.nanmin(reached)), float(np.nanmax(reached)))

@@ -28,16 +28,17 @@ _THRESHOLDS = np.arange(1, 100) / 100
 
 
 # In cross-validation each sample also trains the models that test the others, so their errors go
-# together. On noise, that doubles the variance of a linear score's mean; calls keep about 2 / pi of
-# the excess, and half of that within one class. Strays are mostly downwards, as a held-out sample
-# pulls its class's training mean away from itself. And the saved model has learnt from more samples
-# than any fold's. benchmarks/coverage.py measures what these allowances give.
-_ONE_CLASS = Allowance(1.3, 1.6, 0.1)
-_ALL_CLASSES = Allowance(1.5, 1.8, 0.1)
-_AREA = Allowance(2.1, 2.6, 0.1)
-_PROBABILITIES = Allowance(2.1, 2.6, 0.2)
-_DIFFERENCE = Allowance(2.8, 2.8)
-_STILL_LEARNING = 100  # subjects, beyond which the gain falls in proportion
+# together: on noise, that doubles the variance of a linear score's mean. Strays are mostly
+# downwards, as a held-out sample pulls its class's training mean away from itself, and as the saved
+# model has learnt from more samples than any fold's. The factors come from benchmarks/coverage.py.
+_ONE_CLASS = Allowance(1.3, 1.6)
+_ALL_CLASSES = Allowance(1.5, 1.6)
+_AREA = Allowance(1.7, 2.6)
+_PROBABILITIES = Allowance(1.1, 1.1)
+_DIFFERENCE = Allowance(2.2, 2.2)
+# Probabilities are calibrated on models of three fifths of the samples. Up to this many subjects,
+# and ever less beyond, that can cost this share of the Brier score.
+_STILL_LEARNING, _CALIBRATION_COST = 100, 0.2
 _LUCK_OF_THE_FOLDS = 0.35  # added to each factor, over the number of repeats
 
 
@@ -159,9 +160,8 @@ class Performance:
     def allowing(self, usual: Allowance) -> Allowance:
         if not self.cross_validated:
             return Allowance()
-        steepness = min(1, _STILL_LEARNING / (self.subjects.max() + 1))
         luck = _LUCK_OF_THE_FOLDS / len(self.scores)
-        return Allowance(usual.below + luck, usual.above + luck, usual.gain * steepness)
+        return Allowance(usual.below + luck, usual.above + luck)
 
     @cached_property
     def calls(self) -> Indices:
@@ -246,7 +246,8 @@ class Performance:
         variance = intervals.variance_of_sum(deviations, self.subjects) + unseen
         size = max(value * (1 - value), unseen**0.5) / variance
         _, worst, best = intervals.wilson(1 - value, size, self.allowing(_PROBABILITIES))
-        return Estimate(value, 1 - best, 1 - worst)
+        cost = _CALIBRATION_COST * min(1, _STILL_LEARNING / (self.subjects.max() + 1))
+        return Estimate(value, float((1 - best) * (1 - cost * self.cross_validated)), 1 - worst)
 
 
 def _predictive_value(found: Estimate, cleared: Estimate, share: float) -> Estimate:
