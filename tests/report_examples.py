@@ -160,7 +160,9 @@ def rich_report(folder):
     labels = ["active tuberculosis", "latent_infection_with_Mycobacterium_tuberculosis"] * 18
     fields = {"study": ["London"] * 20 + ["South Africa"] * 16, "sex": ["f", "m", "m"] * 12}
     data = cohort(labels, "tuberculosis", age=[str(20 + at) for at in range(36)], **fields)
-    data = replace(data, inputs={"expression.tsv.gz": "ab" * 32}, notes=["Left out a row."])
+    data = replace(
+        data, inputs={"expression.tsv.gz": "ab" * 32}, notes=["Left out a row, as in `exclude`."]
+    )
     missed = [{"sample": "GSM2886089", "label": labels[0], "predicted": labels[1]}]
     models = result(data, "auto", 4, misclassified=missed), result(data, "svm-l2-monotone", 7)
     first = findings(

@@ -114,7 +114,7 @@ def test_a_validated_figure_links_the_file_that_was_tested():
     trials = [trial(other, model, wrong=4, model_file=refit, **adapted(0.93))]
     page = card(model, trials=trials)
     assert "a refit on the shared genes has a balanced accuracy of 80%" in page.text
-    assert "after adapting, 93%" in page.text
+    assert "After adapting, it has 93%" in page.text
     assert {refit, adapted()["adapted_model_file"]} <= set(page.addresses)
     assert f"Tested: out/{refit}" in answer(model, trials=trials)
 

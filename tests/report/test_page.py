@@ -38,7 +38,7 @@ def rich(tmp_path_factory):
 
 def test_users_text_stays_text_on_the_page_and_in_every_drawing(tmp_path):
     data = cohort(ODD_LABELS * 6, name=SCRIPT, batch=["_b", "$x^$"] * 15, sex=[SCRIPT] * 30)
-    data = replace(data, notes=[SCRIPT], citation=SCRIPT, inputs={SCRIPT: "ab" * 32})
+    data = replace(data, notes=[f"`{SCRIPT}`"], citation=SCRIPT, inputs={SCRIPT: "ab" * 32})
     gene = {"gene": SCRIPT, "symbol": SCRIPT, "class": SCRIPT, "weight": 1}
     batch = {"batch": SCRIPT, "samples": 9, "tested": 0, "accuracy": "", "balanced_accuracy": ""}
     model = result(
@@ -87,7 +87,7 @@ def test_the_page_shows_all_the_evidence_after_the_answer(rich):
         "CST3 g7",
         "London active tuberculosis 10 median 29 (20 to 38) f (n = 4) and m (n = 6)",
         "India active tuberculosis 10",
-        "Left out a row.",
+        "Left out a row, as in exclude.",
         f"in invarix {__version__}",
         "leaving out each of the 2 studies (London and South Africa)",
         "after adapting its threshold on 6 labelled samples",

@@ -48,7 +48,7 @@ def _name_columns(axes: Axes, names: Sequence[str], y: float, **look: Any) -> No
 
 def _in_percent(*axes: Any) -> None:
     for axis in axes:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
@@ -155,7 +155,8 @@ def calibration(points: Sequence[Row]) -> Axes:
     axes.plot([0, 1], [0, 1], **_DASHED)
     axes.vlines(given, low, high, style.ACCENT, alpha=0.5)
     axes.plot(given, observed, "o-", color=style.ACCENT, markersize=5, clip_on=False)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    reach = np.array([-0.02, 1.02]) * max(*given, *high, 0.1)  # a rare class's are all small
+    axes.set(xlim=reach, ylim=reach)
     _in_percent(axes.xaxis, axes.yaxis)
     return axes
 

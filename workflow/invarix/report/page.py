@@ -32,7 +32,7 @@ def _image(svg: str) -> dict[str, object]:
 
 def _prose(note: str) -> Markup:
     """A note that was written for a terminal, where `code` stands between backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(note)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(note))))
 
 
 _FOLDERS = ("report", "report/templates", "studies/templates")
