@@ -50,7 +50,8 @@ def test_every_file_that_the_page_names_is_linked_and_exists(project):
 
 
 def test_the_page_is_written_again_to_link_a_new_study(project):
-    assert "report_page" not in +project.jobs()
+    assert "report_page" not in project.jobs()
+    assert project.jobs("report", "artificial_study")["report_page"] == 1
     (project.results / "gene_count_study").mkdir()
     (page := project.results / "gene_count_study" / "report.html").touch()
     (project.results / ".seals" / "gene_count_study").mkdir()

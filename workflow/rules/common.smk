@@ -25,7 +25,6 @@ ON_CLUSTER = workflow.non_local_exec
 IN_CONDA = any(
     method.name == "CONDA" for method in workflow.deployment_settings.deployment_method
 )
-TARGETS = workflow.dag_settings.targets if workflow.dag_settings else ()
 EARLIER_RULES = len(workflow.rules)
 SURROUNDINGS = Surroundings(
     prefixed=workflow.modifier.path_modifier.replace_prefix,
@@ -81,6 +80,11 @@ def guard_edited_results():
     outputs = (Path(path) for job in workflow.dag.needrun_jobs() for path in job.output)
     with plain_errors():
         WORKSPACE.require_own(outputs, unedited=True)
+
+
+def is_target(name):
+    """Known only once the rules have been read."""
+    return name in workflow.dag_settings.targets
 
 
 def show_causes(log):

@@ -24,12 +24,12 @@ def for_each_model(pattern):
     return expand(pattern, model=list(MAIN.models), allow_missing=True)
 
 
-def study_pages():
+def study_pages(wildcards):
     """The papers' studies whose page exists, or will once this run ends."""
     return [
         name
         for name in ("artificial_study", "transcriptome_study", "gene_count_study")
-        if name in TARGETS or (WORKSPACE.results / name / "report.html").is_file()
+        if is_target(name) or (WORKSPACE.results / name / "report.html").is_file()
     ]
 
 
@@ -104,7 +104,7 @@ rule report_page:
         job=JOB,
         code=code_of("pages.report"),
         order=list(MAIN.datasets),
-        studies=study_pages(),
+        studies=study_pages,
     shell:
         "{params.job} pages.report --log {log:q} --parts {input.parts:q}"
         " --studies {params.studies:q} --page {output.page:q} --answers {output.answers:q}"
