@@ -81,6 +81,11 @@ def test_a_technical_field_that_equals_the_class_confounds_it(field):
     assert (row["accuracy"], row["verdict"], row["confounded_by"]) == (1, "confounded", field)
 
 
+def test_a_field_that_equals_the_class_confounds_a_cohort_too_small_for_any_test():
+    codes = np.arange(6) % 2
+    assert summary(with_effect_of(codes, codes, plate=codes))["verdict"] == "confounded"
+
+
 @pytest.mark.parametrize("pattern", ["2020-{m:02}-{d:02}T10:15:00", "{d}/{m}/20", "{m}{d:02}"])
 def test_classes_that_were_scanned_one_after_the_other_are_confounded(pattern):
     codes = np.arange(40) // 20

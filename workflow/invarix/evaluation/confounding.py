@@ -21,7 +21,7 @@ CONFOUNDING_COLUMNS = (
     *("batches", "cramers_v", "p_value", "confounded", "statement"),
     *("field", "kind", "tracks_class", "balanced_accuracy"),
 )
-_SHUFFLES = 999
+_SHUFFLES, _BLOCKS = 999, 20  # the blocks bound the memory
 _LEVEL = 0.05
 _UNASKED_LEVEL = 0.01  # stricter, since many things are tested that nobody suspected
 _DEPTH_THAT_MATTERS = 0.8  # one class's depth as a share of another's
@@ -83,14 +83,13 @@ class _Association:
 
     def _tables(self, levels: Indices, labellings: Indices) -> Indices:
         size = (levels.max() + 1) * self._classes
-        counts = [
-            np.bincount(cells, minlength=size) for cells in levels * self._classes + labellings
-        ]
-        return np.reshape(counts, (len(labellings), -1, self._classes))
+        cells = levels * self._classes + labellings + size * np.arange(len(labellings))[:, None]
+        counts = np.bincount(cells.ravel(), minlength=size * len(labellings))
+        return counts.reshape(len(labellings), -1, self._classes)
 
     def of_levels(self, levels: Indices) -> Row:
-        tables = self._tables(levels, self._labellings)
-        table, strengths = tables[0], _cramers_v(tables)
+        table, blocks = self.table(levels), np.array_split(self._labellings, _BLOCKS)
+        strengths = np.concatenate([_cramers_v(self._tables(levels, block)) for block in blocks])
         found = (table / table.sum(axis=0)).max(axis=1)
         return {
             "batches": len(table),
@@ -130,7 +129,7 @@ def _cramers_v(tables: Indices) -> Floats:
 def _field_rows(dataset: Dataset, test: _Association) -> Iterator[Row]:
     if dataset.studies:  # the folds are the studies, so nothing within one can help a model
         levels = group_codes(dataset.studies, len(dataset.studies))
-        yield _field_row("study", test.of_levels(levels), bool(_isolated(test.table(levels))))
+        yield _field_row("study", test.of_levels(levels), test.table(levels))
         return
     seen = []
     if declared := dataset.sample_table.get("batch"):
@@ -140,10 +139,10 @@ def _field_rows(dataset: Dataset, test: _Association) -> Iterator[Row]:
         levels = group_codes(["" if may_be_blank(c) else fold(c) for c in cells], len(cells))
         is_fine_grained = levels.max() >= len(cells) / 2
         if is_fine_grained and (order := _as_numbers(cells)) is not None:
-            yield _field_row(name, test.of_numbers(order), is_isolated=False)
+            yield _field_row(name, test.of_numbers(order))
         elif 0 < levels.max() < len(cells) - 1 and not any((levels == s).all() for s in seen):
             seen.append(levels)
-            yield _field_row(name, test.of_levels(levels), bool(_isolated(test.table(levels))))
+            yield _field_row(name, test.of_levels(levels), test.table(levels))
 
 
 def _isolated(table: Indices) -> list[int]:
@@ -178,9 +177,12 @@ def _batch_row(dataset: Dataset, test: _Association, batches: Indices) -> Row:
     )
 
 
-def _field_row(name: str, row: Row, is_isolated: bool) -> Row:
-    # A small cohort cannot reach the stricter level, however complete the confounding.
-    tracks = row["p_value"] <= (_LEVEL if is_isolated else _UNASKED_LEVEL)
+def _field_row(name: str, row: Row, table: Indices | None = None) -> Row:
+    """`table` is levels x classes, unless the field was taken as numbers."""
+    is_isolated = table is not None and bool(_isolated(table))
+    # A small cohort cannot reach the stricter level, or any, however complete the confounding.
+    is_the_class = table is not None and np.count_nonzero(table) == len(table) == table.shape[1]
+    tracks = is_the_class or row["p_value"] <= (_LEVEL if is_isolated else _UNASKED_LEVEL)
     statement = _statement(f"The field '{name}'", row, tracks)
     if tracks:
         statement += " A model may have learnt it in place of the class."

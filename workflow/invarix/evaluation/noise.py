@@ -146,7 +146,7 @@ class StressTest:
                 return predicted_codes(predictor.scores(values))
             return predicted_codes(predictor.signature_scores(values))
 
-        bias = np.outer(STRENGTHS, self._bias[columns])
+        bias = np.array(STRENGTHS)[:, None] * self._bias.take(columns)
         bias = bias if self._spread.logged else np.exp2(bias)
         predicted = np.full((len(CONDITIONS), len(test)), _NOT_APPLICABLE, np.int16)
         stressed, step = np.flatnonzero(self._is_stressed[test]), max(1, _BLOCK // len(columns))
