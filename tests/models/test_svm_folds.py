@@ -99,3 +99,16 @@ def test_with_many_genes_no_l2_fold_is_solved_alone(invariance, seed, monkeypatc
     task = awkward_task(seed, 3000)
     splits = splits_as_in_a_run(task)
     assert len(held_out_scores(SVMLearner("l2", invariance), task, splits)) == len(splits)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 8])
+def test_passing_over_genes_that_lie_apart_loses_no_pair(seed, monkeypatch):
+    def best_pairs():
+        task = awkward_task(seed, 900)
+        trains = [train for train, _ in splits_as_in_a_run(task)]
+        fits = (fit_folds(SVMLearner(norm, "monotone"), task, trains) for norm in NORMS)
+        return [predictor.columns.tolist() for predictors in fits for predictor in predictors]
+
+    quick = best_pairs()
+    monkeypatch.setattr(pairs._Search, "_spans", lambda _, genes: np.zeros((len(genes), 2)))
+    assert quick == best_pairs()

@@ -1,4 +1,4 @@
-"""Two float32 screens that rule out nearly all gene pairs, for both norms and every fold at once.
+"""Float32 screens that rule out nearly all gene pairs, for both norms and every fold at once.
 
 A pair's gain is how far its objective lies below that of the empty model: the most, over slopes a,
 of `sum(cost * min(1, a z)) - penalty(a)`. Divide the samples in any way into a low and a high
@@ -6,9 +6,9 @@ group. With S the weighted sum of all z, s that of the low group and M the weigh
 the first term is at most `min(a S, M + a s)`: these are two feasible points of the dual. The bound
 is nearly exact if the groups part at the right z, the cut. The steps:
 
-1. For each pair, guess the cut from the two genes' levels and spreads, and find M and s in one pass
-   over the samples. Bound the gain once for each family of folds. What a fold's held-out samples
-   can take from the loss is bounded gene by gene, by the triangle inequality.
+1. For each pair whose genes' spans meet, guess the cut from the two genes' levels and spreads, and
+   find M and s in one pass over the samples. Bound the gain once for each family of folds. What a
+   fold's held-out samples can take from the loss is bounded gene by gene.
 2. Bound the survivors' gain in the same way fold by fold, which needs no pass over the samples.
 3. For those still left, find the cut by bisection, and take each fold's own M and s.
 4. Solve the last few exactly, with `pair_fit`.
@@ -73,8 +73,9 @@ class Screen(NamedTuple):
     variances: Singles
     outlines: Singles  # tiles x families x fields x TILE
     sums: Singles  # genes x the folds of the first family
-    fold_slacks: Singles  # genes x (first, second) x the same folds
-    slacks: Singles  # per gene: the part of those that is not due to held-out samples
+    slacks: Singles  # genes x (first, second, without held-out samples) x the same folds
+    spans: Floats  # genes x (lowest, highest): two genes whose spans lie apart cannot win
+    tile_spans: Floats
     is_faint: Mask  # per tile: no pair of genes from faint tiles can win
     prices: ByNorm  # the penalty at a slope of 1
 
@@ -83,8 +84,8 @@ class Cuts(NamedTuple):
     """Where the groups should part. No result depends on it."""
 
     low_share: Single  # of the weight, in the low group
-    # The cut is twice the mean of z, but no more than these multiples of the pair's standard
-    # deviation, and of the distance between its levels, add up to.
+    # The cut is twice the mean of z. Its size is limited by the sum of these multiples of the
+    # pair's standard deviation, and of the distance between its levels.
     per_spread: Single
     per_distance: Single
 
@@ -167,7 +168,8 @@ def _guess_cuts(screen: Screen, gene: int, tile: int, cuts: Cuts, room: Room) ->
         distances[j] = level - levels[j]
     for j in range(TILE):
         most = cuts.per_spread * np.sqrt(variance + variances[j])
-        out[j] = min(_TWO * (mean - means[j]), most + cuts.per_distance * abs(distances[j]))
+        most += cuts.per_distance * abs(distances[j])
+        out[j] = max(min(_TWO * (mean - means[j]), most), -most)
 
 
 @simd_kernel
@@ -195,13 +197,20 @@ def _low_groups(gene: Singles, tile: Singles, folds: Folds, cuts: Singles, lows:
 
 
 @simd_kernel
+def _credited(
+    S: Single, M: Single, s: Single, distance: Single, held: Single
+) -> tuple[Single, Single]:
+    """S and M, less the gain that held-out samples take along if the genes' levels favour them."""
+    M, P = max(M, _ZERO), max(S - s, _ZERO)
+    share = min(held, M) * min(distance * M, P) / (M * P + _TINY)
+    return S - share * P, M - share * M
+
+
+@simd_kernel
 def _bound_family(
     own: Singles, others: Singles, folds: Folds, prices: ByNorm, needed: ByNorm, room: Room
 ) -> Single:
-    """Step 1 for the family of several folds. Returns more than zero if any pair passes.
-
-    Held-out samples on the side that the levels favour take their gain along, which is a credit.
-    """
+    """Step 1 for the family of several folds. Returns more than zero if any pair passes."""
     lows, distances, passed, passes = room.lows, room.distances, room.passed, _ZERO
     weight, held, last = folds.family_weights[0], folds.held_range, len(lows) - 1
     least_negative, least_positive = held[0, 0], held[0, 1]
@@ -211,17 +220,18 @@ def _bound_family(
     for j in range(TILE):
         low, s, S = lows[last, j], lows[last, TILE + j], total - others[SUM, j]
         is_above, distance = distances[j] > _ZERO, abs(distances[j])
-        M, P = max(weight - low, _ZERO), max(S - s, _ZERO)
+        held_back = least_positive if is_above else least_negative
+        own_S, M = _credited(S, weight - low, s, distance, held_back)
         slack = first + others[SLACK_SECOND, j]
         slack += distance * (most_negative if is_above else most_positive)
-        favoured = min(least_positive if is_above else least_negative, M)
-        share = favoured * min(distance * M, P) / (M * P + _TINY)  # of the high group
         right = min(right_first + others[RIGHT_SECOND, j], weight)
-        forward = _reaches(S + slack - share * P, M - share * M, s + slack, right, prices, needed)
+        forward = _reaches(own_S + slack, M, s + slack, right, prices, needed)
+        held_back = least_negative if is_above else least_positive
+        own_S, M = _credited(-S, low, s - S, distance, held_back)
         slack = second + others[SLACK_FIRST, j]
         slack += distance * (most_positive if is_above else most_negative)
         right = min(right_second + others[RIGHT_FIRST, j], weight)
-        reverse = _reaches(slack - S, low, slack + s - S, right, prices, needed)
+        reverse = _reaches(own_S + slack, M, s - S + slack, right, prices, needed)
         passed[j] = flags = _FORWARD * forward + _REVERSE * reverse
         passes += flags
     return passes
@@ -267,12 +277,12 @@ def _bound_folds(
     screen: Screen, folds: Folds, u: int, v: int, M: Single, s: Single, needed: Singles
 ) -> Single:
     """Step 2: how many folds of the first family the pair could win."""
-    sums, lost, prices, passes = screen.sums, screen.fold_slacks, screen.prices, _ZERO
-    distance, slack = screen.levels[u] - screen.levels[v], screen.slacks[u] + screen.slacks[v]
+    sums, slacks, prices, passes = screen.sums, screen.slacks, screen.prices, _ZERO
+    distance = screen.levels[u] - screen.levels[v]
     wrong_side, weight = folds.held_out[0 if distance > _ZERO else 1], folds.family_weights[0]
     for f in range(len(wrong_side)):
-        S = sums[u, f] - sums[v, f] + slack
-        own = s + lost[u, 0, f] + lost[v, 1, f] + abs(distance) * wrong_side[f]
+        S = sums[u, f] - sums[v, f] + slacks[u, 2, f] + slacks[v, 2, f]
+        own = s + slacks[u, 0, f] + slacks[v, 1, f] + abs(distance) * wrong_side[f]
         passes += _reaches(S, M, own, weight, prices, (needed[L1, f], needed[L2, f]))
     return passes
 
@@ -315,9 +325,10 @@ def _mark_folds(
             c0, c1, c2, c3 = costs[i0, f], costs[i1, f], costs[i2, f], costs[i3, f]
             low[f] += c0 + c1 + c2 + c3
             s[f] += c0 * z0 + c1 * z1 + c2 * z2 + c3 * z3
-    sums, slack, prices = screen.sums, screen.slacks[u] + screen.slacks[v], screen.prices
+    sums, slacks, prices = screen.sums, screen.slacks, screen.prices
     trained, needed, passes = folds.trained, room.by_fold, _ZERO
     for f in range(len(low)):
+        slack = slacks[u, 2, f] + slacks[v, 2, f]
         S, weight, bar = sums[u, f] - sums[v, f] + slack, trained[f], (needed[L1, f], needed[L2, f])
         marks[f] = mark = _reaches(S, weight - low[f], s[f] + slack, weight, prices, bar)
         passes += mark
@@ -336,6 +347,11 @@ def _solve(
         try_pair(values, (first, second), filled, folds.signs, folds.costs[f], z, best[f])
 
 
+@kernel
+def _apart(one: Floats, other: Floats) -> bool:
+    return one[1] < other[0] or other[1] < one[0]
+
+
 @lean_kernel
 def search_tile(
     screen: Screen,
@@ -348,15 +364,19 @@ def search_tile(
 ) -> None:
     """Improve `best`, folds x norms x fields, with the pairs of a gene of `home` and a later one.
 
-    Fits of slope zero are left as they are. The cuts suit the order with the earlier gene first,
-    so the search is quick if the genes' sums fall.
+    Fits of slope zero are left as they are. The search is quick if the genes' spans rise.
     """
     size, prices, lows, passed = len(screen.columns), screen.prices, room.lows, room.passed
     for tile in range(home, len(screen.tiles)):
-        if screen.is_faint[home] and screen.is_faint[tile]:
+        span = screen.tile_spans[tile]
+        if (screen.is_faint[home] and screen.is_faint[tile]) or _apart(
+            screen.tile_spans[home], span
+        ):
             continue
         _needed_gains(folds, best, room.by_fold, room.by_family)
         for gene in range(home * TILE, min((home + 1) * TILE, size)):
+            if _apart(screen.spans[gene], span):
+                continue
             _guess_cuts(screen, gene, tile, cuts, room)
             _low_groups(screen.by_gene[gene], screen.tiles[tile], folds, room.cuts, lows)
             for family in range(len(folds.lacking)):

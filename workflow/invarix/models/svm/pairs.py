@@ -4,7 +4,8 @@ Its weights are `a (e_i - e_j)` with a > 0, without an intercept (Lausser et al.
 
 1. Each fold starts from the pair with the widest summed difference.
 2. The most telling genes are searched, which sets a high bar.
-3. All pairs are searched. `pair_screen` rules out those that cannot beat the best so far.
+3. Each gene gets a span of levels. Most pairs' spans lie apart, which proves that they cannot win.
+4. The other pairs are searched. `pair_screen` rules out those that cannot beat the best so far.
 
 One search serves both norms.
 """
@@ -28,13 +29,14 @@ _ROUNDING = 1e-13  # of a float64 sum over the samples, relative to the largest
 _SINGLE = float(np.finfo(np.float32).eps)
 _TINY, _HUGE = 1e-25, 1e25  # well within the range of float32
 _BOUND_STEPS = 50  # more roundings than a bound adds to its sums
-_TELLING_GENES = 3 * TILE
+_TELLING_GENES, _TELLING_SHARE = 3 * TILE, 1 / 8  # the sizes of the first two searches
 _SMALL_SHARE = 0.25  # folds that hold out no more than this share a bound
 _MOST_SINGLES = 12  # folds that get a bound of their own
-_VALUES_AT_ONCE = 2**19
+_VALUES_AT_ONCE = 2**17
 # Where the low group's share is above the first, the cut rises by the second per unit of share.
 _EASY_SHARE, _CUT_PER_SHARE = 0.2, 0.55
 _CUT_PER_DISTANCE = 0.3
+_GOLDEN = 0.618034
 
 
 class PairSolver:
@@ -91,12 +93,14 @@ class _Search:
         # Where even the widest pair is best left at a slope of zero, so is every pair.
         if self._best[..., SLOPE].any():
             columns = np.flatnonzero(self._genes.usable.any(axis=0))
-            totals, is_faint = (signs * weights) @ X, np.zeros(X.shape[1], bool)
+            is_faint = np.zeros(X.shape[1], bool)
             if len(columns) > 2 * _TELLING_GENES:
                 telling = columns[np.argsort(-_merits(X, signs, weights)[columns])]
-                self._search(telling[:_TELLING_GENES], totals, is_faint)
+                self._search(telling[:_TELLING_GENES], is_faint)
+                if (more := int(_TELLING_SHARE * len(columns))) > 2 * _TELLING_GENES:
+                    self._search(telling[:more], is_faint)
                 columns, is_faint = self._without_blanks(columns)
-            self._search(columns, totals, is_faint)
+            self._search(columns, is_faint)
         return self._best[np.argsort(self._order)]
 
     def _start_from_widest(self, fold: int, sums: Floats, norms: list[int]) -> None:
@@ -139,12 +143,42 @@ class _Search:
         is_hard = share > min(positive, 1 - positive)  # no better than calling the larger class
         return Cuts(*map(np.float32, (share, per_spread, _CUT_PER_DISTANCE * is_hard)))
 
-    def _search(self, columns: Indices, totals: Floats, is_faint: Mask) -> None:
-        level = np.median(totals[is_faint]) if is_faint.any() else 0.0
-        order = np.argsort(-np.where(is_faint, level, totals)[columns], kind="stable")
-        screen, lock = self._screen(columns[order], is_faint), Lock()
+    def _spans(self, columns: Indices) -> Floats:
+        """Genes x (lowest, highest), over the folds, of two levels: one for each class.
+
+        Take all of one class, and enough of the other to weigh more than the best objective. As
+        multipliers, these rule out any pair whose z they sum to zero or less. That sum is the
+        difference between two genes' levels. So a winning pair's first gene has the higher level
+        for one class and the lower for the other, and their spans meet.
+        """
+        costs, signs, fills = self._folds.costs, self._folds.signs, self._genes.fills
+        bars = self._bars() * costs.sum(axis=1) * (1 + _SINGLE)
+        multipliers = []
+        for own in (signs > 0, signs < 0):
+            shares = (bars - costs @ own).clip(0) / (costs @ ~own)
+            multipliers.append(costs * np.where(own, 1, -shares[:, None]))
+        weights = np.vstack(multipliers)
+        totals = weights.sum(axis=1, keepdims=True)
+        if totals.min() <= _SINGLE * costs.sum(axis=1).max():
+            return np.tile([-np.inf, np.inf], (len(columns), 1))
+        weights /= totals
+        spans = np.empty((len(columns), 2))
+        for at in _in_runs(len(columns), len(signs)):
+            levels = weights @ (self._complete.take(columns[at], axis=1) - self._floor)
+            if fills.size:
+                drifts = fills.take(columns[at], axis=1) - self._common_fills[columns[at]]
+                gaps = np.isnan(self._X.take(columns[at], axis=1)).astype(float)
+                levels += (weights @ gaps) * np.tile(drifts, (2, 1))
+            spans[at, 0], spans[at, 1] = levels.min(axis=0), levels.max(axis=0)
+        hair = _ROUNDING * self._unit * np.abs(weights).sum(axis=1).max()
+        return spans + np.array([-hair, hair])
+
+    def _search(self, columns: Indices, is_faint: Mask) -> None:
+        spans = self._spans(columns)
+        order = np.lexsort((spans[:, 0], is_faint[columns]))
+        screen, lock = self._screen(columns[order], spans[order], is_faint), Lock()
         tiles = len(screen.tiles)
-        progress = Progress(tiles * (tiles + 1) // 2, "blocks of gene pairs")
+        progress = Progress(tiles, "blocks of gene pairs")
 
         def search(tile: int) -> None:
             with lock:
@@ -154,11 +188,12 @@ class _Search:
             with lock:
                 for at in zip(*np.nonzero((found != self._best).any(axis=2)), strict=True):
                     pair_fit.keep_better(self._best[at], *found[at])
-                progress.advance(tiles - tile)
+                progress.advance()
 
-        in_threads(search, range(tiles))
+        # In a mixed order, so that the bar rises early and the pace is even.
+        in_threads(search, np.argsort(np.arange(tiles) * _GOLDEN % 1).tolist())
 
-    def _screen(self, columns: Indices, is_faint: Mask) -> Screen:
+    def _screen(self, columns: Indices, spans: Floats, is_faint: Mask) -> Screen:
         folds, starts = self._folds, np.arange(0, len(columns), TILE)
         genes, slots, shared = len(starts) * TILE, len(folds.weights), folds.held_out.shape[1]
         prices = np.array([2 / self._unit, self._unit**-2]) / folds.unit * (1 - folds.rounding)
@@ -172,14 +207,16 @@ class _Search:
             variances=np.zeros(genes, np.float32),
             outlines=np.zeros((len(starts), len(folds.lacking), len(FIELDS), TILE), np.float32),
             sums=np.empty((genes, shared), np.float32),
-            fold_slacks=np.empty((genes, 2, shared), np.float32),
-            slacks=np.empty(genes, np.float32),
+            slacks=np.empty((genes, 3, shared), np.float32),
+            spans=spans,
+            tile_spans=np.column_stack(
+                [np.minimum.reduceat(spans[:, 0], starts), np.maximum.reduceat(spans[:, 1], starts)]
+            ),
             is_faint=np.logical_and.reduceat(is_faint[columns], starts),
             prices=tuple(np.minimum(prices, _HUGE).clip(_TINY).astype(np.float32)),
         )
-        step = _VALUES_AT_ONCE // slots + 1
-        for start in range(0, len(columns), step):
-            self._describe(screen, slice(start, min(start + step, len(columns))))
+        for at in _in_runs(len(columns), slots):
+            self._describe(screen, at)
         screen.tiles[:] = screen.by_gene.reshape(-1, TILE, slots).transpose(0, 2, 1)
         return screen
 
@@ -193,13 +230,11 @@ class _Search:
         levels = screen.levels[at] = (values @ weights / weights.sum()).astype(np.float32)
         residuals = values - levels[:, None]
         screen.variances[at] = residuals**2 @ weights / weights.sum()
-        slacks = np.tile(folds.rounding * (values @ costs.max(axis=0)), (len(folds.lacking), 1))
+        slacks = np.tile(folds.rounding * (values @ costs.max(axis=0)), (len(costs), 1))
         if self._genes.fills.size:
-            slacks += np.maximum.reduceat(self._drifts(columns, np.isnan(exact)), folds.starts[:-1])
-        screen.slacks[at], screen.sums[at] = (
-            slacks[0],
-            values @ (signs * weights * (costs[:shared] > 0)).T,
-        )
+            slacks += self._drifts(columns, np.isnan(exact))
+        screen.slacks[at, 2] = slacks[:shared].T
+        screen.sums[at] = values @ (signs * weights * (costs[:shared] > 0)).T
         screen.means[at] = values @ (signs * weights) / weights.sum()
 
         trained = (costs[folds.starts[:-1]] > 0) * weights
@@ -211,11 +246,11 @@ class _Search:
         outlines[:, pair_screen.RIGHT_SECOND] = (trained * (signs < 0)) @ is_above
         held_out = (costs[:shared] == 0) * weights
         for place, field in enumerate((pair_screen.SLACK_FIRST, pair_screen.SLACK_SECOND)):
-            outlines[:, field] = slacks
+            outlines[:, field] = slacks[folds.starts[:-1]]
             if shared:
-                lost = np.maximum((signs if place else -signs) * residuals, 0) @ held_out.T
-                screen.fold_slacks[at, place] = lost + slacks[0, :, None]
-                outlines[0, field] += lost.max(axis=1)
+                lost = held_out @ np.maximum((signs if place else -signs) * residuals, 0).T
+                lost += slacks[:shared]
+                screen.slacks[at, place], outlines[0, field] = lost.T, lost.max(axis=0)
         tiles, places = np.divmod(np.arange(at.start, at.stop), TILE)
         screen.outlines[tiles, :, :, places] = outlines.transpose(2, 0, 1)
 
@@ -226,6 +261,11 @@ class _Search:
         moved = np.maximum((costs * is_positive) @ gaps, (costs * ~is_positive) @ gaps)
         distances = self._genes.fills.take(columns, axis=1) - self._common_fills[columns]
         return moved * np.abs(distances) * self._genes.usable.take(columns, axis=1) / self._unit
+
+
+def _in_runs(genes: int, samples: int) -> list[slice]:
+    step = _VALUES_AT_ONCE // samples + 1
+    return [slice(start, min(start + step, genes)) for start in range(0, genes, step)]
 
 
 def _merits(X: Floats, signs: Floats, weights: Floats) -> Floats:
