@@ -1,7 +1,12 @@
-"""10 x 10 cross-validation of the SVMs beside libsvm, liblinear, the full LP and brute force."""
+"""Cross-validation of the SVMs beside libsvm, liblinear, the full LP and brute force.
+
+Our side is the workflow's path: a predictor for every fold, which then scores its held-out samples.
+A slow peer runs on a few folds, and its time is scaled up.
+"""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numba
@@ -12,59 +17,99 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.harness import Row, best_time, generated_counts, real_cohort, shape_of
-from invarix import InvariantSVC, cross_predict
 from invarix.arrays import Floats, Indices, Split
+from invarix.evaluation.cross_validation import fit_folds
 from invarix.evaluation.splits import make_splits
+from invarix.models.learner import Task
+from invarix.models.registry import build_learner
 
 _BRUTE_FORCE_GENES = 300
-_LP_SECONDS = 15
+_FOLDS = 10
+_MISSING = 0.02
 
 
-def cohorts() -> Iterator[tuple[str, Floats, Indices]]:
-    X, sheet = real_cohort("bcr_abl")
-    y = np.unique(sheet["label"], return_inverse=True)[1]
-    yield "bcr_abl", X, y
-    yield "bcr_abl, shuffled labels", X, np.random.default_rng(0).permutation(y)
-    for samples, genes in ((30, 2000), (100, 12_000), (100, 55_000), (929, 20_684), (2000, 12_000)):
-        counts, y = generated_counts(samples, genes)
-        yield "log counts", np.log2(counts + 1, out=counts), y
+@dataclass(frozen=True)
+class Case:
+    name: str
+    X: Floats
+    y: Indices
+    splits: Sequence[Split]
+
+    @classmethod
+    def of(cls, name: str, X: Floats, y: Indices) -> "Case":
+        return cls(f"{name}, {shape_of(X)}", X, y, make_splits(y, None, _FOLDS, 10, 0))
+
+    @classmethod
+    def generated(cls, samples: int, genes: int, signal: float = 1.0) -> "Case":
+        counts, y = generated_counts(samples, genes, signal)
+        name = "log counts" if signal else "log counts without signal"
+        return cls.of(name, np.log2(counts + 1, out=counts), y)
+
+    def ours(self, *models: str) -> float:
+        def run(X: Floats, splits: Sequence[Split], rows: slice = slice(None)) -> None:
+            task = Task.from_labels(X[rows], self.y[rows])
+            for model in models:
+                predictors = fit_folds(build_learner(model), task, [train for train, _ in splits])
+                for predictor, (_, test) in zip(predictors, splits, strict=True):
+                    predictor.scores(task.X[test])
+
+        run(self.X[:, :300], make_splits(self.y[:30], None, 2, 1, 0), slice(30))  # loads the code
+        return best_time(lambda: run(self.X, self.splits), budget=2)
+
+    def scaled(self, fit_fold: Callable[[Floats, Indices, Split], object], folds: int) -> float:
+        some = self.splits[:folds]
+        seconds = best_time(lambda: [fit_fold(self.X, self.y, split) for split in some], 1)
+        return seconds * len(self.splits) / folds
+
+    def beside_one_gram_matrix(self, folds: int) -> Row:
+        """libsvm gets our shortcuts: one Gram matrix, and one product for all folds' weights."""
+        X, shared = self.X, {}
+        signed = np.zeros((len(self.splits), len(X)))
+
+        def fit(_: Floats, y: Indices, split: Split) -> None:
+            train, test = split
+            model = SVC(kernel="precomputed").fit(shared["gram"][np.ix_(train, train)], y[train])
+            model.decision_function(shared["gram"][np.ix_(test, train)])
+
+        ours = self.ours("svm-l2-none")
+        once = best_time(lambda: shared.update(gram=X @ X.T, weights=signed @ X), budget=1)
+        peer = once + self.scaled(fit, folds)
+        return Row("l2 SVM", self.name, ours, "libsvm, one Gram matrix", peer, 2)
 
 
 def rows() -> Iterator[Row]:
     warnings.simplefilter("ignore", ConvergenceWarning)
-    for name, X, y in cohorts():
-        yield from compare(f"{name}, {shape_of(X)}", X, y)
+    X, sheet = real_cohort("bcr_abl")
+    real = Case.of("bcr_abl", X, np.unique(sheet["label"], return_inverse=True)[1])
+    noise = Case.generated(181, 12_533, signal=0)
+    for case in (real, noise):
+        yield (row := case.beside_one_gram_matrix(100))
+        libsvm = case.scaled(partial(_fit_and_score, SVC(kernel="linear")), 5)
+        yield Row("l2 SVM", case.name, row.seconds, 'SVC(kernel="linear")', libsvm, 60)
+    for samples, genes in ((30, 2000), (100, 55_000), (500, 20_000), (2000, 12_000)):
+        yield Case.generated(samples, genes).beside_one_gram_matrix(100 if samples < 500 else 10)
+    for case in (real, noise):
+        yield from _l1_and_monotone(case)
+
+    gaps = np.where(np.random.default_rng(0).random(X.shape) < _MISSING, np.nan, X)
+    gappy = Case.of(f"bcr_abl, {_MISSING:.0%} missing", gaps, real.y)
+    for model in ("svm-l2-affine", "svm-l1-affine", "svm-l1-monotone"):
+        yield Row(model, gappy.name, gappy.ours(model), "complete data", real.ours(model))
 
 
-def compare(data: str, X: Floats, y: Indices) -> Iterator[Row]:
-    splits = make_splits(y, None, 10, 10, 0)
-    usual = len(X) < 500
+def _l1_and_monotone(case: Case) -> Iterator[Row]:
+    seconds = case.ours("svm-l1-none")
+    liblinear = case.scaled(partial(_fit_and_score, LinearSVC(penalty="l1")), 2)
+    yield Row("l1 SVM", case.name, seconds, 'LinearSVC(penalty="l1")', liblinear, 5)
+    yield Row("l1 SVM", case.name, seconds, "full LP", case.scaled(_full_lp, 1), 100)
 
-    def ours(norm: str, invariance: str) -> float:
-        model = InvariantSVC(norm, invariance)
-        cross_predict(model, X[:, :300], y, splits[:2])  # loads the compiled code
-        return best_time(lambda: cross_predict(model, X, y, splits), budget=2)
-
-    def scaled(fit_fold: Callable[[Floats, Indices, Split], object], folds: int) -> float:
-        some = splits[:folds]
-        return best_time(lambda: [fit_fold(X, y, split) for split in some], 1) * len(splits) / folds
-
-    seconds = ours("l2", "none")
-    libsvm = scaled(partial(_fit_and_score, SVC(kernel="linear")), 10 if usual else 1)
-    yield Row("l2 SVM", data, seconds, 'SVC(kernel="linear")', libsvm, 60)
-    precomputed = best_time(lambda: _precomputed(X, y, splits), budget=2)
-    yield Row("l2 SVM", data, seconds, "libsvm, one Gram matrix", precomputed, 3 if usual else 2)
-
-    seconds = ours("l1", "none")
-    liblinear = scaled(partial(_fit_and_score, LinearSVC(penalty="l1")), 5 if usual else 1)
-    yield Row("l1 SVM", data, seconds, 'LinearSVC(penalty="l1")', liblinear, 5)
-    full_lp = "full LP" if usual else f"full LP, stopped after {_LP_SECONDS} s"
-    yield Row("l1 SVM", data, seconds, full_lp, scaled(_full_lp, 2 if usual else 1), 100)
-
-    part = np.ascontiguousarray(((2.0 * y - 1) * X[:, :_BRUTE_FORCE_GENES].T)[:, splits[0][0]])
+    X, train = case.X, case.splits[0][0]
+    part = np.ascontiguousarray(((2.0 * case.y - 1) * X[:, :_BRUTE_FORCE_GENES].T)[:, train])
     _brute_force(part[:2])
-    brute = best_time(lambda: _brute_force(part), 1) * len(splits) * (X.shape[1] / len(part)) ** 2
-    yield Row("monotone SVM", data, ours("l1", "monotone"), "compiled brute force", brute, 300)
+    brute = best_time(lambda: _brute_force(part), 1) * len(case.splits)
+    brute *= (X.shape[1] / len(part)) ** 2
+    seconds = case.ours("svm-l1-monotone", "svm-l2-monotone")
+    yield Row("Both monotone SVMs", case.name, seconds, "compiled brute force, l1", brute, 300)
 
 
 def _fit_and_score(model: SVC | LinearSVC, X: Floats, y: Indices, split: Split) -> Floats:
@@ -72,19 +117,12 @@ def _fit_and_score(model: SVC | LinearSVC, X: Floats, y: Indices, split: Split) 
     return model.fit(X[train], y[train]).decision_function(X[test])
 
 
-def _precomputed(X: Floats, y: Indices, splits: Sequence[Split]) -> None:
-    gram = X @ X.T
-    for train, test in splits:
-        model = SVC(kernel="precomputed").fit(gram[np.ix_(train, train)], y[train])
-        model.decision_function(gram[np.ix_(test, train)])
-
-
 def _full_lp(X: Floats, y: Indices, split: Split) -> None:
     signs = 2.0 * y[split[0], None] - 1
     signed = sparse.csc_array(signs * X[split[0]])
     rows = sparse.hstack([signed, -signed, sparse.eye_array(len(signs)), signs, -signs])
     costs = np.append(np.ones(rows.shape[1] - 2), [0, 0])
-    linprog(costs, A_ub=-rows, b_ub=-np.ones(len(signs)), options={"time_limit": _LP_SECONDS})
+    linprog(costs, A_ub=-rows, b_ub=-np.ones(len(signs)))
 
 
 @numba.njit(cache=True)

@@ -46,7 +46,9 @@ class Predictor(ABC):
 
     def scores(self, X: Floats) -> Floats:
         """One score per sample for two classes, otherwise one per sample and class."""
-        return self.signature_scores(X.take(self.columns, axis=1))
+        is_all = len(self.columns) == X.shape[1] and (self.columns[1:] > self.columns[:-1]).all()
+        values = np.ascontiguousarray(X) if is_all else X.take(self.columns, axis=1)
+        return self.signature_scores(values)
 
     def signature_scores(self, values: Floats) -> Floats:
         """The same, from the signature's columns alone."""
