@@ -100,6 +100,20 @@ def test_only_large_work_is_divided_and_blocks_cover_every_repeat_once():
     assert [r for first, last in blocks for r in range(first, last + 1)] == list(range(1, 11))
 
 
+def test_a_wide_table_is_warned_of_with_an_estimate_and_a_way_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "s.csv").write_text("sample,class\n" + "a,b\n" * 200)
+    with open("x.csv", "wb") as table:
+        table.truncate(200 * 450_000 * 6)
+    own = "{name: x, expression: x.csv, samples: s.csv, label: class, scale: log2}"
+    result = analysis(f"{{datasets: [bcr_abl, {own}]}}")
+    (warning,) = result.warnings(result.pairs())
+    assert "'x' has about 200 samples and 450,000 features" in warning
+    assert re.search(r"from \d+ min .* to \d+ min", warning)
+    assert warning.endswith("without svm-l2-monotone, svm-l1-monotone.")
+    assert not result.warnings([("x", "auto")])
+
+
 def test_resources_follow_the_data_and_double_on_a_retry():
     resources = needs(lambda samples: Shape(samples, 20_000), lambda samples: samples)
     for resource in resources.values():

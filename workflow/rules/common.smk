@@ -87,6 +87,17 @@ def is_target(name):
     return name in workflow.dag_settings.targets
 
 
+def warn_of_long_work():
+    outputs = {Path(path) for job in workflow.dag.needrun_jobs() for path in job.output}
+    waiting = [
+        (dataset, model)
+        for dataset, model in MAIN.pairs()
+        if Path(HELD_OUT.format(dataset=dataset, model=model)) in outputs
+    ]
+    for warning in MAIN.warnings(waiting):
+        logger.warning(warning)
+
+
 def show_causes(log):
     """A cluster job's own words never reach the terminal, so they are read from its log."""
     output = "".join(Path(path).read_text("utf-8", "replace") for path in log)

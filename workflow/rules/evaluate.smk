@@ -63,7 +63,7 @@ class Fitting:
 
     def threads(self, wildcards):
         is_long = self.seconds(wildcards) >= SHORT_SECONDS
-        return 4 if is_long and self.specs(wildcards)[0].id.endswith("monotone") else 1
+        return 4 if is_long and self.specs(wildcards)[0].id.startswith("svm-") else 1
 
     def priority(self, wildcards):
         """Longest first, so that no core waits for a long job at the end."""

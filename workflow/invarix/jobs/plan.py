@@ -26,19 +26,24 @@ _CREWS = {
     "l1": "svm-l1-(?!monotone).*",
     "monotone": "svm-.*-monotone",
 }
+_SLOW_WORK = {"monotone": "The exact search of gene pairs", "l1": "Fitting the l1 SVMs"}
 # These solve all folds as one batch, so dividing them would repeat nearly all the work.
 _ONE_BATCH = re.compile(f"{_CREWS['l2']}|{_CREWS['monotone']}")
 _TREES_PER_JOB = 100
 _PANEL_SIZES = (5, 10, 20, 50)
 # Estimates decide how work is divided, and never a result.
 _JOB_SECONDS = 300  # long enough for the cost of submitting a job not to matter
+_LONG_SECONDS = 300  # of one processor; a run warns of SVMs that may take longer
+_SEARCH_FITS = 100  # a search of gene pairs costs about this many fits, however few it serves
+_BEST_CASE = 0.1  # the share of an estimate that a clear signal can bring it down to
 # Seconds per fold at 100 x 10,000, and the powers by which samples and features raise that.
 # They fit labels without signal, the slowest case (docs/performance.md).
 _FOLD_COSTS = (
     ("auto", 0.08, 1.4, 0.3),
-    ("monotone", 0.05, 1.0, 2.0),
+    ("monotone", 0.005, 1.0, 2.0),
     ("ktsp", 0.006, 1.0, 0.5),
     ("svm-l1", 0.008, 2.5, 0.5),
+    ("svm-l2", 0.0005, 1.6, 0.8),
     ("forest", 0.4, 1.2, 0.5),
     ("autoencoder", 0.5, 1.2, 0.2),
     ("wrapper", 0.1, 1.0, 1.0),
@@ -208,8 +213,34 @@ class Analysis:
     def seconds(self, dataset: str, model: ModelSpec, fits: int) -> float:
         _, each, by_samples, by_features = next(row for row in _FOLD_COSTS if row[0] in model.id)
         samples, features = self.shapes[dataset]
+        if "monotone" in model.id and fits:
+            fits = max(fits, _SEARCH_FITS)
+        if pairs := model.options.get("pairs"):
+            features = min(features, 2 * pairs)
         fits *= 6 if self.datasets[dataset].operating_point else 1  # with its inner folds
         return fits * each * (samples / 100) ** by_samples * (features / 1e4) ** by_features
+
+    def warnings(self, waiting: Iterable[tuple[str, str]]) -> list[str]:
+        """Of the datasets and models still to be cross-validated, the SVMs that may take long."""
+        slow: dict[tuple[str, str], list[ModelSpec]] = {}
+        for dataset, model in waiting:
+            spec = self.models[model]
+            for crew in filter(lambda crew: re.fullmatch(_CREWS[crew], spec.id), _SLOW_WORK):
+                slow.setdefault((dataset, crew), []).append(spec)
+        found = []
+        for (dataset, crew), specs in slow.items():
+            seconds = sum(self.seconds(dataset, spec, self.folds * self.repeats) for spec in specs)
+            if seconds > _LONG_SECONDS:
+                samples, features = self.shapes[dataset]
+                found.append(
+                    f"Warning: '{self.datasets[dataset].name}' has about {samples:,} samples and "
+                    f"{float(f'{features:.2g}'):,.0f} features. {_SLOW_WORK[crew]} will take from "
+                    f"{_duration(_BEST_CASE * seconds)} with a clear signal to "
+                    f"{_duration(seconds)} with none, divided by the cores. With more than two "
+                    "classes, each takes that long. To leave it out, list `models` in the config "
+                    f"without {', '.join(spec.name for spec in specs)}."
+                )
+        return found
 
     def crews(self) -> dict[str, list[str]]:
         """The models that are cross-validated in one job, under a name for each such job."""
@@ -281,6 +312,11 @@ def needs(
         return (10 + math.ceil(4 * seconds(wildcards) / 60)) << (attempt - 1)
 
     return {"mem_mb": mem_mb, "runtime": runtime}
+
+
+def _duration(seconds: float) -> str:
+    minutes = math.ceil(seconds / 60)
+    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:,.0f} hours"
 
 
 def _runs(count: int, size: int) -> list[str]:

@@ -121,10 +121,22 @@ def estimated_shape(spec: DatasetSpec) -> Shape:
     elif spec.bundled or kind.key in kind.files:
         files = set(local_inputs(spec)) - set(gene_files(spec).values())
         values = sum(map(_unpacked_bytes, files)) / kind.bytes_per_value
+        if kind.key == "expression" and (listed := _listed_samples(spec)):
+            return Shape(listed, max(10, round(values / listed)))
         samples = max(10, round(values / USUAL_FEATURES))
     else:
         samples = kind.usual_samples
     return Shape(samples, USUAL_FEATURES)
+
+
+def _listed_samples(spec: DatasetSpec) -> int:
+    """The rows of a sample sheet in plain text; otherwise zero."""
+    sheet = local_files(spec).get("samples")
+    if not sheet or sheet.suffix.lower() not in (".csv", ".tsv", ".txt") or not sheet.is_file():
+        return 0
+    with suppress(OSError):
+        return max(len(sheet.read_bytes().splitlines()) - 1, 0)
+    return 0
 
 
 def _unpacked_bytes(path: Path) -> int:
