@@ -5,6 +5,7 @@ import os
 import random
 import shlex
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
@@ -12,7 +13,16 @@ import pandas as pd
 import pytest
 
 from invarix.tsv import read_tsv
-from pipeline.project import INVARIX, TABLES, Project, result_files, run, write_cohort
+from pipeline.project import (
+    INVARIX,
+    REPOSITORY,
+    SNAKEMAKE,
+    TABLES,
+    Project,
+    result_files,
+    run,
+    write_cohort,
+)
 
 pytestmark = pytest.mark.workflow
 
@@ -174,3 +184,11 @@ def test_awkward_names_stay_text(tmp_path):
     page = (results / "report.html").read_text()
     assert "&lt;script&gt;alert(1)" in page
     assert "<script>alert" not in page and "<script>it" not in page
+
+
+def test_plain_snakemake_names_the_fault_in_the_default_config(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_bytes("seed: 1  # café".encode("cp1252"))
+    command = [SNAKEMAKE, "--dry-run", "--snakefile", REPOSITORY / "Snakefile"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    assert "config.yaml, line 1: the file's encoding" in said and "Traceback" not in said

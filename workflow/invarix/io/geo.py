@@ -219,12 +219,12 @@ def _about(entry: Any, platform: str) -> dict[str, Any]:
     }
 
 
-def read_annotation(path: Path) -> dict[str, str]:
+def read_annotation(path: str | Path) -> dict[str, str]:
     """Probe id to gene symbol; several symbols are joined by `///`."""
     return _symbols(_parse("parse_GPL", path).table)
 
 
-def _parse(parser: str, path: Path) -> Any:
+def _parse(parser: str, path: str | Path) -> Any:
     from GEOparse import GEOparse, set_verbosity
 
     set_verbosity("ERROR")

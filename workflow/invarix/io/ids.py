@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import combinations, compress
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +40,8 @@ _DATE = re.compile(
 )
 _MOST_WORDS = 20
 _Keys = Callable[[str], list[str]]
+_ZEROS = str.maketrans("123456789", "0" * 9)
+_SERIAL = re.compile(r"\d{5}")
 _SERIAL_DATES = range(36526, 51136)  # a spreadsheet's numbers for the years 2000 to 2039
 
 
@@ -191,17 +193,20 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
     if unnamed := {mark: count for mark, count in marks.items() if count > mark.isalpha()}:
         note = f"{name}: left out {sum(unnamed.values()):,} features that have no id."
         matrix = _without(matrix, set(unnamed), note)
-    found = _matching(_NO_GENES_ROW, matrix.features)
+    # Half a million ids have few forms once their digits are zeros, so those are tried first.
+    forms = set("\t".join(matrix.features).translate(_ZEROS).split("\t"))
+    odd = any(p.fullmatch(form) for p in (_NO_GENES_ROW, _DATE, _SERIAL) for form in forms)
+    found = list(filter(_NO_GENES_ROW.fullmatch, matrix.features)) if odd else []
     void = (matrix.features[i] for i in np.flatnonzero(np.isnan(matrix.matrix[0])))
     if headings := {feature for feature in void if " " in feature}:
-        filled = compress(matrix.features, ~np.isnan(matrix.matrix).all(axis=0))
+        filled = (matrix.features[i] for i in np.flatnonzero(~np.isnan(matrix.matrix).all(axis=0)))
         found += sorted(headings.difference(filled))
     if found:
         note = f"{name}: left out {listed(found, 40)}: summaries, headings or controls, not genes."
         matrix = _without(matrix, set(found), note)
     if not matrix.features:
         raise InputError(f"{where}: has no features with an id. Put the ids in the first column.")
-    if dates := _dates_among(matrix.features):
+    if odd and (dates := _dates_among(matrix.features)):
         apart = {"feature": _numbered_apart(matrix.features, set(dates))}
         matrix = replace(matrix, feature_table=matrix.feature_table | apart).noting(
             f"{name}: the ids {listed(dates, 40)} look like gene symbols that a spreadsheet turned "
@@ -228,12 +233,6 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
     ).noting(f"{name}: averaged the values of each repeated id: {listed(repeated)}.")
 
 
-def _matching(pattern: re.Pattern[str], names: list[str]) -> list[str]:
-    """The names that match in full, found in one pass."""
-    lines = re.compile(rf"\n({pattern.pattern})(?=\n)", pattern.flags)
-    return [found[1] for found in lines.finditer("\n".join(["", *names, ""]))]
-
-
 def _without(matrix: Dataset, unwanted: set[str], note: str) -> Dataset:
     kept = [i for i, feature in enumerate(matrix.features) if feature not in unwanted]
     return matrix.take_features(kept).noting(note)
@@ -254,7 +253,7 @@ def merge_rows(values: Floats, ids: Sequence[str]) -> tuple[Floats, list[str]]:
 
 
 def _dates_among(features: list[str]) -> list[str]:
-    dates = _matching(_DATE, features)
+    dates = list(filter(_DATE.fullmatch, features))
     numbers = list(filter(str.isdecimal, features))
     serials = [number for number in numbers if len(number) == 5 and int(number) in _SERIAL_DATES]
     # Among Entrez or clone numbers, a five-digit id is no sign of damage.
