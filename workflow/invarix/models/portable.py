@@ -15,13 +15,12 @@ from invarix.models.adapt import ScoreProfile
 from invarix.models.calibration import Calibration
 from invarix.models.predictors import PairPredictor, Predictor, predicted_codes
 from invarix.models.registry import ModelEntry, ModelSpec, invariance_of, needs_order_kept
-from invarix.models.screening import Tolerance, Typical, spaced
+from invarix.models.screening import WATCHED, Tolerance, Typical, spaced
 from invarix.preprocess.genes import identified
 from invarix.preprocess.impute import gene_means
 from invarix.preprocess.normalise import Preprocessing
 
 FEATURE_COLUMNS = ("feature", "symbol", "ids", "aliases")
-_WATCHED = 400  # genes by which a new sample is judged; a chance correlation is then under 0.1
 
 
 def preprocessing_for(dataset: Dataset, model: ModelEntry) -> Preprocessing:
@@ -96,9 +95,9 @@ class PortableModel:
     def known_names(self) -> list[str]:
         """What a file may call the model's genes; enough to tell them from its samples."""
         table, ids = self.feature_table, self.feature_table.get("ids", [])
-        some = "|".join(ids[:: len(ids) // (2 * _WATCHED) + 1]).split("|")
+        some = "|".join(ids[:: len(ids) // (2 * WATCHED) + 1]).split("|")
         others = [
-            name for name in (*some, *table["symbol"][:_WATCHED]) if name and not name.isdecimal()
+            name for name in (*some, *table["symbol"][:WATCHED]) if name and not name.isdecimal()
         ]
         return list(dict.fromkeys([*probes_of(self.reading), *table["feature"], *others]))
 
@@ -148,7 +147,7 @@ class PortableModel:
             for own in (dataset, reads)
         )
         whole = preprocessing.needs_all_features
-        watched = {"landmarks": _landmarks(dataset), "signature": spaced(columns, _WATCHED)}
+        watched = {"landmarks": _landmarks(dataset), "signature": spaced(columns, WATCHED)}
         read = (
             np.arange(len(dataset.features)) if whole else np.union1d(columns, watched["landmarks"])
         )
@@ -216,7 +215,7 @@ def _landmarks(dataset: Dataset) -> Indices:
     """Features from all over the matrix: those that vary and, if possible, have a known gene."""
     varied = np.fmax.reduce(dataset.matrix) > np.fmin.reduce(dataset.matrix)
     named = varied & np.array(list(map(bool, dataset.feature_table["ids"])))
-    return spaced(np.flatnonzero(named if named.sum() >= _WATCHED else varied), _WATCHED)
+    return spaced(np.flatnonzero(named if named.sum() >= WATCHED else varied), WATCHED)
 
 
 def _typical_of(dataset: Dataset, columns: Indices) -> Typical:

@@ -27,6 +27,7 @@ from invarix.preprocess.scale import (
 )
 
 LIKENESS, STRAYING, OFFSET, STRETCH = MEASURES = range(4)
+WATCHED = 400  # genes by which a new sample is judged; a chance correlation is then under 0.1
 _FEWEST_TO_CORRELATE = 8
 _MOST_SAMPLES = 300  # suffice to show a cohort's range
 _RANGE = 3.0  # robust standard deviations either side of the training median
@@ -80,7 +81,9 @@ class Typical:
     @classmethod
     def of_medians(cls, genes: list[str], medians: Floats, scale: Scale) -> Self:
         """From a model file of format 1, which says nothing of the training samples' spread."""
-        levels, bounds = as_logarithms(medians, scale), _unknown()
+        kept = spaced(np.arange(len(genes)), WATCHED)
+        genes = [genes[at] for at in kept]
+        levels, bounds = as_logarithms(medians[kept], scale), _unknown()
         if len(genes) >= FEATURES_TO_JUDGE_A_SAMPLE and levels.std() > 1 and not _centred(levels):
             bounds[LIKENESS, 0] = _LEAST_LIKENESS
         ranks = _ranks(levels[None])
