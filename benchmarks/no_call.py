@@ -11,6 +11,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import permutations
 from pathlib import Path
 
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SHARED_DATA
-from benchmarks.transfer_tasks import FOLDER, index, on_disk
+from benchmarks.transfer_tasks import FOLDER, index
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds, task_of
@@ -73,7 +74,7 @@ def is_junk(kind: str, cohort: Dataset, model: PortableModel) -> bool:
     return cohort.scale == "counts" or kind not in ("1% of the reads", "TPM for counts")
 
 
-@on_disk
+@cache
 def cohort_of(task: str, name: str) -> Dataset:
     stem = FOLDER / task / name
     symbols = Path(f"{stem}.symbols.tsv")

@@ -4,8 +4,7 @@ from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict
 
-from invarix import InvariantSVC, cross_predict
-from invarix.models.auto_classifier import AutoClassifier
+from invarix import AutoClassifier, InvariantSVC, cross_predict
 from invarix.models.registry import INVARIANCES, NORMS
 from invarix.models.top_pairs import TopScoringPairs
 

@@ -4,8 +4,7 @@ from sklearn.base import clone
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from invarix import InvariantSVC
-from invarix.models.auto_classifier import AutoClassifier
+from invarix import AutoClassifier, InvariantSVC
 from invarix.models.registry import INVARIANCES, NORMS
 from invarix.models.top_pairs import TopScoringPairs
 

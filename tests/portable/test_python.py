@@ -90,3 +90,16 @@ def test_files_are_read_with_or_without_labels(tmp_path):
     pd.testing.assert_frame_equal(read_dataset(table).to_frame(), data.to_frame())
     with pytest.raises(InputError, match="Did you mean 'label'"):
         read_dataset(table, sheet, lable="label", scale="log2")
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"positive": "class 0", "operating_point": {"sensitivity": 0.9}}]
+)
+def test_it_fits_the_model_of_the_workflow(keys, tmp_path):
+    data = cohort(samples=40, genes=6000, scale="counts", **keys)
+    data.matrix[:, 100:3000] //= 200  # barely counted
+    expected = save_model(tmp_path / "model.json", data, "auto")
+    for X in (data,) if keys else (data, data.to_frame()):
+        np.testing.assert_allclose(
+            AutoClassifier().fit(X, data.labels).decision_function(X), expected
+        )

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from invarix.auto_classifier import AutoClassifier
     from invarix.evaluation.cross_validation import cross_predict
     from invarix.interactive import read_dataset
-    from invarix.models.auto_classifier import AutoClassifier
     from invarix.models.filters import SNRSelector
     from invarix.models.fisher import FisherDiscriminant
     from invarix.models.fitted import load_model
@@ -29,7 +29,7 @@ __all__ = [
 
 # Loaded on first use, so that a job pays only for the libraries it needs.
 _HOMES = {
-    "AutoClassifier": "models.auto_classifier",
+    "AutoClassifier": "auto_classifier",
     "FisherDiscriminant": "models.fisher",
     "InvariantSVC": "models.svm.estimator",
     "SNRSelector": "models.filters",

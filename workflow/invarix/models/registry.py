@@ -41,7 +41,7 @@ FAMILIES = (
     Family(
         "auto",
         ("auto",),
-        "models.auto_classifier",
+        "auto_classifier",
         "AutoClassifier",
         ("max_genes",),
         invariance="monotone",

@@ -11,12 +11,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from invarix.dataset import Dataset
+from invarix.evaluation.cross_validation import fit_folds, held_out_scores, task_of
 from invarix.evaluation.splits import make_splits
+from invarix.evaluation.threshold import inner_splits, offsets_of
 from invarix.models.auto import AutoLearner
 from invarix.models.fitted import FittedModel, named_dataset, numbered_dataset
-from invarix.models.learner import Task
 from invarix.models.portable import PortableModel
 from invarix.models.screening import apparent_scale
+from invarix.preprocess.normalise import Preprocessing
 
 _FOLDS = 10
 _CHECKS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": "allow-nan"}
@@ -44,28 +46,36 @@ class AutoClassifier(FittedModel, AutoLearner, ClassifierMixin, BaseEstimator):
         named = named_dataset(X)
         values, y = validate_data(self, X if named is None else named.matrix, y, **_CHECKS)
         check_classification_targets(y)
-        dataset = numbered_dataset(values) if named is None else named
+        check_consistent_length(y, studies, groups)
         if named is not None:
             self.feature_names_in_ = np.array(named.features, object)
-        groups = dataset.groups if groups is None else groups
-        task = Task.from_labels(values, y, _codes(groups, y), _codes(studies, y))
-        splits = make_splits(task.codes, task.groups, _FOLDS, 1, self.random_state)
-        (predictor,) = self.fit_predictors(task, [np.arange(len(values))])
-        # A dataset sorts its labels as text, which these keep in the order of `classes_`.
-        labels = {"sample": dataset.samples, "label": [f"{code:09}" for code in task.codes]}
-        if task.studies is not None:
-            labels["study"] = list(map(str, task.studies))
-        scale = apparent_scale(values) if dataset.scale == "unstated" else dataset.scale
-        model = PortableModel.build(
-            replace(dataset, sample_table=labels, scale=scale),
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        names = list(map(str, self.classes_))
+        # A dataset sorts its labels as text, which would put 10 before 2.
+        labels = names if names == sorted(names) else [f"{code:09}" for code in range(len(names))]
+        fields = {"label": np.array(labels)[codes], "study": studies, "group": groups}
+        dataset = _described(numbered_dataset(values) if named is None else named, fields)
+        self.model_ = replace(self._fitted(dataset), classes=names)
+        return self
+
+    def _fitted(self, dataset: Dataset) -> PortableModel:
+        task, everyone = (
+            task_of(dataset, Preprocessing(dataset.scale)),
+            np.arange(len(dataset.matrix)),
+        )
+        (predictor,) = fit_folds(self, task, [everyone])
+        if task.studies is None:
+            splits = make_splits(task.codes, task.groups, _FOLDS, 1, self.random_state)
+        else:
+            splits = inner_splits(task, everyone)
+        scores = np.concatenate(held_out_scores(self, replace(task, threshold=None), splits))
+        return PortableModel.build(
+            dataset,
             {"model": "auto"} | ({"max_genes": self.max_genes} if self.max_genes else {}),
             predictor,
-            np.concatenate(self.held_out_scores(task, splits)),
+            scores - offsets_of(predictor.details),
             np.concatenate([test for _, test in splits]),
         )
-        self.classes_ = task.classes
-        self.model_ = replace(model, classes=list(map(str, task.classes)))
-        return self
 
     def _samples(self, X: Any) -> Dataset:
         check_is_fitted(self)
@@ -84,8 +94,11 @@ class AutoClassifier(FittedModel, AutoLearner, ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _codes(values: ArrayLike | None, y: Any) -> Any:
-    if values is None:
-        return None
-    check_consistent_length(values, y)
-    return np.unique(np.asarray(values, str), return_inverse=True)[1]
+def _described(dataset: Dataset, fields: dict[str, Any]) -> Dataset:
+    """With those of the samples' `fields` that are given, and with a scale."""
+    given = {key: np.asarray(own, str).tolist() for key, own in fields.items() if own is not None}
+    dataset = replace(dataset, sample_table=dataset.sample_table | given)
+    if dataset.scale != "unstated":
+        return dataset
+    # Stacked studies have no one scale, so none of their values is taken for a count.
+    return replace(dataset, scale="log2" if dataset.studies else apparent_scale(dataset.matrix))
