@@ -92,12 +92,12 @@ def validate(
         "uncalled": int((~trial.prediction.called).sum()),
     }
     notes += trial.remarks()
+    adapted = None
     try:
         adapted, result["adapted_on"] = trial.adapted(seed)
     except InputError as refusal:
-        adapted = None
         notes.append(f"Not adapted: {refusal}")
-    else:
+    if adapted:
         result |= {f"adapted_{name}": value for name, value in adapted.rates(target).items()}
         result["adapted_samples"] = len(adapted.cohort.samples)
 
