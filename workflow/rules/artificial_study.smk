@@ -6,10 +6,6 @@ ARTIFICIAL_JOBS = papers.job_grids(ARTIFICIAL_GRID)
 ARTIFICIAL_PART = f"{WORK}/artificial_study/cells/{{part}}.tsv"
 
 
-def svm_modules(wildcards):
-    return ModelSpec.of("svm-l2-none").modules
-
-
 rule artificial_study:
     """Test the ten SVMs on Gaussian classes, clean and under noise (Lausser et al.)."""
     input:

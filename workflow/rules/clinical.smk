@@ -4,28 +4,6 @@ COVARIATES = f"{RESULTS}/{{dataset}}/covariates.tsv"
 SUBGROUPS = f"{RESULTS}/{{dataset}}/subgroups.tsv"
 
 
-def clinical_files(dataset):
-    """The pairs of tables that the config asks of this dataset."""
-    sized = [dataset] if SETTINGS["panel_sizes"] else []
-    described = [dataset] if MAIN.datasets[dataset].covariates else []
-    return {
-        "panels": expand([PANELS, PANELS_ELSEWHERE], dataset=sized),
-        "covariates": expand([COVARIATES, SUBGROUPS], dataset=described),
-    }
-
-
-def for_each_panel(pattern):
-    return expand(pattern, model=MAIN.panels, allow_missing=True)
-
-
-def for_each_trial(pattern):
-    return lambda wildcards: [
-        pattern.format(dataset=wildcards.dataset, other=other, model=model)
-        for model in MAIN.panels
-        for other in MAIN.others(wildcards.dataset)
-    ]
-
-
 rule panels:
     """Measure panels of a few genes, and save a model and a gene list for each size."""
     input:

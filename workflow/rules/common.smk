@@ -30,9 +30,8 @@ SURROUNDINGS = Surroundings(
     prefixed=workflow.modifier.path_modifier.replace_prefix,
     is_made=lambda path: any(rule.is_producer(path) for rule in workflow.rules),
 )
-logging.raiseExceptions = (
-    False  # a full disk would add a traceback to each line of the log
-)
+# A full disk would add a traceback to each line of the log.
+logging.raiseExceptions = False
 
 
 @contextmanager
@@ -105,61 +104,9 @@ def show_causes(log):
         logger.error(cause)
 
 
-def code_of(stage, modules=lambda wildcards: ()):
-    """A param that changes with the stage's code, and with that of the modules it loads by name."""
-    return lambda wildcards: FINGERPRINTS.of_stage(stage, modules(wildcards))
-
-
 def untracked(*words):
     """Words of a command whose change reruns nothing, as with any param that asks for `output`."""
     return lambda wildcards, output: shlex.join(map(str, words))
-
-
-def user_input(path):
-    """A file of the user's as an input. Its content is compared as a param, and its time is not."""
-    return local(path if SURROUNDINGS.is_made(path) else ancient(path))
-
-
-def user_inputs(paths):
-    """A file that is nowhere is left for the job to name, in its own words."""
-    return [user_input(str(path)) for path in paths if SURROUNDINGS.holds(path)]
-
-
-def analysis_of(wildcards):
-    return ANALYSES[wildcards.get("analysis", "main")]
-
-
-def spec_of(wildcards):
-    return analysis_of(wildcards).located[wildcards.dataset]
-
-
-def model_of(wildcards):
-    return analysis_of(wildcards).known[wildcards.model]
-
-
-def model_settings(wildcards):
-    return as_json(model_of(wildcards).settings())
-
-
-def model_modules(wildcards):
-    return model_of(wildcards).modules
-
-
-def shape_of(wildcards):
-    return analysis_of(wildcards).shapes[wildcards.dataset]
-
-
-def is_tolerant(wildcards):
-    return analysis_of(wildcards).survey
-
-
-def seconds_for(fits, model=model_of):
-    return lambda w: analysis_of(w).seconds(w.dataset, model(w), fits)
-
-
-def for_each_pair(*patterns):
-    """The patterns for every dataset and model of the main analysis."""
-    return expand(patterns, dataset=list(MAIN.datasets), model=list(MAIN.models))
 
 
 def add_analysis(name, datasets, models, survey=False):

@@ -6,72 +6,8 @@ MISCLASSIFIED = f"{RESULTS}/{{dataset}}/misclassified/{{model}}.tsv"
 STRESS = f"{RESULTS}/{{dataset}}/stress/{{model}}.tsv"
 CLASSES = f"{RESULTS}/{{dataset}}/classes/{{model}}.tsv"
 EVALUATED = PREPARED + for_each_pair(HELD_OUT)
-SHORT_SECONDS = (
-    30  # below this a job gains nothing from threads, and shares a cluster job
-)
-
-
-def divided_work(dataset, model):
-    """The blocks of repeats that other jobs fit: none, where one job can do all."""
-    files = MAIN.block_files(dataset, model)
-    return files if len(files) > 1 else []
-
-
-def own_block(wildcards, model):
-    """The repeats that a job fits itself, as `first-last`, or None."""
-    if "block" in wildcards.keys():
-        return wildcards.block
-    return None if divided_work(wildcards.dataset, model) else f"1-{MAIN.repeats}"
-
-
-class Fitting:
-    """What a rule asks about a job that fits `models`, or the model of its wildcard."""
-
-    def __init__(self, models=("{model}",)):
-        self.models = list(models)
-
-    def each(self, pattern):
-        return [pattern.replace("{model}", model) for model in self.models]
-
-    def names(self, wildcards):
-        return [model.format(**wildcards) for model in self.models]
-
-    def specs(self, wildcards):
-        return [analysis_of(wildcards).known[name] for name in self.names(wildcards)]
-
-    def settings(self, wildcards):
-        return [as_json(spec.settings()) for spec in self.specs(wildcards)]
-
-    def modules(self, wildcards):
-        return [module for spec in self.specs(wildcards) for module in spec.modules]
-
-    def blocks(self, wildcards):
-        names = self.names(wildcards)
-        return [f for name in names for f in divided_work(wildcards.dataset, name)]
-
-    def trees(self, wildcards):
-        name, analysis = self.names(wildcards)[0], analysis_of(wildcards)
-        block = own_block(wildcards, name)
-        return analysis.tree_files(wildcards.dataset, name, block) if block else []
-
-    def seconds(self, wildcards):
-        block = own_block(wildcards, self.names(wildcards)[0]) or "1-0"
-        first, last = map(int, block.split("-"))
-        fits, analysis = (last - first + 1) * MAIN.folds, analysis_of(wildcards)
-        specs = self.specs(wildcards)
-        return sum(analysis.seconds(wildcards.dataset, spec, fits) for spec in specs)
-
-    def threads(self, wildcards):
-        is_long = self.seconds(wildcards) >= SHORT_SECONDS
-        return 4 if is_long and self.specs(wildcards)[0].id.startswith("svm-") else 1
-
-    def priority(self, wildcards):
-        """Longest first, so that no core waits for a long job at the end."""
-        return min(1 + self.seconds(wildcards), FIRST - 1)
-
-    def group(self, wildcards):
-        is_short = ON_CLUSTER and self.seconds(wildcards) < SHORT_SECONDS
-        return "short" if is_short else None
+# Below this a job gains nothing from threads, and shares a cluster job.
+SHORT_SECONDS = 30
 
 
 ONE_MODEL = Fitting()

@@ -8,27 +8,6 @@ TESTED = list(PERMUTED) if PERMUTATIONS else []
 SUMMARY = f"{RESULTS}/summary.tsv"
 
 
-def evidence_files(dataset):
-    """The tables that this dataset has, by kind."""
-    batched = [dataset] if MAIN.has_batches(dataset) else []
-    validated = [dataset] if MAIN.others(dataset) else []
-    joined = [dataset] if MAIN.studies(dataset) else []
-    return {
-        "permutation": expand(
-            PERMUTATION, dataset=dataset, model=[] if joined else TESTED
-        ),
-        "studies": expand(STUDIES, dataset=joined),
-        "batches": expand(BATCHES, dataset=batched, model=list(MAIN.models)),
-        "confounding": expand(CONFOUNDING, dataset=dataset),
-        "quality": expand(QUALITY, dataset=dataset),
-        "validation": expand(DATASET_VALIDATION, dataset=validated),
-    }
-
-
-def permuted_model(wildcards):
-    return PERMUTED[wildcards.model]
-
-
 rule evidence:
     """Check the samples, run the permutation test, leave out each batch, and validate on other cohorts."""
     input:

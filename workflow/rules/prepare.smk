@@ -10,14 +10,6 @@ RANKING = f"{RESULTS}/{{dataset}}/ranking.tsv"
 PREPARED = MAIN.each("measured.npz", "dataset.npz", "splits.npz")
 
 
-def files_of(wildcards):
-    return analysis_of(wildcards).user_files(wildcards.dataset)
-
-
-def source_modules(wildcards):
-    return [kind_of(spec_of(wildcards)).module]
-
-
 rule download:
     """Fetch everything that the config's datasets need."""
     input:
@@ -80,7 +72,7 @@ rule measure_dataset:
     input:
         files=lambda w: user_inputs(files_of(w)),
         manifests=lambda w: analysis_of(w).manifests(w.dataset),
-        quantifications=lambda w: quantifications_of(w),
+        quantifications=quantifications_of,
         studies=lambda w: analysis_of(w).study_files(w.dataset),
         checked=lambda w: (
             [f"{WORK}/main/{w.dataset}/sheet.checked"] if spec_of(w).reads else []

@@ -24,34 +24,6 @@ with plain_errors():
                 )
 
 
-def quantifications_of(wildcards):
-    """RSEM's files for a dataset of reads, and none for any other."""
-    spec = spec_of(wildcards)
-    found = READS[wildcards.dataset] if spec.reads else []
-    return expand(
-        QUANTIFIED,
-        dataset=wildcards.dataset,
-        sample=[sample for sample in found if sample not in spec.exclude],
-        level="isoforms" if spec.level == "transcript" else "genes",
-    )
-
-
-def reads_of(wildcards):
-    return READS[wildcards.dataset][wildcards.sample]
-
-
-def megabytes(*paths):
-    return sum(os.path.getsize(path) for path in paths if os.path.isfile(path)) >> 20
-
-
-def transcripts_of(wildcards):
-    return Path(spec_of(wildcards).transcripts)
-
-
-def read_megabytes(wildcards):
-    return megabytes(*reads_of(wildcards).files)
-
-
 rule check_reads:
     """Find a fault in the sample sheet at the start, and not after hours of RSEM."""
     input:

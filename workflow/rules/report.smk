@@ -20,19 +20,6 @@ FIGURES = {
 }
 
 
-def for_each_model(pattern):
-    return expand(pattern, model=list(MAIN.models), allow_missing=True)
-
-
-def study_pages(wildcards):
-    """The papers' studies whose page exists, or will once this run ends."""
-    return [
-        name
-        for name in ("artificial_study", "transcriptome_study", "gene_count_study")
-        if is_target(name) or (WORKSPACE.results / name / "report.html").is_file()
-    ]
-
-
 rule report:
     """Write report.html."""
     input:

@@ -2,14 +2,6 @@ TRANSCRIPTOME_SETTINGS = SETTINGS["transcriptome_study"]
 TRANSCRIPTOME_FOLDER = RESULTS / "transcriptome_study"
 
 
-def transcriptome_blocks(wildcards):
-    return [
-        path
-        for pair in TRANSCRIPTOME.pairs()
-        for path in TRANSCRIPTOME.block_files(*pair)
-    ]
-
-
 rule transcriptome_study:
     """Compare the SVMs with reference classifiers on a list of datasets (Lausser et al.)."""
     input:

@@ -9,23 +9,6 @@ ALIGNED = f"{MAIN.folder}/{{dataset}}/validation/{{other}}"
 VALIDATION_ROW = f"{ALIGNED}/{{model}}.tsv"
 
 
-def for_each_validation(pattern, *datasets):
-    return [
-        pattern.format(dataset=dataset, other=other, model=model)
-        for dataset in datasets
-        for other in MAIN.others(dataset)
-        for model in MAIN.models
-    ]
-
-
-def validation_order(*datasets):
-    return for_each_validation("{dataset}/{other}/{model}", *datasets)
-
-
-def larger_shape(wildcards):
-    return max(shape_of(wildcards), MAIN.shapes[wildcards.other])
-
-
 rule validate:
     """Train on each dataset that has `validate_on`, and test on the cohorts named there."""
     input:
