@@ -3,7 +3,7 @@ import pytest
 
 from invarix.errors import InputError
 from invarix.models.adapt import UNKNOWN, ScoreProfile, estimate_offsets
-from invarix.models.predictors import predicted_codes
+from invarix.models.predictors import LinearPredictor, OrderPredictor, predicted_codes
 
 TWO = ScoreProfile(np.array([[-2.0], [2.0]]), np.ones((2, 1)))
 
@@ -92,3 +92,36 @@ def test_the_profile_leaves_out_each_studys_offset():
     np.testing.assert_allclose(profile.means, [[0], [1]], atol=1e-12)
     np.testing.assert_allclose(profile.variances, 0, atol=1e-12)
     np.testing.assert_allclose(profile.shifted([2]).means, [[-2], [-1]])
+
+
+@pytest.mark.parametrize("offset", [-2, 0, 2])
+def test_a_tight_set_of_one_class_is_refused_in_a_shifted_laboratory(offset):
+    sharp = ScoreProfile(TWO.means, np.full((2, 1), 0.16))
+    with pytest.raises(InputError, match="absent"):
+        estimate_offsets(sharp, np.random.default_rng(0).normal(2 + offset, 0.15, 40))
+
+
+def test_the_balanced_threshold_makes_both_errors_alike():
+    profile = ScoreProfile(TWO.means, np.array([[0.5**2], [2.0**2]]))
+    codes = np.arange(4000) % 2
+    scores = np.random.default_rng(0).normal(1 + 4 * (codes - 0.5), np.array([0.5, 2])[codes])
+    found = estimate_offsets(profile, scores, codes)
+    midway, balanced = (
+        np.mean((scores - found.offsets - by >= 0) != codes) for by in (0, found.to_balance)
+    )
+    assert balanced < 0.7 * midway
+    again = estimate_offsets(profile.shifted(found.to_balance), scores, codes)
+    assert again.to_balance == pytest.approx(0, abs=0.05)
+
+
+def test_labels_of_one_class_never_give_certainty():
+    found = estimate_offsets(TWO, *laboratory((500, 0), 1))
+    assert found.high - found.low > 1.5
+
+
+def test_only_autos_own_threshold_is_taken_to_lie_midway():
+    leaning, nothing = TWO.shifted([-1]), np.zeros((1, 2))
+    auto = OrderPredictor(np.arange(2), np.arange(2.0), nothing, nothing, np.zeros(1))
+    assert leaning.lean(auto) == 1
+    assert leaning.lean(auto.shifted(0.3)) == 0
+    assert leaning.lean(LinearPredictor(np.arange(2), nothing, np.zeros(1))) == 0

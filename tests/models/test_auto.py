@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from invarix.evaluation.splits import make_splits
 from invarix.models.auto import AutoLearner
 from invarix.models.learner import Task
 from invarix.models.predictors import MAX_ABSENT_WEIGHT, on_ladder, predicted_codes
-from invarix.models.prominence import class_mean_weights, prominence
+from invarix.models.prominence import MOST_GENES, class_mean_weights, prominence
 from invarix.models.top_pairs import TopScoringPairs
 from invarix.preprocess.normalise import relative_ranks
 
@@ -203,6 +204,57 @@ def test_studies_on_any_scale_favour_what_holds_in_all_of_them():
     assert (aware.columns < 20).sum() >= 15
     assert merit(aware, X[~seen], y[~seen]) > 0.88
     assert (fit(X[seen], y[seen], AutoLearner(20)).columns < 20).sum() < 8
+
+
+@pytest.mark.parametrize("max_genes", [None, 12])
+@pytest.mark.parametrize("held", [[(0, 1), (1, 2), (0, 2)], [(0, 1, 2), (1,)], [(0,), (1,), (2,)]])
+def test_a_study_may_lack_classes(held, max_genes):
+    X, y = cohort(3, samples=240)
+    studies = np.arange(120) // 3 % len(held)
+    rows = [at for at in range(120) if y[at] in held[studies[at]]]
+    predictor = fit(X[rows], y[rows], AutoLearner(max_genes), studies[rows])
+    assert merit(predictor, X[120:], y[120:]) > 0.85
+
+
+def test_a_large_study_does_not_drown_the_others():
+    random = np.random.default_rng(0)
+    studies, y = np.repeat([0, 1, 2], [400, 40, 40]), np.arange(480) % 2
+    X = random.normal(size=(480, 800)) + 7
+    X[:, :20] += 1.2 * np.outer(y - 0.5, np.resize([1, -1], 20))
+    X[:400, 20:40] += 1.8 * np.outer(y[:400] - 0.5, np.resize([1, -1], 20))
+    assert (fit(X, y, AutoLearner(20), studies).columns < 20).sum() >= 16
+    assert (fit(X, y, AutoLearner(20)).columns < 20).sum() <= 4
+
+
+def test_barely_counted_genes_stay_out():
+    X, y = cohort()
+    counted = np.broadcast_to(np.arange(600) % 3 > 0, X.shape)
+    task = replace(Task.from_labels(X, y), counted=counted)
+    (predictor,) = fit_folds(AutoLearner(), task, [np.arange(40)])
+    assert (predictor.columns % 3 > 0).all()
+    assert merit(predictor, X[40:], y[40:]) > 0.9
+
+
+def test_thirty_classes_share_a_bounded_signature():
+    X, y = cohort(30, samples=360, genes=4000)
+    predictor = fit(X[:240], y[:240])
+    assert len(predictor.columns) <= MOST_GENES
+    assert merit(predictor, X[240:], y[240:]) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_small_ragged_cohort_gives_finite_scores(seed):
+    random = np.random.default_rng(seed)
+    classes, genes = random.integers(2, 5), random.choice([2, 3, 7, 301])
+    y = np.r_[np.arange(classes), random.integers(0, classes, random.integers(0, 12))]
+    X = random.integers(0, 4, (len(y), genes)).astype(float)
+    X[1:][random.random(X[1:].shape) < random.choice([0, 0.4])] = np.nan
+    groups, studies = random.integers(0, [[6], [random.integers(1, 5)]], (2, len(y)))
+    learner = AutoLearner([None, 2, 5][seed % 3])
+    (predictor,) = learner.fit_predictors(
+        Task.from_labels(X, y, groups, studies), [np.arange(len(y))]
+    )
+    assert np.isfinite(predictor.scores(X)).all()
 
 
 def test_cross_validating_auto_loads_no_heavy_library():

@@ -27,6 +27,7 @@ _OFFSET_WIDTH, _OFFSET_TAILS = 0.25, 3  # Student's t
 _LOG_SHRINKAGE, _LOG_WIDTH = -0.25, 0.55  # of the gap, and of the spread
 _CORRELATION = 0.75  # between those two
 _EVENNESS = 5.0  # of the class shares: a Dirichlet's concentration
+_OWN_SHIFT = 0.15  # of a single class, which says nothing about the classes without labels
 # Real scores are not quite bell-shaped, and a large set would make too much of that.
 _COUNTED_UNLABELLED_PER_CLASS, _COUNTED_LABELLED = 12, 50
 _DRAWS, _TAILS = 16_000, 6
@@ -104,8 +105,9 @@ def estimate_offsets(
     axes = [_Axis.of(profile, at) for at in range(scores.shape[1])]
     fits = [axis.fit(column, codes) for axis, column in zip(axes, scores.T, strict=True)]
     gap, spread = np.mean([(fit.gap, fit.spread) for fit in fits], axis=0).tolist()
+    memberships = _memberships(np.column_stack([fit.inside for fit in fits]), codes)
     is_one_sided = max(fit.log_odds_absent for fit in fits) > np.log(MOST_ODDS)
-    if unlabelled and (is_one_sided or gap < LEAST_GAP):
+    if unlabelled and (is_one_sided or gap < LEAST_GAP or memberships.sum(axis=0).min() < 1):
         if has_labels:  # these suffice
             return _from_labels_alone(profile, scores, codes)
         raise InputError(
@@ -116,7 +118,6 @@ def estimate_offsets(
     gaps = np.array([axis.gap for axis in axes])
     offsets, low, high = np.array([(fit.offset, *fit.interval) for fit in fits]).T
     to_balance = np.array([axes[0].balance(gap)]) if classes == 2 else midway(profile.means)
-    memberships = _memberships(np.column_stack([fit.inside for fit in fits]), codes)
     return Adaptation(
         offsets * gaps,
         low * gaps,
@@ -244,6 +245,8 @@ class _Axis:
         """For each draw, an offset near the one that fits it best, and the log of their weight."""
         gaps, scales, shares = draws.gaps, draws.scales, draws.shares
         worth = np.minimum(_COUNTED_LABELLED / np.bincount(codes)[codes], 1)
+        if len(np.unique(codes)) < len(self.places):
+            worth /= 1 + np.bincount(codes)[codes] * (_OWN_SHIFT / self.spreads[codes]) ** 2
         firmness = worth / self.spreads[codes] ** 2
         loose = 1 / (scales**2 * (self.side_spreads**2).mean() + gaps**2 * shares * (1 - shares))
         precisions = firmness.sum() / scales**2 + len(unlabelled) * loose
