@@ -87,9 +87,9 @@ def _scatter(coordinates: Floats, shares: Floats, groups: list[str]) -> Axes:
     axes = style.panel(_HEIGHT - 0.2, f"PC 1 ({shares[0]:.0%})", f"PC 2 ({shares[1]:.0%})")
     shown = style.labels(sorted(set(groups)), longest=20)
     crowded = len(groups) > _MOST_VECTOR_SAMPLES
+    look: dict[str, Any] = {"ms": 3 if crowded else 6, "mew": 0, "rasterized": crowded}
     for group, colour, marker in zip(shown, style.colours(len(shown)), cycle("o^sDvPX")):
         points = coordinates[np.array(groups) == group].T
-        look = {"markersize": 3 if crowded else 6, "mew": 0, "alpha": 0.85, "rasterized": crowded}
-        axes.plot(*points, marker, color=colour, label=shown[group], **look)
+        axes.plot(*points, marker, color=colour, alpha=0.85, label=shown[group], **look)
     style.add_legend(axes)
     return axes

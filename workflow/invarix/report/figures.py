@@ -106,7 +106,7 @@ def roc(tested: Performance, classes: Sequence[str]) -> Axes:
     scores, calls = tested.scores, tested.calls
     if len(classes) == 2:
         scores = np.stack([-scores, scores], axis=-1)
-    drawn = [tested.target.positive] if len(classes) == 2 else range(len(classes))
+    drawn = [code for code in range(len(classes)) if classes[2:] or code == tested.target.positive]
     shown = list(style.labels(classes, 24).values())
     for code, colour in zip(drawn, style.colours(len(drawn)), strict=True):
         members = tested.codes == code
@@ -138,7 +138,7 @@ def confusion_matrix(tested: Performance, classes: Sequence[str]) -> Axes:
     upright = reach * len(classes) > style.PANEL_WIDTH - reach - 0.7
     bottom = 0.35 + (reach if upright else 0.15)
     axes = style.panel(_SQUARE, "Called", "True class", left=reach + 0.4, bottom=bottom)
-    texts = np.char.mod("%g", counts.round(1))
+    texts: Any = np.char.mod("%g", counts.round(1))
     if len(classes) <= 4:
         texts = np.char.add(texts, np.char.mod("\n%.0f%%", 100 * shares))
     texts = texts if len(classes) <= _MOST_ANNOTATED_CLASSES else []

@@ -4,13 +4,14 @@ import io
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from colorsys import hsv_to_rgb
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb, to_rgb
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
@@ -107,10 +108,10 @@ def inches(texts: Collection[str]) -> float:
     return max(text_to_path.get_text_width_height_descent(t, font, False)[0] for t in texts) / 72
 
 
-def colours(count: int) -> list[tuple[float, ...]]:
+def colours(count: int) -> list[tuple[float, float, float]]:
     if count <= len(named := _COLOUR_BLIND.split()):
         return [to_rgb(f"#{colour}") for colour in named[:count]]
-    return [tuple(hsv_to_rgb((at / count, 0.75, 0.85 - 0.2 * (at % 2)))) for at in range(count)]
+    return [hsv_to_rgb(at / count, 0.75, 0.85 - 0.2 * (at % 2)) for at in range(count)]
 
 
 def labels(texts: Iterable[str], longest: int = 28) -> dict[str, str]:
