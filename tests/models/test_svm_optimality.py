@@ -163,13 +163,11 @@ def test_an_unproven_l1_fit_is_an_error(monkeypatch):
 @pytest.mark.parametrize("invariance", LINEAR)
 def test_l1_fits_raw_counts_of_few_genes(invariance, C):
     random = np.random.default_rng(0)
-    X = random.poisson(np.exp(random.uniform(2, 14, 30) + random.normal(0, 0.5, (120, 30))))
+    X = random.poisson(np.exp(random.uniform(10, 15, 30) + random.normal(0, 1, (120, 30))))
     assert_optimal(X.astype(float), np.arange(120) % 2, "l1", invariance, C)
 
 
 @pytest.mark.parametrize("invariance", LINEAR)
 def test_l1_fits_many_samples_at_a_huge_cost(invariance):
-    random = np.random.default_rng(0)
-    y = np.arange(3000) % 2
-    X = random.normal(size=(3000, 5)) + np.outer(y, [0.5, -0.3, 0, 0.2, 0]) + [6, 9, 12, 8, 10]
-    assert_optimal(X, y, "l1", invariance, 1e5)
+    X = np.random.default_rng(4).normal(size=(3000, 5)) + np.array([6, 9, 12, 8, 10])
+    assert_optimal(X, np.arange(3000) % 2, "l1", invariance, 1e5)

@@ -30,7 +30,7 @@ def lean_kernel(function: Function) -> Function:
 
     Neither the function nor any that it calls can create an array.
     """
-    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_OPTIONS | {"_nrt": False})(function))
 
 
 def thread_count() -> int:

@@ -36,15 +36,15 @@ class InvariantSVC(LinearCoefficients, SVMLearner, TwoClassClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A sample of weight 2 counts as two such samples, and one of weight 0 as none."""
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(y)
-        counts = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
-        if counts.shape != (len(X),) or not (np.isfinite(counts) & (counts >= 0)).all():
+        values, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        check_classification_targets(labels)
+        counts = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, float)
+        if counts.shape != labels.shape or not (np.isfinite(counts) & (counts >= 0)).all():
             raise ValueError("sample_weight must hold one weight of zero or more per sample.")
         if not counts.any():
             raise ValueError("Every sample's weight is zero.")
         kept = slice(None) if counts.all() else counts > 0
-        task = Task.from_labels(X[kept], y[kept])
+        task = Task.from_labels(values[kept], labels[kept])
         (self.predictor_,) = self.fit_counted(task, counts[None, kept])
         self.classes_ = task.classes
         self.objective_ = np.atleast_1d(self.predictor_.details["objective"])

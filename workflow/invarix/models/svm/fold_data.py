@@ -51,8 +51,8 @@ class FoldData:
         """`counts` is sets x samples. The result is kept with the task, for its other SVMs."""
         has_gaps = task.derived("has gaps", lambda X: bool(np.isnan(np.vdot(X, X))))
         if task.counted is None and not has_gaps:
-            return task.derived(cls, cls)
-        return task.derived((cls, counts.tobytes()), lambda _: cls._of(task, counts, has_gaps))
+            return task.derived("folds", cls)
+        return task.derived(("folds", counts.tobytes()), lambda _: cls._of(task, counts, has_gaps))
 
     @classmethod
     def _of(cls, task: Task, counts: Floats, has_gaps: bool) -> Self:

@@ -199,7 +199,7 @@ class L2Solver:
         states, shifts = np.tile(start, (len(fits.costs), 1)), np.zeros(fits.costs.shape)
         signed, folds = np.zeros(states.shape), np.arange(len(states))
 
-        def settle(fold: int) -> None:
+        def settle(fold: np.intp) -> None:
             found = self._settle(tableau, signs, fits.costs[fold], states[fold], shifts[fold])
             signed[fold] = np.nan if found is None else found
 

@@ -174,7 +174,7 @@ class _Search:
         return spans + np.array([-hair, hair])
 
     def _search(self, columns: Indices, is_faint: Mask) -> None:
-        spans = self._spans(columns)
+        spans = self._spans(columns) if len(columns) > 2 * TILE else np.zeros((len(columns), 2))
         order = np.lexsort((spans[:, 0], is_faint[columns]))
         screen, lock = self._screen(columns[order], spans[order], is_faint), Lock()
         tiles = len(screen.tiles)
@@ -290,7 +290,9 @@ def _in_families(signs: Floats, costs: Floats) -> tuple[Indices, Folds]:
         shares < 0,
     ):
         if is_single.sum() <= _MOST_SINGLES and (~is_single).sum() != 1:
-            patterns, part_of = np.unique(is_held[is_single].T, axis=0, return_inverse=True)
+            bits = 1 << np.arange(is_single.sum())
+            codes, part_of = np.unique(bits @ is_held[is_single], return_inverse=True)
+            patterns = codes[:, None] & bits > 0
             if (patterns.sum(axis=0) <= 2).all():
                 break
     order, shared = np.argsort(is_single, kind="stable"), int((~is_single).sum())
