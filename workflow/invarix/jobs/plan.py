@@ -39,7 +39,7 @@ _BEST_CASE = 0.1  # the share of an estimate that a clear signal can bring it do
 # Seconds per fold at 100 x 10,000, and the powers by which samples and features raise that.
 # They fit labels without signal, the slowest case (docs/performance.md).
 _FOLD_COSTS = (
-    ("auto", 0.08, 1.4, 0.3),
+    ("auto", 0.006, 1.15, 0.7),
     ("monotone", 0.005, 1.0, 2.0),
     ("ktsp", 0.006, 1.0, 0.5),
     ("svm-l1", 0.008, 2.5, 0.5),

@@ -200,7 +200,7 @@ def _sized(values: Floats, squares: float) -> Floats:
 def _ridge_solve(A: Floats, b: Floats) -> Floats:
     """Solve `(I + A'A) x = b` on the shorter side of A."""
     if len(A) > len(b):
-        return np.linalg.solve(np.eye(len(b)) + A.T @ A, b)
+        return np.asarray(np.linalg.solve(np.eye(len(b)) + A.T @ A, b), np.float64)
     return b - np.linalg.solve(np.eye(len(A)) + A @ A.T, A @ b) @ A
 
 

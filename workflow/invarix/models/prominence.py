@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,6 @@ MOST_GENES = 2100  # which more than seven classes share
 WEIGHT_POWER = 1.5  # above 1, so that a few strong genes outweigh many that noise put on the list
 HALF_SAY = 20  # samples per class at which a study has half the say of a very large one
 PAIR_CANDIDATES = 200
-PAIR_POWER = 4
 
 
 def prominence(X: Floats) -> Prominences:
@@ -55,6 +55,7 @@ def class_mean_weights(sizes: Floats) -> Floats:
     return (inverse[:classes] @ design.T).reshape(classes, studies, classes)
 
 
+@cache
 def against_the_rest(classes: int) -> Floats:
     """Scores x classes: each score's class, less the average of the others."""
     contrasts = (classes * np.eye(classes) - 1) / (classes - 1)
@@ -143,13 +144,13 @@ class Contrasts:
         the genes that take least part in such pairs, with an equal say for every class."""
         if len(genes) <= count:
             return genes
-        merits = self._reversals(genes) ** PAIR_POWER
+        merits = np.square(np.square(self._reversals(genes)))  # the clearest pairs count most
         kept = np.arange(len(genes))
         while len(kept) > count:
             parts = merits.sum(axis=2)
             worth = (parts / (parts.sum(axis=1, keepdims=True) + 1e-30)).sum(axis=0)
             staying = np.sort(np.argsort(-worth, kind="stable")[: max(count, len(kept) * 7 // 8)])
-            kept, merits = kept[staying], merits[:, staying][:, :, staying]
+            kept, merits = kept[staying], merits.take(staying, axis=1).take(staying, axis=2)
         return genes[kept]
 
     def _reversals(self, genes: Indices) -> Prominences:
@@ -164,7 +165,7 @@ class Contrasts:
         def lead(levels: Prominences) -> Prominences:
             return np.tanh((levels[:, :, None] - levels[:, None, :]) * scale)
 
-        return np.abs(lead(middle + half) - lead(middle - half)) / 2
+        return np.asarray(np.abs(lead(middle + half) - lead(middle - half)) / 2, np.float32)
 
 
 def _highest(values: Prominences, count: int) -> Indices:
