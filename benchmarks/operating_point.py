@@ -88,7 +88,7 @@ def laboratories() -> Iterator[Record]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=200, help="simulated, of each size")
-    parser.add_argument("--models", nargs="*", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--models", nargs="*", choices=MODELS, default=list(MODELS)[:-1])
     parser.add_argument("--simulation-only", action="store_true")
     options = parser.parse_args()
     if options.models:
