@@ -16,7 +16,7 @@ datasets:
   #   validate_on: [other] # optional: other datasets of this list to test on
 
 models:
-  - auto # chooses its own SVM inside each training fold; the report recommends it
+  - auto # built to work in another laboratory; the report recommends it
   - svm-l2-none
   - svm-l2-scale
   - svm-l2-shift
