@@ -51,7 +51,7 @@ class Case:
             for model in models:
                 predictors = fit_folds(build_learner(model), task, [train for train, _ in splits])
                 for predictor, (_, test) in zip(predictors, splits, strict=True):
-                    predictor.scores(task.X[test])
+                    predictor.scores_of_rows(task.X, test)
 
         run(self.X[:, :300], make_splits(self.y[:30], None, 2, 1, 0), slice(30))  # loads the code
         return best_time(lambda: run(self.X, self.splits), budget=2)

@@ -112,3 +112,12 @@ def test_passing_over_genes_that_lie_apart_loses_no_pair(seed, monkeypatch):
     quick = best_pairs()
     monkeypatch.setattr(pairs._Search, "_spans", lambda _, genes: np.zeros((len(genes), 2)))
     assert quick == best_pairs()
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("norm", NORMS)
+def test_wide_rows_are_scored_in_place_as_they_are_when_copied(norm, seed):
+    task, rows = awkward_task(seed, 9000), np.array([29, 21, 25])
+    (predictor,) = fit_folds(SVMLearner(norm), task, [np.arange(20)])
+    expected = predictor.scores(task.X[rows])
+    np.testing.assert_allclose(predictor.scores_of_rows(task.X, rows), expected, rtol=1e-12)

@@ -162,8 +162,8 @@ def test_an_unproven_l1_fit_is_an_error(monkeypatch):
 @pytest.mark.parametrize("C", [10.0, 1000.0])
 @pytest.mark.parametrize("invariance", LINEAR)
 def test_l1_fits_raw_counts_of_few_genes(invariance, C):
-    random = np.random.default_rng(0)
-    X = random.poisson(np.exp(random.uniform(10, 15, 30) + random.normal(0, 1, (120, 30))))
+    random = np.random.default_rng(1)
+    X = random.poisson(np.exp(random.uniform(2, 14, 30) + random.normal(0, 2, (120, 30))))
     assert_optimal(X.astype(float), np.arange(120) % 2, "l1", invariance, C)
 
 

@@ -106,7 +106,7 @@ class FoldWork:
         selected = np.zeros(X.shape[1], np.intp)
         for fold, (_, test) in enumerate(with_progress(self._splits, len(self._splits), "folds")):
             predictor = next(remaining)
-            scores.append(predictor.scores(X[test]))
+            scores.append(predictor.scores_of_rows(X, test))
             sizes.append(len(predictor.columns))
             details.append(plain(predictor.details))
             selected[predictor.columns] += 1
@@ -126,7 +126,9 @@ class FoldWork:
             parts = self._parts[test]
             other_part = parts.min() + parts.max() - parts
             fit = next(fits)
-            nested[other_part, test] = fit.scores(self._task.X[test]) + offsets_of(fit.details)
+            nested[other_part, test] = fit.scores_of_rows(self._task.X, test) + offsets_of(
+                fit.details
+            )
         return nested if self._nested else None
 
     def _held_out(
