@@ -127,7 +127,7 @@ class StressTest:
         self._spread = Spread.of(self._raw, logged=dataset.scale == "log2")
         random = np.random.default_rng([seed, _STREAM, 0])
         self._draws = draw(random, len(self._raw))
-        self._bias = random.normal(0, _typical_gene_sd(dataset), self._raw.shape[1])
+        self._bias = _typical_gene_sd(dataset) * random.standard_normal(len(dataset.features))
         self._to_equal_depth = _to_equal_depth(dataset) if dataset.depths else None
         self._is_stressed = np.zeros(len(self._raw), bool)
         share, codes = min(1, _MOST_STRESSED / len(self._raw)), dataset.codes
