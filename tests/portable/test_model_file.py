@@ -52,6 +52,26 @@ def test_stored_version_1_files_keep_their_results(kind, predict):
     pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-9)
 
 
+@pytest.mark.parametrize("kind", ["order", "adapted"])
+def test_stored_version_2_files_keep_their_results_and_their_description(kind, predict):
+    folder = STORED.with_name("version_2")
+    found = predict(folder / f"{kind}.json", folder / "samples.tsv")
+    expected = pd.read_csv(folder / "expected.tsv", sep="\t", index_col=["kind", "sample"])
+    pd.testing.assert_frame_equal(found[expected.columns], expected.loc[kind], rtol=1e-9)
+
+    model = json.loads((folder / f"{kind}.json").read_text())
+    arrays = {name: np.array(a["values"]) for name, a in model["predictor"]["arrays"].items()}
+    values = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0)
+    ranks = values.rename({"SEPT9": "SEPTIN9"}).loc[model["genes"]].rank().T
+    levels = np.interp(ranks, 1 + np.arange(len(model["genes"])), arrays["ladder"])
+    scores = (levels - arrays["centres"]) @ (arrays["weights"] - arrays["weights"].mean())
+    scores += arrays["intercepts"] - arrays.get("offsets", 0)
+    np.testing.assert_allclose(found["score"], scores)
+    slope, (first, second) = (model["calibration"][key] for key in ("slope", "intercepts"))
+    chance = 1 / (1 + np.exp(first - second - slope * scores))
+    np.testing.assert_allclose(found["probability_class 1"], chance)
+
+
 def test_a_linear_file_can_be_applied_by_its_description_alone(predict):
     model = json.loads((STORED / "linear.json").read_text())
     arrays = model["predictor"]["arrays"]

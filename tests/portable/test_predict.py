@@ -14,6 +14,8 @@ from invarix.cli import main
 from invarix.dataset import Dataset
 from invarix.files import sha256_of
 from invarix.models.model_file import read_model
+from invarix.models.predictors import MAX_ABSENT_WEIGHT
+from invarix.preprocess.gene_table import HUMAN_GENES
 from invarix.preprocess.genes import merge_probes
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
@@ -244,3 +246,37 @@ def test_a_firehose_archive_is_read_as_in_training(source, model, predict, tmp_p
         predict(model, table_of(data)),
     )
     np.testing.assert_allclose(found["score"][:4], expected["score"][:4])
+
+
+@pytest.mark.parametrize("theirs", ["symbol", "entrez", "ensembl", "probes"])
+def test_a_model_file_is_all_that_other_ids_need(theirs, model, tmp_path, predict, monkeypatch):
+    table = pd.read_csv(HUMAN_GENES, sep="\t", dtype=str).dropna(subset="ensembl")
+    table = table[table["ensembl"].str.len() == 15].drop_duplicates("ensembl", keep=False)
+    table = table[::500][:60].assign(probes=[f"{number}_at" for number in range(60)])
+    data = cohort(features=table["ensembl"].tolist())
+    fitted, options = save_model(model, data, "auto"), []
+    if theirs == "probes":
+        table[["probes", "symbol"]].to_csv(tmp_path / "symbols.csv", index=False)
+        options = ["--symbols", tmp_path / "symbols.csv"]
+    monkeypatch.delattr("invarix.preprocess.genes.any_human_gene")  # the way to the bundled table
+    renamed = table_of(data).set_axis(table[theirs].rename("id"))
+    for given in (renamed, renamed.T.rename_axis("sample")):
+        np.testing.assert_allclose(predict(model, given, *options)["score"], fitted)
+
+
+def test_auto_says_how_much_weight_is_absent_and_refuses_too_much(model, predict, refusal, capsys):
+    save_model(model, cohort(samples=60, genes=400), "auto")
+    saved, new = read_model(model), cohort("b", seed=1, genes=400)
+    weights = saved.predictor.weights[0]
+    stakes = pd.Series(np.abs(weights - weights.mean()), saved.genes).sort_values()
+    lightest = (stakes / stakes.sum()).cumsum()
+    absent = lightest.index[lightest < 0.2]
+    found = predict(model, table_of(new).drop(absent))
+    assert f"take away {lightest[absent[-1]]:.0%} of its weight" in capsys.readouterr().err
+    assert found["predicted"].tolist() == new.labels
+    assert found["probability"].isna().all()
+    too_many = lightest.index[lightest < MAX_ABSENT_WEIGHT + 0.15]
+    assert "the limit is" in refusal(model, table_of(new).drop(too_many))
+    gaps = table_of(new)
+    gaps.loc[too_many, "b3"] = np.nan
+    assert list(uncalled(predict(model, gaps))) == ["b3"]

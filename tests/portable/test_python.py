@@ -40,6 +40,8 @@ def test_genes_are_matched_by_name_in_any_container(fitted):
         np.testing.assert_array_equal(fitted.decision_function(given), scores)
     with pytest.warns(UserWarning, match="feature names"):
         np.testing.assert_array_equal(fitted.decision_function(new.matrix), scores)
+    with pytest.warns(UserWarning, match="lacks 1 of .* of its weight"):
+        fitted.predict(frame.drop(columns="g9"))
     with pytest.raises(InputError, match="lacks"):
         fitted.predict(frame.add_prefix("other "))
     data = cohort(samples=40)

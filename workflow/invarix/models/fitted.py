@@ -1,6 +1,7 @@
 """A fitted model in Python: it takes arrays, DataFrames, AnnData and Datasets, samples in rows."""
 
 import copy
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +31,10 @@ class FittedModel:
     def decision_function(self, X: Any) -> Floats:
         """Of two classes, a score of zero or more means the second; of more, the highest wins."""
         dataset = self._samples(X)
-        return Matched(self.model_, dataset, "X").scores
+        matched = Matched(self.model_, dataset, "X")
+        for remark in matched.remarks:
+            warnings.warn(remark, stacklevel=2)
+        return matched.scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         codes = predicted_codes(self.decision_function(X))

@@ -113,7 +113,10 @@ def threshold_for(
     centre = means.mean() + found.gap * (means[protected] - means.mean())
     spread = found.spread * (variances[protected] * variances.mean()) ** 0.25
     error = (found.high - found.low) / (2 * NormalDist().inv_cdf(0.975))
-    return centre - (2 * protected - 1) * NormalDist().inv_cdf(point[rate]) * (spread + error)
+    side = 2 * protected - 1
+    bound = side * centre - NormalDist().inv_cdf(point[rate]) * (spread + error)
+    # Without labels the mildest cases pass for the other class, so training's margin must stay.
+    return side * (np.minimum(bound, 0) if found.unlabelled else bound)
 
 
 def _rate_of(point: Mapping[str, Any]) -> str:

@@ -21,6 +21,7 @@ from invarix.preprocess.impute import gene_means
 from invarix.preprocess.normalise import Preprocessing
 
 FEATURE_COLUMNS = ("feature", "symbol", "ids", "aliases")
+_AVERAGED = 300  # samples, for the means that stand in for a gap
 
 
 def preprocessing_for(dataset: Dataset, model: ModelEntry) -> Preprocessing:
@@ -96,9 +97,7 @@ class PortableModel:
         """What a file may call the model's genes; enough to tell them from its samples."""
         table, ids = self.feature_table, self.feature_table.get("ids", [])
         some = "|".join(ids[:: len(ids) // (2 * WATCHED) + 1]).split("|")
-        others = [
-            name for name in (*some, *table["symbol"][:WATCHED]) if name and not name.isdecimal()
-        ]
+        others = [name for name in (*some, *table["symbol"][:WATCHED]) if is_telling(name)]
         return list(dict.fromkeys([*probes_of(self.reading), *table["feature"], *others]))
 
     @property
@@ -154,10 +153,11 @@ class PortableModel:
         table = take_rows(
             {"symbol": [""] * len(dataset.features)} | dataset.feature_table, read.tolist()
         )
+        some = spaced(np.arange(len(dataset.matrix)), _AVERAGED)
         if trained.needs_all_features:
-            signature = trained.apply(dataset.matrix).take(columns, axis=1)
+            signature = trained.apply(dataset.matrix[some]).take(columns, axis=1)
         else:
-            signature = trained.apply(dataset.matrix.take(columns, axis=1))
+            signature = trained.apply(dataset.matrix[np.ix_(some, columns)])
         reading = _reading_for(reads, table["feature"])
         codes, studies = dataset.codes[held_out_rows], dataset.studies
         calibration = Calibration.fit(held_out_scores, codes, len(np.unique(held_out_rows)))
@@ -209,6 +209,11 @@ def probes_of(reading: Mapping[str, Any]) -> list[str]:
     """The probes that are merged into genes, if any are."""
     merged = reading["merge_probes"]["probes"] if "merge_probes" in reading else {}
     return [probe for probes in merged.values() for probe in probes]
+
+
+def is_telling(name: str) -> bool:
+    """A short number is some gene's Entrez id, but more likely a sample's."""
+    return len(name) > (4 if name.isdecimal() else 0)
 
 
 def _landmarks(dataset: Dataset) -> Indices:

@@ -17,7 +17,7 @@ from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.models.model_file import read_model
-from invarix.models.portable import PortableModel, call_columns, call_rows, probes_of
+from invarix.models.portable import PortableModel, call_columns, call_rows, is_telling, probes_of
 from invarix.models.predictors import MAX_ABSENT_WEIGHT, predicted_codes
 from invarix.models.screening import Screen, Typical, Verdict
 from invarix.preprocess.genes import values_of, with_symbols
@@ -85,13 +85,11 @@ def predict(
     if check_scale:
         _check_stated_scale(model, dataset, where)
     verdicts, notes = [], []
-    for verdict, gaps in zip(
-        _verdicts(model, dataset, matched, check_scale), _gaps(model, matched), strict=True
-    ):
+    screened = _verdicts(model, dataset, matched, check_scale)
+    for verdict, gaps in zip(screened, _gaps(model, matched), strict=True):
         verdicts.append(verdict if gaps.called or not verdict.called else gaps)
-        notes.append(
-            "; ".join(filter(None, [verdicts[-1].note, verdicts[-1].called and gaps.note]))
-        )
+        both = [verdicts[-1].note, gaps.note if verdicts[-1].called else ""]
+        notes.append("; ".join(filter(None, both)))
     called = np.array([verdict.called for verdict in verdicts])
     probabilities = model.calibration.probabilities(matched.scores)
     probabilities[[bool(verdict.note) for verdict in verdicts]] = np.nan
@@ -112,9 +110,11 @@ def _verdicts(
         model.tolerance,
         check_scale,
         same_chip=_same_chip(model, dataset),
-        other_genes=np.sum(~present) > _MOST_ABSENT_FOR_A_PROBABILITY * len(present),
+        other_genes=int(np.sum(~present)) > _MOST_ABSENT_FOR_A_PROBABILITY * len(present),
     )
-    with_means = np.isnan(matched.signature).any(axis=1) & (not model.predictor.tolerates_absent)
+    with_means = np.logical_and(
+        np.isnan(matched.signature).any(axis=1), not model.predictor.tolerates_absent
+    )
     return screen.judge(dataset.matrix, parts, with_means)
 
 
@@ -198,13 +198,13 @@ def read_files(
     """`reading` holds `symbols` and the reader's options; None means that one is not set."""
     options = {key: value for key, value in (reading or {}).items() if value}
     symbols = options.pop("symbols", None)
-    known = model.known_names
+    symbol_of = read_symbols(symbols) if symbols else {}
+    known = list(dict.fromkeys([*model.known_names, *filter(is_telling, symbol_of)]))
     datasets = [read_samples(path, known, model.reading, model.frozen, options) for path in data]
     counts = Counter(sample for dataset in datasets for sample in dataset.samples)
     if repeated := [sample for sample, count in counts.items() if count > 1]:
         raise InputError(f"The sample {listed(repeated)} is given twice. Rename or remove one.")
     if symbols:
-        symbol_of = read_symbols(symbols)
         return [with_symbols(dataset, symbol_of, str(symbols)) for dataset in datasets]
     return datasets
 
