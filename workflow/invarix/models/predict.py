@@ -110,6 +110,7 @@ def _verdicts(
         model.tolerance,
         check_scale,
         same_chip=_same_chip(model, dataset),
+        signature_alone=len(parts) == 1,
         other_genes=int(np.sum(~present)) > _MOST_ABSENT_FOR_A_PROBABILITY * len(present),
     )
     with_means = np.logical_and(

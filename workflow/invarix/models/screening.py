@@ -204,6 +204,7 @@ class Screen:
     tolerance: Tolerance
     check_scale: bool = True
     same_chip: bool = False  # the samples are arrays of the chip that the model was trained on
+    signature_alone: bool = False  # the file has few of the training data's other genes
     other_genes: bool = False  # the file lacks genes on which the probabilities were calibrated
 
     def judge(
@@ -282,8 +283,9 @@ class Screen:
         return f"it has only {total:,.0f} reads" if sparse and total < _FEWEST_READS else ""
 
     def _unlike(self, sample: Floats, seen: _Seen) -> str:
-        # Another assay may put a few genes in any order, and `adapt` must be able to see it.
-        if _other_kind(sample, seen) or (seen.is_short and not self.check_scale):
+        # A short signature's genes lie close together, so another assay may put them in any order.
+        unsure = seen.is_short and (self.signature_alone or not self.check_scale)
+        if unsure or _other_kind(sample, seen):
             return ""
         chance = _CHANCE_ERRORS / np.sqrt(max(len(seen.values) - 3, 1))
         limit = max(chance, _LEAST_ON_ONE_CHIP if self.same_chip else _LEAST_LIKENESS)
