@@ -85,6 +85,9 @@ def test_a_label_that_the_model_lacks_is_named(laboratory, capsys):
     Path("sheet.csv").write_text("sample,label\nb0,Class 0\nb1,ill\nb2,\n")
     assert adapt("first.csv", "--samples", "sheet.csv", "--label", "label") == 1
     assert "no class 'ill'" in capsys.readouterr().err
+    Path("sheet.csv").write_text("sample,label\nother,class 0\n")
+    assert adapt("first.csv", "--samples", "sheet.csv", "--all-classes-present") == 1
+    assert "no label to any of these samples" in capsys.readouterr().err
 
 
 def test_only_an_adapted_model_is_ever_overwritten(laboratory):

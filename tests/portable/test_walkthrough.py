@@ -22,7 +22,7 @@ def shell(script, folder):
         ["sh", "-ec", script], cwd=folder, env=os.environ | {"PATH": path}, capture_output=True
     )
     assert done.returncode == 0, done.stderr.decode()[-4000:]
-    return done.stderr.decode()
+    return (done.stdout + done.stderr).decode()
 
 
 def blocks(page, language):

@@ -143,6 +143,11 @@ def adapt_files(
         )
     dataset = _joined(model, read_files(data, model, reading), data[0].name)
     labels, notes = labels_for(dataset.samples, sheet, label) if sheet else (None, [])
+    if labels is not None and not any(labels):
+        raise InputError(
+            f"{sheet}: gives no label to any of these samples, whose ids are like "
+            f"{listed(dataset.samples[:3])}. Use the same ids, and fill in the column '{label}'."
+        )
     local, account = adapt_model(model, dataset, labels, all_classes, check_scale)
     save_model(output.resolve(), local)
     return [*notes, *account, f"Wrote {output}. Use it for this laboratory's samples only."]
