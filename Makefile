@@ -28,6 +28,7 @@ bench: .venv/installed-for-development
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-deps --requirement $(PINNED)
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q workflow/invarix
 	$(BIN)/python -c "from invarix.jobs.evaluate import compile_kernels; compile_kernels()"
 	touch $@
 
