@@ -122,7 +122,8 @@ def test_a_foreign_classifier_is_sent_to_the_selector():
 @pytest.mark.parametrize("model", [family.examples[0] for family in FAMILIES])
 def test_every_model_takes_pairs(model, classes):
     X, y = cohort(classes)
-    fitted = build_classifier({"model": model, "pairs": 3}).fit(X, y)
+    named = {"estimator": "sklearn.svm.SVC"} if model == "sklearn" else {}
+    fitted = build_classifier({"model": model, "pairs": 3, **named}).fit(X, y)
     assert set(fitted.predictor_.columns) <= set(SNRSelector(3).fit(X, y).selected_)
     assert model == "majority" or fitted.score(X, y) > 0.8
 

@@ -149,7 +149,7 @@ class StressTest:
         bias = np.array(STRENGTHS)[:, None] * self._bias.take(columns)
         bias = bias if self._spread.logged else np.exp2(bias)
         predicted = np.full((len(CONDITIONS), len(test)), _NOT_APPLICABLE, np.int16)
-        stressed, step = np.flatnonzero(self._is_stressed[test]), max(1, _BLOCK // len(columns))
+        stressed, step = np.flatnonzero(self._is_stressed[test]), _BLOCK // (len(columns) + 1) + 1
         for at in (stressed[start : start + step] for start in range(0, len(stressed), step)):
             for row, values in enumerate(self._distorted(test[at], columns, bias)):
                 predicted[row, at] = calls(values)

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from invarix.arrays import Floats, Indices, Mask
 from invarix.compiled import in_threads, kernel
-from invarix.models.classifier import Classifier, LinearCoefficients, TwoClassClassifier
-from invarix.models.learner import Task
+from invarix.models.classifier import Classifier, LinearCoefficients
+from invarix.models.learner import Learner, Task, TwoClassLearner
 from invarix.models.predictors import Predictor
 
 MAX_SNR = 1e6  # stands for infinity, where a gene differs between classes and not within them
@@ -173,12 +173,12 @@ class OnSNRPairs(LinearCoefficients, Classifier):
     against all gets each problem's own genes; any other gets the genes of all problems together.
     """
 
-    def __init__(self, classifier: Classifier, pairs: int = 25) -> None:
+    def __init__(self, classifier: Learner, pairs: int = 25) -> None:
         self.classifier = classifier
         self.pairs = pairs
 
     def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
-        if not isinstance(self.classifier, Classifier):
+        if not isinstance(self.classifier, Learner):
             raise TypeError("OnSNRPairs takes an invarix classifier; put others after SNRSelector.")
         by_class = [moments_of_folds(task.X, task.signs(p), trains) for p in task.positives]
         for train, *moments in zip(trains, *by_class, strict=True):
@@ -186,7 +186,7 @@ class OnSNRPairs(LinearCoefficients, Classifier):
 
     def _fit_one(self, task: Task, train: Indices, snrs: Sequence[Floats]) -> Predictor:
         everyone = [np.arange(len(train))]
-        if len(snrs) == 1 or not isinstance(self.classifier, TwoClassClassifier):
+        if len(snrs) == 1 or not isinstance(self.classifier, TwoClassLearner):
             genes = _pooled_pairs(snrs, self.pairs)
             (predictor,) = self.classifier.fit_predictors(narrowed(task, train, genes), everyone)
             return predictor.among(genes)
