@@ -19,14 +19,14 @@ def test_the_signature_lists_the_strongest_gene_first():
     data = cohort(symbols=[f"S{number}" for number in range(60)])
     predictor = LinearPredictor(np.array([4, 7]), np.array([[0.5, -2.0]]), np.zeros(1))
     rows = signature_rows(data, predictor, np.arange(60) / 100)
-    assert [list(row.values()) for row in rows] == [
+    assert list(map(list, rows)) == [
         ["g7", "S7", "class 0", -2.0, 0.07],
         ["g4", "S4", "class 1", 0.5, 0.04],
     ]
     several = replace(predictor, weights=np.array([[1.0, 0], [0, 0], [-3, 2]]))
     rows = signature_rows(cohort(classes=3), several, np.ones(60))
     expected = [("g4", "class 2"), ("g7", "class 2"), ("g4", "class 0")]
-    assert [(row["gene"], row["class"]) for row in rows] == expected
+    assert [(gene, label) for gene, _, label, *_ in rows] == expected
 
 
 def test_only_samples_that_are_never_right_are_listed():

@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from invarix.files import atomic_path
 
 # A spreadsheet runs these as formulas. Signed numbers and labels such as "+" or "-/-" are inert.
 _FORMULA = re.compile(r"'*\s*(?:[=@]|[+-](?![\s+/-]*$|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$))")
+_SUSPECT = re.compile(r"\n(?:['=@+-]|[^\S\n])|\r")  # in lines: all that `_cell` may change
 
 _CELLS_AT_ONCE = 1_000_000
 
@@ -53,9 +54,11 @@ def write_matrix(path: str | Path, columns: Sequence[str], ids: Sequence[str], v
 def write_rows(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> None:
     writer = csv.writer(stream, dialect="excel-tab", lineterminator="\n")
     writer.writerow(map(_cell, columns))
-    for row in rows:
-        values = (row.get(column) for column in columns) if isinstance(row, Mapping) else row
-        writer.writerow(map(_cell, values))
+    rows = iter(rows)
+    while block := list(islice(rows, max(1, _CELLS_AT_ONCE // len(columns)))):
+        if isinstance(block[0], Mapping):
+            block = [list(map(cast(Mapping[str, Any], row).get, columns)) for row in block]
+        writer.writerows(zip(*map(_cells, zip(*block, strict=True)), strict=True))
 
 
 def read_tsv(path: str | Path, limit: int | None = None) -> list[dict[str, str]]:
@@ -69,6 +72,16 @@ def read_tsv(path: str | Path, limit: int | None = None) -> list[dict[str, str]]
 def unescaped(cell: str) -> str:
     """A cell without the apostrophe that keeps a spreadsheet from running it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _cells(column: tuple[Any, ...]) -> Iterable[Any]:
+    """Most columns need no change, which is far quicker to see at once than cell by cell."""
+    kinds = set(map(type, column))
+    if kinds == {str}:
+        is_plain = not _SUSPECT.search("\n" + "\n".join(column))
+    else:
+        is_plain = kinds <= {int, float} and not math.isnan(sum(column))
+    return column if is_plain else map(_cell, column)
 
 
 def _cell(value: Any) -> str:

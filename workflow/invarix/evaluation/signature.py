@@ -29,15 +29,17 @@ def ranking_rows(dataset: Dataset) -> list[list[Any]]:
     X = X - np.fmin.reduce(X)  # so that rounding leaves a constant feature no spread
     symbols = dataset.symbols or [""] * len(dataset.features)
     classes, codes = dataset.classes, dataset.codes
-    rows = []
+    features, rows = dataset.features, []
     for code, label in enumerate(classes):
         snr = _signal_to_noise(X[codes == code], X[codes != code])
         order = np.argsort(-snr, kind="stable")
         if len(classes) == 2:
             order = order[snr[order] > 0] if code == 0 else order[~(snr[order] < 0)]
-        for rank, (at, value) in enumerate(zip(order, snr[order].tolist(), strict=True), 1):
+        for rank, (at, value) in enumerate(
+            zip(order.tolist(), snr[order].tolist(), strict=True), 1
+        ):
             place = None if math.isnan(value) else rank
-            rows.append([dataset.features[at], symbols[at], label, value, place])
+            rows.append([features[at], symbols[at], label, value, place])
     return rows
 
 
@@ -51,7 +53,7 @@ def _signal_to_noise(own: Floats, rest: Floats) -> Floats:
 
 def signature_rows(
     dataset: Dataset, predictor: Predictor, frequency: Floats
-) -> list[dict[str, Any]]:
+) -> list[tuple[Any, ...]]:
     """Strongest first. Of two classes, `class` is the one that a high value speaks for.
 
     Of more, a gene has a row for each class whose score it enters.
@@ -71,15 +73,10 @@ def signature_rows(
         order = np.argsort(-np.abs(weights[codes, positions]), kind="stable")
         cells = zip(codes[order].tolist(), positions[order].tolist(), strict=True)
         entries = [(at, classes[code], float(weights[code, at])) for code, at in cells]
-    symbols = dataset.symbols or [""] * len(dataset.features)
+    features, columns, shares = dataset.features, predictor.columns.tolist(), frequencies.tolist()
+    symbols = dataset.symbols or [""] * len(features)
     return [
-        {
-            "gene": dataset.features[predictor.columns[at]],
-            "symbol": symbols[predictor.columns[at]],
-            "class": label,
-            "weight": weight,
-            "selection_frequency": float(frequencies[at]),
-        }
+        (features[columns[at]], symbols[columns[at]], label, weight, shares[at])
         for at, label, weight in entries
     ]
 
