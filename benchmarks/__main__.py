@@ -51,7 +51,7 @@ def _line(row: Row, topic: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "topics", nargs="*", help=f"by default {', '.join(TOPICS)}; or all_shapes, svm_large"
+        "topics", nargs="*", help=f"by default {', '.join(TOPICS)}; or all_shapes, svm_large, huge"
     )
     parser.add_argument("--threads", default="1", help="for both sides (default 1)")
     parser.add_argument("--rows-only", action="store_true", help=argparse.SUPPRESS)
