@@ -129,6 +129,8 @@ class StressTest:
         self._draws = draw(random, len(self._raw))
         self._bias = _typical_gene_sd(dataset) * random.standard_normal(len(dataset.features))
         self._to_equal_depth = _to_equal_depth(dataset) if dataset.depths else None
+        # By sample and share, for the next model of a job if it uses the same genes.
+        self._last_thinned: dict[tuple[int, float], tuple[int, NDArray[np.integer]]] = {}
         self._is_stressed = np.zeros(len(self._raw), bool)
         share, codes = min(1, _MOST_STRESSED / len(self._raw)), dataset.codes
         for rows in (np.flatnonzero(codes == code) for code in np.unique(codes)):
@@ -172,10 +174,16 @@ class StressTest:
     def _thinned(self, rows: Indices, columns: Indices, shares: Floats) -> Floats:
         """As if only these shares of the samples' reads had been sequenced."""
         thinned = self._raw[np.ix_(rows, columns)]
+        genes = hash(columns.tobytes())
         for counts, row, share in zip(thinned, rows, shares, strict=True):
             if share < 1:
-                random, read = np.random.default_rng([self._seed, _STREAM, 1, row]), counts > 0
-                counts[read] = random.binomial(np.rint(counts[read]).astype(np.int64), share)
+                read = counts > 0
+                if self._last_thinned.get((row, share), (None,))[0] != genes:
+                    random = np.random.default_rng([self._seed, _STREAM, 1, row])
+                    kept = random.binomial(np.rint(counts[read]).astype(np.int64), share)
+                    small = kept.astype(np.min_scalar_type(kept.max(initial=0)))
+                    self._last_thinned[row, share] = genes, small
+                counts[read] = self._last_thinned[row, share][1]
         return thinned
 
 
