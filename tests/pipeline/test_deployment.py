@@ -61,7 +61,7 @@ def test_slurm_with_a_read_only_checkout(local, tmp_path, namespaces, program):
     assert tables(project) == tables(local)
     assert (project.results / "report.html").is_file()
     assert all(job.startswith("COMPLETED") for job in jobs)
-    assert len(list((project.results / "logs").glob("main/a/blocks/*/*.log"))) == 2 + 2
+    assert len(list((project.results / "logs").glob("main/a/blocks/*/*.log"))) == 2
     assert 3 <= len(jobs) <= 7  # the short ones in groups
     if "NUMBA_CACHE_DIR" not in os.environ:
         assert list((project.folder / ".snakemake").rglob("*.nbi"))

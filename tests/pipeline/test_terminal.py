@@ -18,7 +18,7 @@ def test_a_run_ends_with_its_answer_and_so_does_one_with_nothing_to_do(tmp_path)
     first, second = (project.invarix().splitlines() for _ in range(2))
     assert len(first) < 20 and first[0].endswith("jobs done")
     assert first[-1] == "Report: results/report.html"
-    assert any(line.startswith("a: ") for line in first)
+    assert any(line.startswith("a (finding ill): ") for line in first)
     assert second[0].startswith("Nothing to be done") and second[1:] == first[1 - len(second) :]
 
     project.config["seed"] = 1

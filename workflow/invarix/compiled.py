@@ -30,7 +30,8 @@ def lean_kernel(function: Function) -> Function:
 
     Neither the function nor any that it calls can create an array.
     """
-    return cast(Function, numba.njit(**_OPTIONS | {"_nrt": False})(function))
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def thread_count() -> int:

@@ -14,7 +14,7 @@ from invarix.preprocess.fields import fold
 
 _REFERENCE_CLASS = re.compile(
     r"(?<![a-z])(normals?|controls?|ctrl|healthy|benign|neg|negative|no|not|non[a-z]*|false|wt"
-    r"|wild.?type|unaffected|uninfected|untreated|latent|other|rest)(?![a-z])|^0$|-$",
+    r"|wild.?type|unaffected|uninfected|untreated|latent|other|rest)(?![a-z])|^(0|well)$|-$",
     re.IGNORECASE,
 )
 

@@ -162,7 +162,7 @@ class Contrasts:
         middle = halves @ self.means[:, genes]
         scale = 0.85 / np.sqrt(variance[:, :, None] + variance[:, None, :])  # tanh for normal odds
 
-        def lead(levels: Prominences) -> Prominences:
+        def lead(levels: NDArray[np.floating]) -> NDArray[np.floating]:
             return np.tanh((levels[:, :, None] - levels[:, None, :]) * scale)
 
         return np.asarray(np.abs(lead(middle + half) - lead(middle - half)) / 2, np.float32)
