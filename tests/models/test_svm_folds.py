@@ -121,3 +121,18 @@ def test_wide_rows_are_scored_in_place_as_they_are_when_copied(norm, seed):
     (predictor,) = fit_folds(SVMLearner(norm), task, [np.arange(20)])
     expected = predictor.scores(task.X[rows])
     np.testing.assert_allclose(predictor.scores_of_rows(task.X, rows), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("invariance", ["none", "affine", "monotone"])
+@pytest.mark.parametrize("norm", NORMS)
+def test_three_classes_fill_a_held_out_samples_gaps_as_two_do(norm, invariance):
+    random, y = np.random.default_rng(0), np.arange(30) % 3
+    X = random.normal(size=(30, 50)) + random.normal(size=(3, 50))[y]
+    X[random.random(X.shape) < 0.2] = np.nan
+    task, learner = Task.from_labels(X, y), SVMLearner(norm, invariance)
+    splits = make_splits(y, None, 3, 1, 0)
+    fits = fit_folds(learner, task, [train for train, _ in splits])
+    for predictor, (train, test) in zip(fits, splits, strict=True):
+        own = own_version(task, train)
+        (alone,) = fit_folds(learner, Task.from_labels(own[train], y[train]), [np.arange(20)])
+        np.testing.assert_allclose(predictor.scores(X[test]), alone.scores(own[test]), atol=1e-5)

@@ -17,7 +17,7 @@ from invarix.arrays import Floats, Indices, Mask
 from invarix.compiled import in_threads, kernel
 from invarix.models.classifier import Classifier, LinearCoefficients
 from invarix.models.learner import Learner, Task, TwoClassLearner
-from invarix.models.predictors import Predictor
+from invarix.models.predictors import Predictor, join_classes
 
 MAX_SNR = 1e6  # stands for infinity, where a gene differs between classes and not within them
 _SETS_AT_ONCE = 16
@@ -197,7 +197,7 @@ class OnSNRPairs(LinearCoefficients, Classifier):
                 narrowed(task, train, genes), positive, everyone
             )
             parts.append(part.among(genes))
-        return parts[0].one_against_all(parts)
+        return join_classes(parts)
 
 
 def narrowed(task: Task, rows: Indices, genes: Indices) -> Task:

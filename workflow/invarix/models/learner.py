@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from invarix.arrays import Floats, Indices, Mask, Split
-from invarix.models.predictors import Predictor
+from invarix.models.predictors import Predictor, join_classes
 
 Derived = TypeVar("Derived")
 _FEWEST_USABLE = 10
@@ -112,5 +112,4 @@ class TwoClassLearner(Learner):
 
     def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:
         by_class = [self.fit_two_class(task, positive, trains) for positive in task.positives]
-        for parts in zip(*by_class, strict=True):
-            yield parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)
+        yield from map(join_classes, zip(*by_class, strict=True))

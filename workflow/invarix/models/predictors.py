@@ -100,6 +100,19 @@ class Predictor(ABC):
         raise NotImplementedError(f"{cls.__name__} is fitted on all classes at once")
 
 
+def join_classes(parts: Sequence[Predictor]) -> Predictor:
+    """One rule from each class's rule against the rest, all fitted on the same samples."""
+    if len(parts) == 1:
+        return parts[0]
+    joint = parts[0].one_against_all(parts)
+    if parts[0].fill is None:
+        return joint
+    fill = np.empty(len(joint.columns))
+    for part in parts:
+        fill[np.searchsorted(joint.columns, part.columns)] = part.fill
+    return replace(joint, fill=fill)
+
+
 def joint_columns(parts: Sequence[Predictor]) -> tuple[Indices, list[Indices]]:
     columns = np.unique(np.concatenate([part.columns for part in parts]))
     return columns, [np.searchsorted(columns, part.columns) for part in parts]

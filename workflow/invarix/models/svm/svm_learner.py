@@ -9,7 +9,7 @@ import numpy as np
 from invarix.arrays import Floats, Indices, Split
 from invarix.errors import InputError
 from invarix.models.learner import Task, TwoClassLearner
-from invarix.models.predictors import Predictor
+from invarix.models.predictors import Predictor, join_classes
 from invarix.models.registry import INVARIANCES, NORMS, SOLVERS, require_solver_fits
 from invarix.models.svm.fold_data import FoldData
 from invarix.models.svm.l1 import L1Solver
@@ -56,8 +56,7 @@ class SVMLearner(TwoClassLearner):
         data, costs = FoldData.of(task, counts), self._costs(task, counts)
         positives = with_progress(task.positives, len(task.positives), "classes")
         by_class = [self._fit(task, data, positive, costs) for positive in positives]
-        for parts in zip(*by_class, strict=True):
-            yield parts[0] if len(parts) == 1 else parts[0].one_against_all(parts)
+        yield from map(join_classes, zip(*by_class, strict=True))
 
     def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
         counts = _counts(task, [train for train, _ in splits])
