@@ -33,9 +33,9 @@ cat(system.time(for (line in readLines("tests.txt")) {
 def rows() -> Iterator[Row]:
     X, sheet = real_cohort("bcr_abl")
     y = np.unique(sheet["label"], return_inverse=True)[1]
-    yield from _compare("bcr_abl", X, y, 100)
-    yield from _compare("bcr_abl, shuffled labels", X, np.random.default_rng(0).permutation(y), 10)
-    for samples, genes, folds_timed in ((30, 2000, 100), (929, 20_684, 2)):
+    yield from _compare("bcr_abl", X, y, 10)
+    yield from _compare("bcr_abl, shuffled labels", X, np.random.default_rng(0).permutation(y), 5)
+    for samples, genes, folds_timed in ((30, 2000, 50), (929, 20_684, 1)):
         counts, y = generated_counts(samples, genes)
         yield from _compare("log counts", np.log2(counts + 1), y, folds_timed)
 
