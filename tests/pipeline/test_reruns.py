@@ -15,6 +15,7 @@ ONE_DATASET = {
     "measure_dataset": 1,
     "prepare_dataset": 1,
     "split_dataset": 1,
+    "check_samples": 1,
     "cross_validate": 2,
     "summary_table": 1,
 }
@@ -119,7 +120,7 @@ def test_validating_elsewhere_refits_no_fold(project):
 
 def test_changing_the_seed_reads_no_file_again(project):
     project.config["seed"] = 1
-    assert project.jobs(*TABLES) == {"split_dataset": 2, **ALL_MODELS}
+    assert project.jobs(*TABLES) == {"split_dataset": 2, "check_samples": 2, **ALL_MODELS}
 
 
 def test_new_content_with_the_old_size_and_time(project):
@@ -138,7 +139,7 @@ def test_new_content_with_the_old_size_and_time(project):
         ("classifiers/neighbours.py", ONE_MODEL),
         ("models/classifier.py", ALL_MODELS),
         ("evaluation/fold_work.py", ALL_MODELS),
-        ("evaluation/permutation.py", {}),
+        ("evaluation/permutation.py", {"check_samples": 2, "summary_table": 1}),
         ("models/svm/estimator.py", {}),
         ("preprocess/rma/fit.py", {}),
         ("report/page.py", {}),
