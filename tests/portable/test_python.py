@@ -105,3 +105,11 @@ def test_it_fits_the_model_of_the_workflow(keys, tmp_path):
         np.testing.assert_allclose(
             AutoClassifier().fit(X, data.labels).decision_function(X), expected
         )
+
+
+def test_a_file_alone_may_have_its_genes_in_columns(tmp_path):
+    genes = ["TP53", "GC", "BRCA1", "EGFR", "MYC", "ALB", "KIT"]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (4, 7)), list("abcd"), genes)
+    frame.to_csv(tmp_path / "wide.csv", index_label="sample")
+    read = read_dataset(tmp_path / "wide.csv").to_frame()
+    pd.testing.assert_frame_equal(read, frame, check_names=False)

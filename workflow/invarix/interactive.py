@@ -6,6 +6,7 @@ from typing import Any
 
 from invarix.dataset import Dataset
 from invarix.jobs.config import complete_config
+from invarix.preprocess.gene_table import human_genes
 from invarix.preprocess.genes import with_symbols
 from invarix.sources.catalogue import catalogue, resolve
 from invarix.sources.fetch import fetch
@@ -35,7 +36,7 @@ def read_dataset(
         keys = {"name": source, "from": source} | keys
     elif keys.keys() <= _OF_A_FILE_ALONE:
         symbols = keys.pop("symbols", None)
-        dataset = read_samples(Path(source), [], {}, options=keys)
+        dataset = _file_alone(Path(source), keys)
         return with_symbols(dataset, read_symbols(symbols), symbols) if symbols else dataset
     else:
         keys = {"name": Path(source).name, "expression": str(source)} | keys
@@ -45,3 +46,13 @@ def read_dataset(
     if not needs_download(spec):
         return load_dataset(spec)
     return load_dataset(spec, fetch(spec, Path(config["downloads"]), config["mirror"]))
+
+
+def _file_alone(path: Path, options: dict[str, Any]) -> Dataset:
+    """No sheet or model tells the orientation, so genes are rows unless the header names more."""
+    dataset = read_samples(path, [], {}, options=options)
+    header = dataset.samples
+    is_wide = len(header) > len(dataset.features)
+    if is_wide and 2 * sum(map(bool, human_genes().genes_of(header))) > len(header):
+        return read_samples(path, header, {}, options=options)
+    return dataset

@@ -226,7 +226,8 @@ def _samples_in_rows(
     header, names = layout.header, layout.require_ids(id_column)
     rows, notes = locate_samples(request.samples, names, layout.body.name, request.listed)
     others = (i for i in range(len(header)) if i != id_column)
-    columns = [i for i in others if header[i] in known or not layout.is_annotation(i)]
+    genes = {*known, "GC"}  # the one gene that is named like an annotation
+    columns = [i for i in others if header[i] in genes or not layout.is_annotation(i)]
     if not columns:
         raise InputError(f"{layout.body.name}: has no columns of numbers. Check the path.")
     notes += _left_out(layout, {*columns, id_column}, "no features")
