@@ -4,12 +4,12 @@ They come from all samples, so no fold may use them.
 """
 
 import math
-import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from invarix.arrays import Floats, Indices
+from invarix.arrays import Floats, Indices, Mask
 from invarix.dataset import Dataset
 from invarix.models.predictors import Predictor, predicted_codes
 from invarix.preprocess.normalise import Preprocessing
@@ -25,13 +25,9 @@ def ranking_rows(dataset: Dataset) -> list[list[Any]]:
     Of two classes, one ranking is the other reversed, so a feature stands only under the class
     in which it is higher. A feature with under two values on a side comes last, without a rank.
     """
-    X = Preprocessing.of(dataset).apply(dataset.matrix)
-    X = X - np.fmin.reduce(X)  # so that rounding leaves a constant feature no spread
     symbols = dataset.symbols or [""] * len(dataset.features)
-    classes, codes = dataset.classes, dataset.codes
-    features, rows = dataset.features, []
-    for code, label in enumerate(classes):
-        snr = _signal_to_noise(X[codes == code], X[codes != code])
+    classes, features, rows = dataset.classes, dataset.features, []
+    for code, (label, snr) in enumerate(zip(classes, _signal_to_noise(dataset), strict=True)):
         order = np.argsort(-snr, kind="stable")
         if len(classes) == 2:
             order = order[snr[order] > 0] if code == 0 else order[~(snr[order] < 0)]
@@ -43,12 +39,31 @@ def ranking_rows(dataset: Dataset) -> list[list[Any]]:
     return rows
 
 
-def _signal_to_noise(own: Floats, rest: Floats) -> Floats:
-    """(mean - mean) / (sd + sd), of the measured values: unlike a fold, this imputes none."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        signal = np.nanmean(own, axis=0) - np.nanmean(rest, axis=0)
-        noise = np.nanstd(own, axis=0, ddof=1) + np.nanstd(rest, axis=0, ddof=1)
-        return np.where((signal == 0) & (noise == 0), 0.0, signal / noise)
+def _signal_to_noise(dataset: Dataset) -> Iterator[Floats]:
+    """For each class, (mean - mean) / (sd + sd) of the measured values: unlike a fold, this
+    imputes none. The rest's moments are pooled from its classes', so each value is read once."""
+    X, codes = Preprocessing.of(dataset).apply(dataset.matrix), dataset.codes
+    lowest = np.fmin.reduce(X)  # taken off, so that rounding leaves a constant feature no spread
+    sizes, means, squares = np.empty((3, codes.max() + 1, X.shape[1]))
+    for code in range(len(sizes)):
+        own = X[codes == code] - lowest
+        sizes[code] = np.sum(~np.isnan(own), axis=0)
+        means[code] = np.nansum(own, axis=0) / np.maximum(sizes[code], 1)
+        own -= means[code]
+        squares[code] = np.nansum(np.square(own, out=own), axis=0)
+
+    def mean_and_sd(members: Mask) -> tuple[Floats, Floats]:
+        size = sizes[members].sum(axis=0)
+        mean = (sizes[members] / size * means[members]).sum(axis=0)
+        spread = squares[members] + sizes[members] * np.square(means[members] - mean)
+        return mean, np.sqrt(spread.sum(axis=0) / (size - 1))
+
+    for is_own in np.eye(len(sizes), dtype=bool):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            (first, first_sd), (second, second_sd) = mean_and_sd(is_own), mean_and_sd(~is_own)
+            signal, noise = first - second, first_sd + second_sd
+            snr = np.where((signal == 0) & (noise == 0), 0.0, signal / noise)
+        yield snr
 
 
 def signature_rows(
