@@ -21,6 +21,7 @@ TOPICS = (
     "report",
     "workflow",
     "interfaces",
+    "laboratories",
     "whole_job",
 )
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")

@@ -51,7 +51,7 @@ def best_time(call: Callable[[], object], repeats: int = 3, budget: float = 5.0)
 
 
 def use_every_core() -> None:
-    """For readers, whose peer `pandas.read_csv` takes every core whatever the thread limits say."""
+    """For readers: from version 3, `pandas.read_csv` takes every core whatever the limits say."""
     cores = len(os.sched_getaffinity(0))
     os.environ["OMP_NUM_THREADS"] = str(cores)
     pa.set_cpu_count(cores)
