@@ -21,7 +21,6 @@ from invarix.sources.kinds import kind_of, local_inputs
 # All that the rules ask of the `workflow` object stands in this file.
 IS_MODULE = not workflow.modifier.is_main_snakefile()
 IS_RUN = workflow.is_main_process and not workflow.output_settings.dryrun
-ON_CLUSTER = workflow.non_local_exec
 IN_CONDA = any(
     method.name == "CONDA" for method in workflow.deployment_settings.deployment_method
 )
@@ -79,6 +78,11 @@ def guard_edited_results():
     outputs = (Path(path) for job in workflow.dag.needrun_jobs() for path in job.output)
     with plain_errors():
         WORKSPACE.require_own(outputs, unedited=True)
+
+
+def on_cluster():
+    """Known only once the rules have been read."""
+    return workflow.non_local_exec
 
 
 def is_target(name):

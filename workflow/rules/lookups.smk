@@ -149,7 +149,7 @@ class Fitting:
         return min(1 + self.seconds(wildcards), FIRST - 1)
 
     def group(self, wildcards):
-        is_short = ON_CLUSTER and self.seconds(wildcards) < SHORT_SECONDS
+        is_short = on_cluster() and self.seconds(wildcards) < SHORT_SECONDS
         return "short" if is_short else None
 
 
