@@ -13,6 +13,7 @@ from invarix.evaluation.metrics import Target
 from invarix.evaluation.splits import assign_folds
 from invarix.evaluation.transfer import Trial, align, refitted
 from invarix.jobs import validate as stages
+from invarix.jobs.workspace import Workspace
 from invarix.models.model_file import read_model
 from invarix.models.predict import predict_files
 from invarix.models.registry import ModelSpec
@@ -22,6 +23,7 @@ from invarix.store import write_store
 from invarix.tsv import read_tsv
 
 MODEL = {"model": "svm-l2-shift"}
+ALIGNED = ("train.npz", "test.npz", "whole.npz", "matching.tsv")
 
 
 def trial(train, test, model=MODEL):
@@ -39,14 +41,16 @@ def validated(folder, train, test, model, data):
     train.save(folder / "a.npz"), test.save(folder / "b.npz")
     save_model(folder / "own.json", train, model)
     write_store(folder / "folds.npz", {}, {"folds": assign_folds(train.codes, None, 3, 1, 0)})
-    aligned = [folder / f"{name}.npz" for name in ("train", "test", "whole")]
+    aligned = [folder / name for name in ALIGNED]
     stages.align(folder / "a.npz", folder / "b.npz", [data], [], *aligned)
     stages.validate(
         *aligned,
         *(folder / "folds.npz", [folder / "own.json"], ModelSpec.of(model), 0, folder),
-        *(folder / "calls.tsv", folder / "row.tsv", [folder / "refit.json", folder / "local.json"]),
+        *(folder / "calls.tsv", folder / "row.tsv", folder / "refit.json", folder / "local.json"),
     )
     (row,), calls = read_tsv(folder / "row.tsv"), pd.read_csv(folder / "calls.tsv", sep="\t")
+    written = {path.name for path in folder.glob("*.json")}
+    assert written == {"own.json", row["model_file"], row["adapted_model_file"]} - {""}
     for prefix in ("", "adapted_")[: 1 + bool(row["adapted_on"])]:
         predict_files(folder / row[f"{prefix}model_file"], [data], folder / "again.tsv")
         again = pd.read_csv(folder / "again.tsv", sep="\t", index_col="sample").score
@@ -181,7 +185,7 @@ def test_test_arrays_are_summarised_alone(tmp_path, monkeypatch, trained_on):
         return folder
 
     def aligned(folder):
-        outputs = folder / "train.bin", folder / "test.bin", folder / "whole.bin"
+        outputs = [folder / name for name in ALIGNED]
         stages.align(train / "dataset.bin", folder / "dataset.bin", [folder], [], *outputs)
         return Dataset.load(outputs[1]).matrix
 
@@ -260,6 +264,24 @@ def test_each_figure_belongs_to_a_file_that_predict_takes(tmp_path, pair, model,
     row, calls = validated(tmp_path, train, test, model, tmp_path / "b.csv")
     assert row["model_file"] == f"{tested}.json"
     assert float(row["accuracy"]) == pytest.approx((calls.predicted == calls.label).mean())
+
+
+def test_an_earlier_refit_is_removed_and_a_file_of_the_user_is_not(tmp_path, pair):
+    table_of(pair[1]).to_csv(tmp_path / "b.csv")
+    (refit := tmp_path / "refit.json").write_text("{}")
+    with pytest.raises(InputError, match="not written by invarix"):
+        validated(tmp_path, *pair, "svm-l2-shift", tmp_path / "b.csv")
+    Workspace(tmp_path).seal(refit.rename(tmp_path / "finished"), refit)
+    (tmp_path / "finished").rename(refit)
+    validated(tmp_path, *pair, "svm-l2-shift", tmp_path / "b.csv")
+    assert not refit.exists()
+
+
+def test_a_refusal_to_adapt_leaves_no_file(tmp_path, pair):
+    test = with_fields(pair[1].take_samples(range(0, 24, 2)), group=["P"] * 12)
+    table_of(test).to_csv(tmp_path / "b.csv")
+    row, _ = validated(tmp_path, pair[0], test, "svm-l2-shift", tmp_path / "b.csv")
+    assert "Not adapted" in row["note"] and not row["adapted_model_file"]
 
 
 def test_adapting_mends_a_laboratory_s_bias_without_its_labels(tmp_path):

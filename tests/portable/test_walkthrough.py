@@ -84,7 +84,10 @@ def test_tuberculosis_goes_from_three_studies_to_a_fourth(repository, shared_dat
     shell("".join(blocks(page, "sh")), tmp_path)
     (row,) = read(tmp_path / "results/validation.tsv").itertuples()
     assert row.model_file == "tb/models/auto.json"
-    assert row.model_file in (tmp_path / "results/report.html").read_text()
+    report = (tmp_path / "results/report.html").read_text()
+    assert row.model_file in report
+    assert re.findall('<section id="dataset-(.*?)"', report)[0] == "tb"
+    assert not (tmp_path / "results/tb/validation/india/models").exists()
     tested = read(tmp_path / "results/tb/validation/india/auto.tsv").set_index("sample")
     for name, column in (("as-it-is.tsv", "score"), ("adapted.tsv", "adapted_score")):
         scores = read(tmp_path / name).set_index("sample")["score"]

@@ -64,7 +64,7 @@ def guard_results():
     ]
     patterns = [str(pattern) for rule in own_rules for pattern in rule.output]
     with plain_errors():
-        outputs = WORKSPACE.planned(patterns, names)
+        outputs = WORKSPACE.planned(patterns + LOCAL_MODELS, names)
         WORKSPACE.require_apart(inputs, outputs)
         # A module has no `onstart`, so it cannot know which edited results would be rerun.
         WORKSPACE.require_own(outputs, unedited=IS_MODULE)

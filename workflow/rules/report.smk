@@ -1,5 +1,7 @@
 REPORT = f"{RESULTS}/report.html"
 CHAPTER = f"{MAIN.folder}/{{dataset}}/chapter.json"
+# Joined studies come first: their model is the one that the run is for.
+CHAPTERS = sorted(MAIN.datasets, key=lambda name: not MAIN.datasets[name].studies)
 FIGURE = f"{RESULTS}/{{dataset}}/figures/{{name}}.svg"
 FIGURES = {
     name: report(
@@ -71,7 +73,7 @@ rule report_chapter:
 
 rule report_page:
     input:
-        parts=expand(CHAPTER, dataset=list(MAIN.datasets)),
+        parts=expand(CHAPTER, dataset=CHAPTERS),
     output:
         page=report(
             REPORT,
@@ -90,7 +92,7 @@ rule report_page:
     params:
         job=JOB,
         code=code_of("pages.report"),
-        order=list(MAIN.datasets),
+        order=CHAPTERS,
         studies=study_pages,
     shell:
         "{params.job} pages.report --log {log:q} --parts {input.parts:q}"

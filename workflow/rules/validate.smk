@@ -1,8 +1,9 @@
 VALIDATION = f"{RESULTS}/validation.tsv"
 DATASET_VALIDATION = f"{RESULTS}/{{dataset}}/validation.tsv"
 VALIDATED = f"{RESULTS}/{{dataset}}/validation/{{other}}/{{model}}.tsv"
-TESTED_MODELS = [
-    f"{RESULTS}/{{dataset}}/validation/{{other}}/{folder}/{{model}}.json"
+# Written only where a model is refitted or adapted, so they cannot be a rule's outputs.
+LOCAL_MODELS = [
+    f"{WORKSPACE.results}/{{dataset}}/validation/{{other}}/{folder}/{{model}}.json"
     for folder in ("models", "adapted")
 ]
 ALIGNED = f"{MAIN.folder}/{{dataset}}/validation/{{other}}"
@@ -26,6 +27,7 @@ rule align_cohorts:
         train=f"{ALIGNED}/train.npz",
         test=f"{ALIGNED}/test.npz",
         whole_test=f"{ALIGNED}/whole_test.npz",
+        matching=f"{ALIGNED}/matching.tsv",
     log:
         LOGS / "main/{dataset}/align/{other}.log",
     benchmark:
@@ -41,7 +43,7 @@ rule align_cohorts:
         "{params.job} validate.align --log {log:q} --train {input.train:q}"
         " --test {input.test:q} --cel {input.cel:q} --manifests {input.manifests:q}"
         " --aligned-train {output.train:q} --aligned-test {output.test:q}"
-        " --whole-test {output.whole_test:q}"
+        " --whole-test {output.whole_test:q} --matching {output.matching:q}"
 
 
 rule validate_model:
@@ -49,12 +51,12 @@ rule validate_model:
         train=f"{ALIGNED}/train.npz",
         test=f"{ALIGNED}/test.npz",
         whole_test=f"{ALIGNED}/whole_test.npz",
+        matching=f"{ALIGNED}/matching.tsv",
         splits=MAIN_SPLITS,
         own_file=lambda w: [MODEL_FILE] if model_of(w).has_model_file else [],
     output:
         predictions=VALIDATED,
         row=VALIDATION_ROW,
-        model_files=TESTED_MODELS,
     log:
         LOGS / "main/{dataset}/validate/{other}/{model}.log",
     benchmark:
@@ -69,26 +71,15 @@ rule validate_model:
         model=model_settings,
         seed=MAIN.seed,
         results=untracked(WORKSPACE.results),
+        local=lambda w, output: [path.format(**w) for path in LOCAL_MODELS],
     shell:
         "{params.job} validate.validate --log {log:q} --train {input.train:q}"
         " --test {input.test:q} --whole-test {input.whole_test:q}"
-        " --splits {input.splits:q} --own-file {input.own_file:q}"
+        " --matching {input.matching:q} --splits {input.splits:q}"
+        " --own-file {input.own_file:q}"
         " --model {params.model:q} --seed {params.seed:q} --results {params.results}"
         " --predictions {output.predictions:q} --row {output.row:q}"
-        " --model-files {output.model_files:q}"
-
-
-use rule validate_model as validate_sklearn with:
-    output:
-        predictions=VALIDATED,
-        row=VALIDATION_ROW,
-        model_files=[],
-    wildcard_constraints:
-        model="|".join(re.escape(name) for name in MAIN.models if name not in SAVED)
-        or "(?!)",
-
-
-ruleorder: validate_sklearn > validate_model
+        " --refitted-file {params.local[0]:q} --adapted-file {params.local[1]:q}"
 
 
 rule dataset_validation_table:

@@ -21,7 +21,7 @@ from invarix.models.portable import PortableModel, call_columns, call_rows
 from invarix.models.predict import NO_CALL, Matched, Prediction, predict
 from invarix.models.registry import ModelSpec
 from invarix.preprocess.fields import fold
-from invarix.preprocess.genes import on_shared_genes
+from invarix.preprocess.genes import measured, on_shared_genes
 from invarix.preprocess.independence import check_independent
 
 _LABELLED_PER_CLASS = 3
@@ -91,17 +91,17 @@ def refitted(
     return work.cross_validate().portable(train, work.fit_all_samples(), seed, reads=test)
 
 
-def can_read(model: PortableModel, cohort: Dataset) -> bool:
-    """Whether `invarix predict` takes the cohort's files as they stand, with no further option."""
+def as_it_stands(model: PortableModel, cohort: Dataset) -> "Trial | None":
+    """The model's trial, if `invarix predict` takes the cohort's files with no further option."""
     if not _reads_alike(model, cohort):
-        return False
-    measured = cohort.take_features(np.flatnonzero(~np.isnan(cohort.matrix).all(axis=0)).tolist())
-    bare = replace(measured, feature_table={"feature": measured.features})
-    try:  # the cohort's symbols may come from another table, which `predict` would lack
-        scores = [Matched(model, own, cohort.name).scores for own in (measured, bare)]
+        return None
+    # The cohort's symbols may come from another table, which `predict` would lack.
+    bare = measured(replace(cohort, feature_table={"feature": cohort.features}))
+    try:
+        trial, scores = Trial.of(model, cohort), Matched(model, bare, cohort.name).scores
     except InputError:
-        return False
-    return np.array_equal(scores[0], scores[1], equal_nan=True)
+        return None
+    return trial if np.array_equal(trial.prediction.scores, scores, equal_nan=True) else None
 
 
 def _reads_alike(model: PortableModel, cohort: Dataset) -> bool:

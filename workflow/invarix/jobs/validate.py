@@ -9,8 +9,8 @@ from typing import Any
 from invarix.dataset import Dataset
 from invarix.errors import InputError
 from invarix.evaluation.performance import RATE_COLUMNS
-from invarix.files import write_text
 from invarix.jobs import In, Out
+from invarix.jobs.workspace import Workspace
 from invarix.models.registry import ModelSpec
 from invarix.store import read_store
 from invarix.tsv import read_tsv, write_tsv
@@ -36,6 +36,7 @@ def align(
     aligned_train: Out,
     aligned_test: Out,
     whole_test: Out,
+    matching: Out,
 ) -> None:
     from invarix.evaluation import transfer
 
@@ -50,15 +51,17 @@ def align(
         notes.append(note)
     training, shared, matched_by = transfer.align(training, testing)
     notes += shared.notes
-    replace(training, frozen={}, reading={"matched_by": matched_by}).save(aligned_train)
+    replace(training, frozen={}, reading={}).save(aligned_train)
     replace(shared, notes=notes).save(aligned_test)
     replace(testing, sample_table=shared.sample_table, notes=notes).save(whole_test)
+    write_tsv(matching, ["shared_features", "matched_by"], [[len(shared.features), matched_by]])
 
 
 def validate(
     train: In,
     test: In,
     whole_test: In,
+    matching: In,
     splits: In,
     own_file: list[In],
     model: ModelSpec,
@@ -66,29 +69,29 @@ def validate(
     results: Path,
     predictions: Out,
     row: Out,
-    model_files: list[Out],
+    refitted_file: Path,
+    adapted_file: Path,
 ) -> None:
-    """`model_files` get the tested and the adapted model. A model without a file has none."""
+    """The last two files exist only if the row names them. `sklearn` has no files at all."""
     from invarix.evaluation import transfer
     from invarix.evaluation.metrics import Target
     from invarix.models.model_file import read_model, save_model
 
     training, testing = Dataset.load(train), Dataset.load(whole_test)
-    tested_files, notes = own_file, list(testing.notes)
-    if not (own_file and transfer.can_read(tested := read_model(own_file[0]), testing)):
+    notes, target = list(testing.notes), Target.of(training)
+    own = transfer.as_it_stands(read_model(own_file[0]), testing) if own_file else None
+    if not (trial := own):
         testing, folds = Dataset.load(test), read_store(splits)[1]["folds"][:1]
-        tested = transfer.refitted(training, testing, model, folds, seed)
-        tested_files, notes = model_files[:1], [*training.notes, *notes]
-    trial, target = transfer.Trial.of(tested, testing), Target.of(training)
+        trial = transfer.Trial.of(transfer.refitted(training, testing, model, folds, seed), testing)
+        notes = [*training.notes, *notes]
     result: dict[str, Any] = {
         "dataset": training.name,
         "validated_on": testing.name,
         "model": model.name,
         **trial.rates(target),
         "samples": len(testing.samples),
-        "shared_features": len(training.features),
-        "features": len(tested.genes),
-        "matched_by": training.reading["matched_by"],
+        **read_tsv(matching)[0],
+        "features": len(trial.model.genes),
         "uncalled": int((~trial.prediction.called).sum()),
     }
     notes += trial.remarks()
@@ -101,15 +104,16 @@ def validate(
         result |= {f"adapted_{name}": value for name, value in adapted.rates(target).items()}
         result["adapted_samples"] = len(adapted.cohort.samples)
 
-    if model_files:
-        save_model(model_files[0], tested)
-        result["model_file"] = os.path.relpath(tested_files[0], results)
-        if adapted:
-            save_model(model_files[1], adapted.model)
-            result["adapted_model_file"] = os.path.relpath(model_files[1], results)
-        else:
-            write_text(model_files[1], json.dumps({"no model": notes[-1]}))
-    columns = transfer.sample_columns(tested.classes)
+    for path, made in ((refitted_file, None if own else trial), (adapted_file, adapted)):
+        if made and own_file:
+            save_model(path, made.model)
+        else:  # an earlier run's would pass for this one's
+            Workspace(results).require_own([path], unedited=True)
+            path.unlink(missing_ok=True)
+    if own_file:
+        result["model_file"] = os.path.relpath(own_file[0] if own else refitted_file, results)
+        result["adapted_model_file"] = adapted and os.path.relpath(adapted_file, results)
+    columns = transfer.sample_columns(trial.model.classes)
     write_tsv(predictions, columns, transfer.sample_rows(trial, adapted))
     write_tsv(row, _COLUMNS, [result | {"note": " ".join(notes)}])
 

@@ -155,6 +155,12 @@ def only_allowed(dataset: Dataset) -> Dataset:
     )
 
 
+def measured(cohort: Dataset) -> Dataset:
+    """Without the features that have no value at all."""
+    empty = np.isnan(cohort.matrix).all(axis=0)
+    return cohort.take_features(np.flatnonzero(~empty).tolist()) if empty.any() else cohort
+
+
 def values_of(
     wanted: Columns, dataset: Dataset, merge: Mapping[str, Any] | None = None
 ) -> tuple[Floats, Mask]:
@@ -204,7 +210,7 @@ def on_shared_genes(datasets: Sequence[Dataset]) -> tuple[list[Dataset], str]:
     Across platforms a gene takes, in each sample, the highest of its probes. It keeps every
     cohort's ids for it, so a model of any one cohort can read the files of the others.
     """
-    cohorts = [_measured(identified(dataset)) for dataset in datasets]
+    cohorts = [measured(identified(dataset)) for dataset in datasets]
     smallest = min(len(cohort.features) for cohort in cohorts)
     shared, way = _by_id(cohorts), "id"
     if 2 * len(shared[0].features) < smallest or _renamed(cohorts):
@@ -255,11 +261,6 @@ def _same_platform(ours: Columns, theirs: Columns, columns: Indices) -> bool:
 def _exact_positions(wanted: Sequence[str], names: Sequence[str]) -> Indices:
     position = {name: at for at, name in enumerate(names)}
     return np.array([position.get(name, -1) for name in wanted], np.intp)
-
-
-def _measured(cohort: Dataset) -> Dataset:
-    empty = np.isnan(cohort.matrix).all(axis=0)
-    return cohort.take_features(np.flatnonzero(~empty).tolist()) if empty.any() else cohort
 
 
 def _renamed(cohorts: Sequence[Dataset]) -> bool:
