@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from invarix import cross_predict
+from invarix import InvariantSVC, cross_predict
 from invarix.errors import InputError
 from invarix.evaluation.cross_validation import fit_folds
 from invarix.evaluation.metrics import balanced_accuracy
@@ -265,3 +265,14 @@ def test_cross_validating_auto_loads_no_heavy_library():
 def test_it_travels_from_singh_to_welsh(shared_cohort):
     (X, y), (other_X, other_y) = shared_cohort("singh"), shared_cohort("welsh")
     assert merit(fit(X, y), other_X, (other_y == max(y)).astype(np.intp)) > 0.8
+
+
+@pytest.mark.parametrize(("seed", "genes"), [(0, 12), (1, 31), (2, 60)])
+def test_each_pair_is_the_monotone_svms_among_the_genes_that_are_left(seed, genes):
+    random = np.random.default_rng(seed)
+    X, y = random.normal(size=(40, genes)), np.arange(40) % 3 == 0
+    levels, left = prominence(X).astype(float), np.arange(genes)
+    for pair in TopScoringPairs(4).fit(X, y).predictor_.columns.reshape(-1, 2):
+        svm = InvariantSVC("l1", "monotone", class_weight="balanced").fit(levels[:, left], y)
+        assert pair.tolist() == left[svm.predictor_.columns].tolist()
+        left = np.setdiff1d(left, pair)

@@ -6,16 +6,25 @@ import numpy as np
 from sklearn.utils import Tags
 
 from invarix.arrays import Floats, Indices
+from invarix.compiled import kernel
 from invarix.models.classifier import TwoClassClassifier
 from invarix.models.filters import Moments, require_count, snr_pairs
 from invarix.models.learner import Task
 from invarix.models.predictors import PairVotePredictor
 from invarix.models.prominence import prominence
-from invarix.models.svm.fold_data import FoldData
-from invarix.models.svm.pairs import PairSolver
+from invarix.models.svm.pair_fit import (
+    FIRST,
+    OBJECTIVE,
+    SECOND,
+    TIE,
+    keep_better,
+    minimise_pair,
+    outer_tangents,
+)
 from invarix.models.svm.problem import balanced_costs
 
 _SHORTLIST = 200
+_LOOK_AHEAD = 1.3  # a pair is bounded this far above the best, so that later rounds can skip it too
 
 
 class TopScoringPairs(TwoClassClassifier):
@@ -37,18 +46,16 @@ class TopScoringPairs(TwoClassClassifier):
         levels = task.derived(TopScoringPairs, lambda X: prominence(X).astype(np.float64))
         for train in trains:
             genes = self._shortlist(levels, task.signs(positive), train)
-            values, signs = levels[np.ix_(train, genes)], task.signs(positive)[train]
-            costs = balanced_costs(signs)[None, :]
-            remaining, chosen, merits = np.arange(len(genes)), [], []
-            for _ in range(min(self.n_pairs, len(genes) // 2)):
-                solver = PairSolver(FoldData(values.take(remaining, axis=1)), squared=False)
-                (pair,) = solver.solve(signs, costs)
-                chosen.append(genes[remaining[pair.columns]])
-                merits.append(pair.merit)
-                remaining = np.delete(remaining, pair.columns)
-            weights = 1 + np.array([merits]) / (2 * len(merits))  # merit only settles a tied vote
-            pairs = np.arange(2 * len(chosen)).reshape(-1, 2)
-            yield PairVotePredictor(np.concatenate(chosen), pairs, weights / weights.sum())
+            signs = task.signs(positive)[train]
+            signed = np.ascontiguousarray(levels[np.ix_(train, genes)].T * signs)
+            best = _disjoint_pairs(
+                signed, balanced_costs(signs), min(self.n_pairs, len(genes) // 2)
+            )
+            chosen = genes[best[:, [FIRST, SECOND]].astype(np.intp)]
+            merits = 1 - best[:, OBJECTIVE] / len(train)
+            weights = 1 + merits[None] / (2 * len(merits))  # merit only settles a tied vote
+            pairs = np.arange(chosen.size).reshape(-1, 2)
+            yield PairVotePredictor(chosen.ravel(), pairs, weights / weights.sum())
 
     def _shortlist(self, levels: Floats, signs: Floats, train: Indices) -> Indices:
         """Raised and lowered genes in turn. Each one's variance is padded with the typical gene's,
@@ -62,3 +69,43 @@ class TopScoringPairs(TwoClassClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # scikit-learn's two features make one pair
         return tags
+
+
+@kernel
+def _solved(
+    first: Floats, second: Floats, costs: Floats, cutoff: float, z: Floats
+) -> tuple[float, float, float]:
+    for i in range(len(z)):
+        z[i] = first[i] - second[i]
+    return minimise_pair(z, costs, outer_tangents(z, costs), False, cutoff)
+
+
+@kernel
+def _disjoint_pairs(signed: Floats, costs: Floats, count: int) -> Floats:
+    """Pairs x the fields of `pair_fit`, from genes x samples of values times their sample's sign.
+
+    Each round starts from the widest pair, which stays if no pair repays any slope.
+    """
+    sums, free = (signed * costs).sum(axis=1), np.arange(len(signed))
+    bounds, z = np.zeros((len(signed), len(signed))), np.empty(len(costs))
+    found = np.empty((count, 5))
+    for best in found:
+        first = free[sums[free].argmax()]
+        others = free[free != first]
+        second = others[sums[others].argmin()]
+        best[:] = (
+            *_solved(signed[first], signed[second], costs, np.inf, z),
+            float(first),
+            float(second),
+        )
+        for i in free:
+            for j in free:
+                cutoff = best[OBJECTIVE] * (1 + TIE)
+                if bounds[i, j] <= cutoff and sums[i] > sums[j]:
+                    objective, bounds[i, j], a = _solved(
+                        signed[i], signed[j], costs, _LOOK_AHEAD * cutoff, z
+                    )
+                    if objective <= cutoff:
+                        keep_better(best, objective, bounds[i, j], a, float(i), float(j))
+        free = free[(free != best[FIRST]) & (free != best[SECOND])]
+    return found
