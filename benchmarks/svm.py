@@ -1,10 +1,11 @@
 """Cross-validation of the SVMs beside libsvm, liblinear, the full LP and brute force.
 
-Our side is the workflow's path: a predictor for every fold, which then scores its held-out samples.
+Our side is the workflow's path: a predictor for every fold, and its held-out samples' scores.
 A slow peer runs on a few folds, and its time is scaled up.
 """
 
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +19,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from benchmarks.harness import Row, best_time, generated_counts, real_cohort, shape_of
 from invarix.arrays import Floats, Indices, Split
-from invarix.evaluation.cross_validation import fit_folds
+from invarix.evaluation.cross_validation import scored_folds
 from invarix.evaluation.splits import make_splits
 from invarix.models.learner import Task
 from invarix.models.registry import build_learner
@@ -49,9 +50,7 @@ class Case:
         def run(X: Floats, splits: Sequence[Split], rows: slice = slice(None)) -> None:
             task = Task.from_labels(X[rows], self.y[rows])
             for model in models:
-                predictors = fit_folds(build_learner(model), task, [train for train, _ in splits])
-                for predictor, (_, test) in zip(predictors, splits, strict=True):
-                    predictor.scores_of_rows(task.X, test)
+                deque(scored_folds(build_learner(model), task, splits), maxlen=0)
 
         run(self.X[:, :300], make_splits(self.y[:30], None, 2, 1, 0), slice(30))  # loads the code
         return best_time(lambda: run(self.X, self.splits), budget=2)

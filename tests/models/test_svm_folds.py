@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from invarix.evaluation.cross_validation import fit_folds, held_out_scores
+from invarix.evaluation.cross_validation import fit_folds, held_out_scores, scored_folds
 from invarix.evaluation.splits import make_splits, nested_splits
 from invarix.models.learner import Task
 from invarix.models.registry import INVARIANCES, NORMS
@@ -115,12 +115,13 @@ def test_passing_over_genes_that_lie_apart_loses_no_pair(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
-@pytest.mark.parametrize("norm", NORMS)
-def test_wide_rows_are_scored_in_place_as_they_are_when_copied(norm, seed):
-    task, rows = awkward_task(seed, 9000), np.array([29, 21, 25])
-    (predictor,) = fit_folds(SVMLearner(norm), task, [np.arange(20)])
-    expected = predictor.scores(task.X[rows])
-    np.testing.assert_allclose(predictor.scores_of_rows(task.X, rows), expected, rtol=1e-12)
+@pytest.mark.parametrize("invariance", INVARIANCES[:4])
+def test_scores_from_the_gram_matrix_are_those_of_the_folds_own_rule(invariance, seed):
+    task = awkward_task(seed, 2000)
+    splits = splits_as_in_a_run(task)[::3]
+    fits = scored_folds(SVMLearner("l2", invariance), task, splits)
+    for (predictor, scores), (_, test) in zip(fits, splits, strict=True):
+        np.testing.assert_allclose(scores, predictor.scores(task.X[test]), atol=1e-7)
 
 
 @pytest.mark.parametrize("invariance", ["none", "affine", "monotone"])

@@ -14,7 +14,7 @@ from invarix.errors import InputError
 from invarix.evaluation.metrics import accuracy, balanced_accuracy
 from invarix.evaluation.splits import group_codes
 from invarix.evaluation.threshold import OperatingPoint, inner_splits
-from invarix.models.learner import Learner, Task
+from invarix.models.learner import Learner, Scored, Task, scored
 from invarix.models.predictors import Predictor, predicted_codes
 from invarix.preprocess.impute import filled, gene_means
 from invarix.preprocess.normalise import Preprocessing
@@ -62,16 +62,21 @@ def cross_predict(
 
 
 def held_out_scores(classifier: Learner, task: Task, splits: Sequence[Split]) -> list[Floats]:
-    trains = [train for train, _ in splits]
-    _require_every_class(task, trains)
     if not splits:
         return []
-    if task.threshold:
-        fits = zip(fit_folds(classifier, task, trains), splits, strict=True)
-        return [predictor.scores(task.X[test]) for predictor, (_, test) in fits]
-    if _shares_folds(classifier, task):
-        return classifier.held_out_scores(task, splits)
-    return [_fit_prepared(classifier, task, train).scores(task.X[test]) for train, test in splits]
+    if task.threshold or not _shares_folds(classifier, task):
+        return [scores for _, scores in scored_folds(classifier, task, splits)]
+    _require_every_class(task, [train for train, _ in splits])
+    return classifier.held_out_scores(task, splits)
+
+
+def scored_folds(classifier: Learner, task: Task, splits: Sequence[Split]) -> Iterator[Scored]:
+    """Each split's predictor, and its scores of the held-out rows."""
+    trains = [train for train, _ in splits]
+    if task.threshold or not _shares_folds(classifier, task):
+        return scored(fit_folds(classifier, task, trains), task, splits)
+    _require_every_class(task, trains)
+    return classifier.scored_predictors(task, splits)
 
 
 def fit_folds(classifier: Learner, task: Task, trains: Sequence[Indices]) -> Iterator[Predictor]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset
-from invarix.evaluation.cross_validation import fit_folds, held_out_scores, task_of
+from invarix.evaluation.cross_validation import fit_folds, held_out_scores, scored_folds, task_of
 from invarix.evaluation.held_out import HeldOut
 from invarix.evaluation.metrics import Target
 from invarix.evaluation.noise import CONDITIONS, StressTest
 from invarix.evaluation.splits import nested_splits, splits_of
 from invarix.evaluation.threshold import offsets_of
-from invarix.models.learner import Learner
+from invarix.models.learner import Learner, Scored, scored
 from invarix.models.model_file import plain, to_arrays
 from invarix.models.portable import preprocessing_for
 from invarix.models.predictors import Predictor
@@ -43,11 +43,12 @@ class FoldWork:
         self._task = task_of(cohort, self._preprocessing)
         self._splits = splits_of(folds)
         self._target = Target.of(cohort)
-        self._trains = [train for train, _ in self._splits]
+        self._fitted = list(self._splits)  # with those of thorough work
         self._stress = StressTest(cohort, self._preprocessing, seed) if is_thorough else None
         if is_thorough:
             self._parts, self._nested = nested_splits(self._task.codes, self._task.groups, seed)
-            self._trains += [*(train for train, _ in self._nested), np.arange(len(cohort.matrix))]
+            everyone = np.arange(len(cohort.matrix))
+            self._fitted += [*self._nested, (everyone, everyone[:1])]  # its score is not used
 
     @classmethod
     def of_block(
@@ -74,11 +75,11 @@ class FoldWork:
         """A forest is joined from `trees`, the files of `grow`, if there are any."""
         if trees:
             runs = zip(*map(_read_forests, trees), strict=True)
-            return self._record(map(ForestPredictor.joined, runs))
+            return self._record(scored(map(ForestPredictor.joined, runs), self._task, self._fitted))
         learner = build_learner(self._model, self._seed)
         is_dense = self._model.id.startswith(_USE_EVERY_FEATURE) and not self._model.options
         if self._is_thorough or not is_dense or self._task.counted is not None:
-            return self._record(fit_folds(learner, self._task, self._trains))
+            return self._record(scored_folds(learner, self._task, self._fitted))
         scores = held_out_scores(learner, self._task, self._splits)
         fits, features = len(scores), self._task.X.shape[1]
         return self._held_out(scores, [features] * fits, np.full(features, fits), [{}] * fits)
@@ -89,24 +90,23 @@ class FoldWork:
         return predictor
 
     def grow(self, forest: Learner, path: Path) -> None:
-        forests = with_progress(
-            fit_folds(forest, self._task, self._trains), len(self._trains), "folds"
-        )
+        trains = [train for train, _ in self._fitted]
+        forests = with_progress(fit_folds(forest, self._task, trains), len(trains), "folds")
         arrays = [to_arrays(forest)[1] for forest in forests]
         lengths = {name: [len(fold[name]) for fold in arrays] for name in arrays[0]}
         stacked = {name: np.concatenate([fold[name] for fold in arrays]) for name in lengths}
         write_store(path, lengths, stacked)
 
-    def _record(self, predictors: Iterable[Predictor]) -> HeldOut:
+    def _record(self, fits: Iterable[Scored]) -> HeldOut:
         """Take from each predictor what is kept, so that only one is in memory at a time."""
-        X, remaining = self._task.X, iter(predictors)
+        X, remaining = self._task.X, iter(fits)
         stress, stressed_folds = self._stress, len(self._splits) // len(self._folds)
         stressed = np.empty((len(CONDITIONS) if stress else 0, len(X)), np.int16)
         scores, sizes, details = [], [], []
         selected = np.zeros(X.shape[1], np.intp)
         for fold, (_, test) in enumerate(with_progress(self._splits, len(self._splits), "folds")):
-            predictor = next(remaining)
-            scores.append(predictor.scores_of_rows(X, test))
+            predictor, own = next(remaining)
+            scores.append(own)
             sizes.append(len(predictor.columns))
             details.append(plain(predictor.details))
             selected[predictor.columns] += 1
@@ -116,19 +116,17 @@ class FoldWork:
         if not self._is_thorough:
             return result
         nested = self._nested_scores(remaining, result.scores.shape[1:])
-        (final,) = remaining
+        ((final, _),) = remaining
         header, arrays = to_arrays(final) if self._model.has_model_file else ({}, {})
         return replace(result, stressed=stressed, nested=nested, fitted=header | arrays)
 
-    def _nested_scores(self, fits: Iterator[Predictor], shape: tuple[int, ...]) -> Floats | None:
+    def _nested_scores(self, fits: Iterator[Scored], shape: tuple[int, ...]) -> Floats | None:
         nested = np.full((self._parts.max() + 1, *shape), np.nan)
         for _, test in self._nested:
             parts = self._parts[test]
             other_part = parts.min() + parts.max() - parts
-            fit = next(fits)
-            nested[other_part, test] = fit.scores_of_rows(self._task.X, test) + offsets_of(
-                fit.details
-            )
+            predictor, scores = next(fits)
+            nested[other_part, test] = scores + offsets_of(predictor.details)
         return nested if self._nested else None
 
     def _held_out(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from invarix.arrays import Floats, Indices, Mask, Split
 from invarix.models.predictors import Predictor, join_classes
 
 Derived = TypeVar("Derived")
+Scored: TypeAlias = tuple[Predictor, Floats]
 _FEWEST_USABLE = 10
 
 
@@ -92,13 +93,20 @@ class Learner(ABC):
     def fit_predictors(self, task: Task, trains: Sequence[Indices]) -> Iterable[Predictor]:
         """One predictor per set of training rows, each as if fitted on those rows alone."""
 
+    def scored_predictors(self, task: Task, splits: Sequence[Split]) -> Iterator[Scored]:
+        """Each split's predictor and its held-out scores. Overridden where a fit leaves them."""
+        return scored(self.fit_predictors(task, [train for train, _ in splits]), task, splits)
+
     def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
-        """Each split's held-out scores. Overridden where they come cheaper than the predictors."""
-        predictors = self.fit_predictors(task, [train for train, _ in splits])
-        return [
-            predictor.scores(task.X[test])
-            for predictor, (_, test) in zip(predictors, splits, strict=True)
-        ]
+        """The scores alone. Overridden where they come cheaper than the predictors."""
+        return [scores for _, scores in self.scored_predictors(task, splits)]
+
+
+def scored(
+    predictors: Iterable[Predictor], task: Task, splits: Sequence[Split]
+) -> Iterator[Scored]:
+    for predictor, (_, test) in zip(predictors, splits, strict=True):
+        yield predictor, predictor.signature_scores(task.X[np.ix_(test, predictor.columns)])
 
 
 class TwoClassLearner(Learner):

@@ -15,8 +15,6 @@ from invarix.preprocess.normalise import relative_ranks
 # Beyond this share, errors rise steeply: docs/transfer.md has the measurement.
 MAX_ABSENT_WEIGHT = 0.4
 
-_WIDE = 5000  # genes
-
 
 def predicted_codes(scores: Floats) -> Indices:
     """The class of each sample: one score from zero up means class 1; of several, the highest."""
@@ -49,10 +47,6 @@ class Predictor(ABC):
     def scores(self, X: Floats) -> Floats:
         """One score per sample for two classes, otherwise one per sample and class."""
         return self.signature_scores(X.take(self.columns, axis=1))
-
-    def scores_of_rows(self, X: Floats, rows: Indices) -> Floats:
-        """The same for `X[rows]`."""
-        return self.scores(X[rows])
 
     def signature_scores(self, values: Floats) -> Floats:
         """The same, from the signature's columns alone."""
@@ -126,14 +120,6 @@ def _joint_details(parts: Sequence[Predictor]) -> dict[str, Any]:
 class LinearPredictor(Predictor):
     weights: Floats  # scores x columns
     intercepts: Floats
-
-    def scores_of_rows(self, X: Floats, rows: Indices) -> Floats:
-        """Copying wide rows would take longer than scoring them."""
-        if X.shape[1] < _WIDE or not len(rows):
-            return self.scores(X[rows])
-        if np.array_equal(self.columns, np.arange(X.shape[1])):
-            return np.concatenate([self.signature_scores(X[row : row + 1]) for row in rows])
-        return self.signature_scores(np.array([X[row].take(self.columns) for row in rows]))
 
     def _score(self, values: Floats) -> Floats:
         # BLAS would round a row differently according to its neighbours.

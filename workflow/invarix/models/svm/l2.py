@@ -84,9 +84,9 @@ class L2Solver:
         self.design, self.by_osqp = design, by_osqp
 
     def solve(self, signs: Floats, costs: Floats) -> Iterator[LinearPredictor]:
-        return self._predictors(self.fit(signs, costs))
+        return self.predictors(self.fit(signs, costs))
 
-    def _predictors(self, fits: Fits) -> Iterator[LinearPredictor]:
+    def predictors(self, fits: Fits) -> Iterator[LinearPredictor]:
         data = self.design.data
         columns = np.arange(data.X.shape[1])
         implied = self._updates.weights(fits.signed) if data.genes else fits.signed @ data.X
@@ -128,7 +128,7 @@ class L2Solver:
         found = solver.fit(fits.signs, fits.costs[fold : fold + 1])
         for name in ("scores", "intercepts", "objectives", "gaps"):
             getattr(fits, name)[fold] = getattr(found, name)[0]
-        fits.weights[fold] = next(solver._predictors(found)).weights[0]
+        fits.weights[fold] = next(solver.predictors(found)).weights[0]
 
     @property
     def _updates(self) -> Updates:

@@ -1,6 +1,7 @@
 """From an SVM's settings to its solver and each sample's cost."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices, Split
 from invarix.errors import InputError
-from invarix.models.learner import Task, TwoClassLearner
+from invarix.models.learner import Scored, Task, TwoClassLearner
 from invarix.models.predictors import Predictor, join_classes
 from invarix.models.registry import INVARIANCES, NORMS, SOLVERS, require_solver_fits
 from invarix.models.svm.fold_data import FoldData
 from invarix.models.svm.l1 import L1Solver
-from invarix.models.svm.l2 import L2Solver
+from invarix.models.svm.l2 import Fits, L2Solver
 from invarix.models.svm.pairs import PairSolver
 from invarix.models.svm.problem import Design
 from invarix.progress import with_progress
@@ -21,6 +22,16 @@ from invarix.progress import with_progress
 
 def _counts(task: Task, trains: Sequence[Indices]) -> Floats:
     return np.array([np.bincount(train, minlength=len(task.X)) for train in trains], float)
+
+
+def _positives(task: Task) -> Iterator[int]:
+    return with_progress(task.positives, len(task.positives), "classes")
+
+
+def _held_out(by_class: Sequence[Fits], splits: Sequence[Split]) -> list[Floats]:
+    scores = np.stack([fits.scores for fits in by_class], axis=2)
+    scores = scores[..., 0] if len(by_class) == 1 else scores
+    return [fold[test] for fold, (_, test) in zip(scores, splits, strict=True)]
 
 
 class SVMLearner(TwoClassLearner):
@@ -54,19 +65,27 @@ class SVMLearner(TwoClassLearner):
     def fit_counted(self, task: Task, counts: Floats) -> Iterator[Predictor]:
         """One predictor per row of `counts`, which says how often each sample is trained on."""
         data, costs = FoldData.of(task, counts), self._costs(task, counts)
-        positives = with_progress(task.positives, len(task.positives), "classes")
-        by_class = [self._fit(task, data, positive, costs) for positive in positives]
+        by_class = [self._fit(task, data, positive, costs) for positive in _positives(task)]
         yield from map(join_classes, zip(*by_class, strict=True))
+
+    def scored_predictors(self, task: Task, splits: Sequence[Split]) -> Iterator[Scored]:
+        """An l2 fit leaves every sample's score, from the Gram matrix."""
+        counts = _counts(task, [train for train, _ in splits])
+        data = FoldData.of(task, counts)
+        if not isinstance(solver := self._solver(data), L2Solver):
+            return super().scored_predictors(task, splits)
+        costs = self._costs(task, counts)
+        by_class = [solver.fit(task.signs(positive), costs) for positive in _positives(task)]
+        rules = (map(data.placed, solver.predictors(fits), count()) for fits in by_class)
+        joined = map(join_classes, zip(*rules, strict=True))
+        return zip(joined, _held_out(by_class, splits), strict=True)
 
     def held_out_scores(self, task: Task, splits: Sequence[Split]) -> list[Floats]:
         counts = _counts(task, [train for train, _ in splits])
-        solver = self._solver(FoldData.of(task, counts))
-        if not isinstance(solver, L2Solver):
+        if not isinstance(solver := self._solver(FoldData.of(task, counts)), L2Solver):
             return super().held_out_scores(task, splits)
         costs = self._costs(task, counts)
-        by_class = [solver.fit(task.signs(positive), costs).scores for positive in task.positives]
-        scores = by_class[0] if len(by_class) == 1 else np.stack(by_class, axis=2)
-        return [fold[test] for fold, (_, test) in zip(scores, splits, strict=True)]
+        return _held_out([solver.fit(task.signs(own), costs) for own in task.positives], splits)
 
     def _fit(self, task: Task, data: FoldData, positive: int, costs: Floats) -> Iterator[Predictor]:
         predictors = self._solver(data).solve(task.signs(positive), costs)
