@@ -23,12 +23,15 @@ from benchmarks.transfer_tasks import FOLDER, index
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
 from invarix.evaluation.cross_validation import fit_folds, task_of
+from invarix.evaluation.metrics import rates
 from invarix.evaluation.splits import make_splits
+from invarix.models.company import evidence_of_order
 from invarix.models.portable import PortableModel, preprocessing_for
 from invarix.models.predict import Prediction, predict
 from invarix.models.registry import build_learner
+from invarix.models.screening import spaced
 from invarix.preprocess.genes import on_shared_genes
-from invarix.preprocess.impute import gene_means
+from invarix.preprocess.impute import filled, gene_means
 from invarix.preprocess.normalise import Preprocessing, per_million
 from invarix.preprocess.rma.frozen import probe_sets_of, summarise_path
 from invarix.sources.load import load_dataset
@@ -36,8 +39,10 @@ from invarix.spec import DatasetSpec
 
 PANEL = {"model": "auto", "max_genes": 20}
 PANEL_ALONE = "20 genes, and no others in the file"
+PANEL_SINGLY = "the same, with one sample to a file"
 MODELS = {"auto": "auto", "20 genes": PANEL, "svm-l2-none": "svm-l2-none"}
 RANDOM = np.random.default_rng(0)
+EVIDENCE: dict[str, list[Floats]] = defaultdict(list)
 
 
 def z_scores(values: Floats, cohort: Dataset) -> Floats:
@@ -61,6 +66,7 @@ def tpm(counts: Floats, _: Dataset) -> Floats:
 JUNK: dict[str, Callable[[Floats, Dataset], Floats]] = {
     "all zero": lambda values, _: np.zeros_like(values),
     "shuffled genes": lambda values, _: RANDOM.permuted(values, axis=1),
+    "ids slipped by a row": lambda values, _: np.roll(values, 1, axis=1),
     "z-scores of each gene": z_scores,
     "log10": log10,
     "1% of the reads": lambda counts, _: RANDOM.binomial(counts.astype(int), 0.01).astype(float),
@@ -95,24 +101,38 @@ def two_colour(task: str, name: str) -> bool:
 
 def trained(dataset: Dataset) -> dict[str, PortableModel]:
     models = {title: fitted(dataset, entry) for title, entry in MODELS.items()}
-    return models | {PANEL_ALONE: models["20 genes"]}
+    return models | dict.fromkeys((PANEL_ALONE, PANEL_SINGLY), models["20 genes"])
 
 
 def fitted(dataset: Dataset, entry: object) -> PortableModel:
-    """Its calibration is fitted to the training scores, since no probability is read here."""
+    """Its held-out scores come from two halves, which is quick and errs on the low side."""
     task = task_of(dataset, preprocessing_for(dataset, entry))
-    rows = np.arange(len(task.X))
-    (predictor,) = fit_folds(build_learner(entry), task, [rows])
-    return PortableModel.build(dataset, entry, predictor, predictor.scores(task.X), rows)
+    trains, tests = zip(*make_splits(dataset.codes, dataset.groups, 2, 1, 0), strict=True)
+    *halves, whole = fit_folds(build_learner(entry), task, [*trains, np.arange(len(task.X))])
+    scores = [half.scores(task.X[test]) for half, test in zip(halves, tests, strict=True)]
+    return PortableModel.build(dataset, entry, whole, np.concatenate(scores), np.concatenate(tests))
 
 
-def given(name: str, model: PortableModel, dataset: Dataset) -> Prediction:
-    if name == PANEL_ALONE:
-        dataset = dataset.take_features([dataset.features.index(gene) for gene in model.genes])
-    return predict(model, replace(dataset, scale="unstated"))
+def on_genes(dataset: Dataset, genes: list[str]) -> Dataset:
+    return dataset.take_features([dataset.features.index(gene) for gene in genes])
 
 
-Found = tuple[str, str, Prediction]  # the row, the model's name, and what became of the samples
+def given(name: str, model: PortableModel, dataset: Dataset) -> list[Prediction]:
+    """Of each file. Four samples stand for all, where each has a file of its own."""
+    files = [dataset if name in MODELS else on_genes(dataset, model.genes)]
+    if name == PANEL_SINGLY:
+        rows = spaced(np.arange(len(dataset.samples)), 4).tolist()
+        files = [files[0].take_samples([row]) for row in rows]
+    return [predict(model, replace(own, scale="unstated")) for own in files]
+
+
+def note_evidence(row: str, model: PortableModel, dataset: Dataset) -> None:
+    typical = model.typical["signature"]
+    values = on_genes(dataset, typical.genes).matrix
+    EVIDENCE[row].append(evidence_of_order(filled(values, typical.levels), typical.ranks))
+
+
+Found = tuple[str, str, list[Prediction]]  # the row, the model's name, and the samples' fate
 
 
 def within_cohorts() -> Iterator[Found]:
@@ -127,6 +147,9 @@ def within_cohorts() -> Iterator[Found]:
                     if kind not in junk:
                         junk[kind] = replace(held_out, matrix=JUNK[kind](held_out.matrix, cohort))
                     yield f"junk: {kind}{kind_of_array}", title, given(title, model, junk[kind])
+                if title == PANEL_ALONE:
+                    note_evidence("held-out samples", model, held_out)
+                    note_evidence("shuffled genes", model, junk["shuffled genes"])
 
 
 def across_laboratories() -> Iterator[Found]:
@@ -138,7 +161,14 @@ def across_laboratories() -> Iterator[Found]:
             test = replace(test, feature_table=train.feature_table)
             for title, model in trained(train).items():
                 if model.tolerance.any_scale or train.scale == test.scale:
-                    yield "other laboratories", title, given(title, model, test)
+                    found = given(title, model, test)
+                    yield "other laboratories", title, found
+                    if title in MODELS:
+                        merit = rates(test.codes, found[0].scores)["balanced_accuracy"]
+                        if merit > 1 / len(test.classes) + 0.05:
+                            yield "other laboratories, where calls beat guessing", title, found
+                    elif title == PANEL_ALONE:
+                        note_evidence("other laboratories", model, test)
 
 
 def noise_arrays(count: int = 20) -> Iterator[Found]:
@@ -164,7 +194,7 @@ def noise_arrays(count: int = 20) -> Iterator[Found]:
         samples, values = summarise_path(Path(noise), cohort.frozen)
     arrays = Dataset.of(values, probe_sets_of(cohort.frozen), samples)
     for title, model in trained(cohort).items():
-        if title != PANEL_ALONE:  # an array always has the other genes
+        if title in MODELS:  # an array always has the other genes
             yield "junk: CEL files of noise", title, given(title, model, arrays)
 
 
@@ -172,12 +202,17 @@ def main() -> None:
     shares = defaultdict(list)
     for part in (within_cohorts, across_laboratories, noise_arrays):
         for row, title, found in part():
-            shares["no call", row, title].append(np.mean(~found.called))
-            shares["no probability", row, title].append(np.isnan(found.probabilities).mean())
+            shares["no call", row, title].append(np.mean([~own.called for own in found]))
+            unsure = np.isnan([own.probabilities for own in found])
+            shares["no probability", row, title].append(unsure.mean())
     percent = pd.Series({key: 100 * np.mean(values) for key, values in shares.items()})
     for outcome in ("no call", "no probability"):
-        table = percent[outcome].unstack()[[*MODELS, PANEL_ALONE]]
+        table = percent[outcome].unstack()[[*MODELS, PANEL_ALONE, PANEL_SINGLY]]
         print(f"Per cent with {outcome}\n{table.to_string(float_format='%.1f', na_rep='')}\n")
+    limit = np.quantile(np.concatenate(EVIDENCE["shuffled genes"]), 0.95)
+    print("Per cent refused by a limit on one sample's likelihood ratio, of 20 genes")
+    for row, parts in EVIDENCE.items():
+        print(f"{row}: {100 * np.mean([np.mean(part < limit) for part in parts]):.1f}")
 
 
 if __name__ == "__main__":

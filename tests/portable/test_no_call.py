@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from affy_files import SIDE, intensities, text_cdf, text_cel
 from generated_cohorts import cohort, save_model, table_of
 from invarix.models.model_file import read_model
+from invarix.sources.load import load_dataset
+from invarix.spec import DatasetSpec
 
 PANEL = {"model": "auto", "max_genes": 20}
 MODELS = ["auto", PANEL, "svm-l2-none"]
@@ -82,6 +85,88 @@ def test_junk_gets_a_score_and_a_reason_but_no_call(kind, model, models, predict
     assert uncalled["note"].str.contains(reason).all()
     assert uncalled.filter(like="probability").isna().all(axis=None)
     assert found["score"].notna().all()
+
+
+@pytest.mark.parametrize("kind", JUNK)
+def test_junk_gets_no_call_in_a_file_of_only_a_panels_genes(kind, models, predict):
+    scale, spoil, reason = JUNK[kind]
+    path, table = models[scale, str(PANEL)]
+    genes = read_model(path).genes
+    assert "no call" not in set(predict(path, table.loc[genes])["predicted"])
+    if kind == "TPM":  # of a whole transcriptome, which is ten times these genes
+        table = pd.concat([table, *(table.add_suffix(f"-{n}", axis=0) for n in range(9))])
+        junk = per_million(table.div(RANDOM.lognormal(0, 0.8, len(table)), axis=0))
+        assert "no call" not in set(predict(path, per_million(table).loc[genes])["predicted"])
+    else:
+        junk = spoil(table)
+    found = predict(path, junk.loc[genes])
+    uncalled = found[found["predicted"] == "no call"]
+    assert len(uncalled) >= 0.95 * len(found)
+    assert uncalled["note"].str.contains(reason).mean() > 0.9
+
+
+def test_another_laboratorys_samples_vouch_for_each_other_and_keep_their_own_class(models, predict):
+    path, table = models["log2", str(PANEL)]
+    panel = table.loc[read_model(path).genes]
+    panel = panel.add(np.random.default_rng(0).normal(0, 20, len(panel)), axis=0)
+    together = predict(path, panel)
+    assert "no call" not in set(together["predicted"])
+    assert predict(path, panel.iloc[:, :1]).equals(together[:1])
+
+
+def test_a_class_in_which_most_of_a_panel_is_silent_is_not_shallow(tmp_path, predict):
+    counts = np.random.default_rng(0).poisson(50, (30, 200)).astype(float)
+    is_male = np.arange(30) % 3 > 0
+    counts[:, :10] *= 10 * np.c_[is_male]
+    counts[:, 10:14] *= np.where(np.c_[is_male], 0, 4)
+    sheet = {"sample": [f"s{row}" for row in range(30)], "label": list(map(str, is_male))}
+    data = replace(cohort(samples=30, genes=200, scale="counts", matrix=counts), sample_table=sheet)
+    save_model(tmp_path / "model.json", data, PANEL)
+    panel = table_of(data).loc[read_model(tmp_path / "model.json").genes]
+    assert predict(tmp_path / "model.json", panel)["predicted"].tolist() == is_male.tolist()
+
+
+@pytest.mark.parametrize("kind", ["shuffled", "z-scores"])
+def test_junk_gets_no_call_from_a_model_of_ratios_that_are_centred_by_gene(kind, tmp_path, predict):
+    def ratios(seed):
+        random = np.random.default_rng(seed)
+        values = random.normal(0, 0.4, (40, 600))
+        values[:, :100] += np.outer(np.resize([1, -1], 40), np.resize([0.3, -0.3], 100))
+        return cohort(samples=40, genes=600, matrix=values)
+
+    save_model(tmp_path / "model.json", ratios(0), "auto")
+    table = table_of(ratios(1))
+    assert "no call" not in set(predict(tmp_path / "model.json", table)["predicted"])
+    junk = predict(tmp_path / "model.json", JUNK[kind][1](table))
+    assert (junk["predicted"] == "no call").mean() >= 0.95
+
+
+def write_arrays(folder):
+    """Eight arrays to train on, and in `new` two more and five of noise."""
+    for name in ("cel", "new"):
+        (folder / name).mkdir()
+    random = np.random.default_rng(0)
+    usual = random.normal(7, 1.5, 160).repeat(10) + random.normal(0, 0.5, SIDE**2)
+    for number in range(10):
+        logs = usual + random.normal(0, 0.2, SIDE**2) + (np.arange(SIDE**2) < 100) * (number % 2)
+        path = folder / ("cel" if number < 8 else "new") / f"a{number}.CEL"
+        path.write_bytes(text_cel((50 + 2**logs).round(1)))
+    for number in range(5):
+        (folder / "new" / f"noise{number}.CEL").write_bytes(text_cel(intensities(number)))
+    probe_sets = {f"p{n}": range(10 * n, 10 * n + 10) for n in range(160)}
+    (folder / "toy.cdf").write_bytes(text_cdf(probe_sets))
+    pd.DataFrame(cohort(samples=8).sample_table).to_csv(folder / "sheet.csv", index=False)
+    files = {"cel": "cel", "samples": "sheet.csv", "layout": "toy.cdf"}
+    return {key: str(folder / name) for key, name in files.items()}
+
+
+@pytest.mark.parametrize("model", ["auto", "svm-l2-none"])
+def test_arrays_of_noise_get_no_call(model, tmp_path, predict, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    data = load_dataset(DatasetSpec("a", label="label", **write_arrays(tmp_path)))
+    save_model(tmp_path / "model.json", data, model)
+    found = predict(tmp_path / "model.json", tmp_path / "new")
+    assert found["predicted"].tolist() == ["class 0", "class 1", *["no call"] * 5]
 
 
 @pytest.mark.parametrize("factor", [np.log10(2), np.log(2)])

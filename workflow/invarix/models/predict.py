@@ -1,4 +1,4 @@
-"""Classify new samples with a saved model, each from its own values alone."""
+"""Classify new samples with a saved model, which takes each one's class from its own values."""
 
 import io
 import os
@@ -30,6 +30,7 @@ from invarix.tsv import write_rows, write_tsv
 NO_CALL = "no call"
 _LEAST_NORMALISED = 0.95  # of the genes that training normalised over
 _MOST_ABSENT_FOR_A_PROBABILITY = 0.04  # of the signature's genes
+_STRONG_AUC = 0.9
 _OWN_HEADER = b"sample\tpredicted\tscore\t"
 
 
@@ -102,7 +103,7 @@ def predict(
 
 def _verdicts(
     model: PortableModel, dataset: Dataset, matched: Matched, check_scale: bool
-) -> Iterator[Verdict]:
+) -> list[Verdict]:
     parts = [(typical, matched.values(typical.genes)) for typical in _typicals(model, matched)]
     present = matched.has(model.typical["signature"].genes)
     screen = Screen(
@@ -112,11 +113,21 @@ def _verdicts(
         same_chip=_same_chip(model, dataset),
         signature_alone=len(parts) == 1,
         other_genes=int(np.sum(~present)) > _MOST_ABSENT_FOR_A_PROBABILITY * len(present),
+        has_negatives=bool((parts[0][1] < 0).any()),
+        has_order=_has_order(model),
     )
     with_means = np.logical_and(
         np.isnan(matched.signature).any(axis=1), not model.predictor.tolerates_absent
     )
     return screen.judge(dataset.matrix, parts, with_means)
+
+
+def _has_order(model: PortableModel) -> bool:
+    """In data that are centred by gene, only a strong signature puts the genes in any order."""
+    if "landmarks" not in model.typical:
+        return False
+    auc = model.provenance.get("held_out", {}).get("auc") or 0
+    return model.typical["landmarks"].has_order or bool(auc >= _STRONG_AUC)
 
 
 def _same_chip(model: PortableModel, dataset: Dataset) -> bool:

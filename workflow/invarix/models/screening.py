@@ -9,7 +9,7 @@ benchmarks/no_call.py measures the limits below on real cohorts.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -17,10 +17,12 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
 from invarix.dataset import Scale
+from invarix.models.company import are_z_scores, in_random_order, is_about_one
 from invarix.preprocess.impute import filled
 from invarix.preprocess.normalise import relative_ranks
 from invarix.preprocess.scale import (
     FEATURES_TO_JUDGE_A_SAMPLE,
+    LARGEST_LOGARITHM,
     LARGEST_TRANSFORMED,
     contradiction,
     resembles_logarithms,
@@ -36,15 +38,23 @@ _LEAST_LIKENESS = 0.2  # other platforms reach 0.3 to 0.9, shuffled genes 0
 _LEAST_STRAYING = 0.125  # two-colour arrays reach 0.2 to 0.6, shuffled genes 0
 _CHANCE_ERRORS = 1.75  # standard errors of a chance correlation, which decide for a few genes
 _LEAST_IF_CENTRED = 0.5  # z-scores keep a trace of the genes' order, and reach 0.4
+_LEAST_ORDER = 0.35  # a sample's usual correlation with the mean ranks
+_MOST_LEVEL_OF_Z_SCORES = 0.5  # of the genes' medians, as a root mean square
 _LEAST_STRAYING_BY_LIKENESS = 1 / 3  # real samples have over a half, z-scores about 0
 _LEAST_ON_ONE_CHIP = 0.7  # the probe effects of frozen RMA alone give an array of noise 0.4
 _LEAST_FACTOR, _LEAST_FACTOR_ALONE = 2, 4 / 3  # log2 is 3.32 times log10, and 1.44 times ln
 _LEAST_DEPTH = 1 / 30  # of the training median; real libraries differ tenfold
+_LEAST_DEPTH_OF_A_FEW = 1 / 15  # genes, whose total also rises and falls with the class
 _DEEP_ENOUGH = 1e6  # reads, however deep the training libraries were
 _FEWEST_READS = 5e5  # of a whole transcriptome, where training had no counts to compare with
 _WHOLE_TRANSCRIPTOME = 5000
+_MOST_DEPTH_OF_TPM = 1 / 2  # of the training counts; intensities are about as large as counts
+_LEAST_SPREAD_OF_TPM = 0.55  # of its natural logarithms; values that are logarithms have less
+_MOST_READS_TRIED = 5000  # for a signature's weakest gene
 
 OUTSIDE = "outside the range of the training samples, so no probability; see `invarix adapt`"
+_UNRELATED = "the order of its genes is unrelated to that of the training samples"
+_Z_SCORES = "its values lie around 0 as z-scores or log ratios do, and unlike the training data"
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,17 @@ class Typical:
             bounds[LIKENESS, 0] = _LEAST_LIKENESS
         ranks = _ranks(levels[None])
         return cls(genes, levels, ranks, _strays(ranks[0]), bounds, scale == "counts")
+
+    @property
+    def may_be_z_scores(self) -> bool:
+        size = np.sqrt(np.mean(self.levels**2))
+        spread = self.levels.std() * np.exp(self.bounds[STRETCH].mean())
+        return bool(size < _MOST_LEVEL_OF_Z_SCORES and (np.isnan(spread) or is_about_one(spread)))
+
+    @property
+    def has_order(self) -> bool:
+        """Whether some genes rank above others in every class."""
+        return bool(self.ranks.mean(axis=0).std() * np.sqrt(12) > _LEAST_ORDER)
 
     def moved_to(self, values: Floats, memberships: Floats, scale: Scale) -> Self:
         """For the laboratory of these samples, each with its chance of being in each class."""
@@ -187,6 +208,15 @@ class _Seen(NamedTuple):
     def is_short(self) -> bool:
         return len(self.values) < FEATURES_TO_JUDGE_A_SAMPLE
 
+    @property
+    def depth(self) -> float:
+        """Of counts, against the training samples'."""
+        usual = 2**self.levels - 1
+        if self.is_short:  # any of a signature's genes may be silent in one class
+            return float(self.values.sum() / max(usual.sum(), 1))
+        high = usual >= max(np.quantile(usual, 0.75), 1 / _LEAST_DEPTH)
+        return float(np.median(self.values[high] / usual[high])) if high.any() else 1
+
     def beyond(self, measure: int) -> bool:
         low, high = self.typical.bounds[measure]
         value = self.measures[measure]
@@ -206,20 +236,48 @@ class Screen:
     same_chip: bool = False  # the samples are arrays of the chip that the model was trained on
     signature_alone: bool = False  # the file has few of the training data's other genes
     other_genes: bool = False  # the file lacks genes on which the probabilities were calibrated
+    has_negatives: bool = False  # in any sample, so the file holds neither counts nor TPM
+    has_order: bool = False  # a real sample's genes can be told from shuffled ones
 
     def judge(
-        self, samples: Floats, parts: Iterable[tuple[Typical, Floats]], filled_in: Mask
-    ) -> Iterator[Verdict]:
-        """Each sample alone, from all its values and, in `parts`, those of each `Typical`'s genes.
+        self, samples: Floats, parts: Sequence[tuple[Typical, Floats]], filled_in: Mask
+    ) -> list[Verdict]:
+        """Each sample from all its values and, in `parts`, those of each `Typical`'s genes.
 
         The first part decides whether the sample is called, and all decide on its probability.
         """
         # A training mean is on the training scale, so it cannot stand among values on another.
         strict = replace(self, tolerance=self.tolerance._replace(any_scale=False))
         views = (_Seen.each(typical, values, self.scale) for typical, values in parts)
-        for sample, has_means, *seen in zip(samples, filled_in, *views, strict=True):
-            screen = strict if has_means else self
-            yield screen._judge(sample, [part for part in seen if part.values.size])
+        verdicts = [
+            (strict if has_means else self)._judge(sample, [own for own in seen if own.values.size])
+            for sample, has_means, *seen in zip(samples, filled_in, *views, strict=True)
+        ]
+        for reason, rows in self._faults_in_company(parts):
+            for row in rows:
+                if verdicts[row].called:
+                    verdicts[row] = Verdict(False, reason)
+        return verdicts
+
+    def _faults_in_company(
+        self, parts: Sequence[tuple[Typical, Floats]]
+    ) -> Iterator[tuple[str, Iterable[int]]]:
+        rows = np.flatnonzero(np.fmax.reduce(parts[0][1], 1) > np.fmin.reduce(parts[0][1], 1))
+        measured = []
+        for typical, values in parts:
+            genes = np.isnan(values[rows]).sum(axis=0) < len(rows) / 2
+            if genes.sum() >= _FEWEST_TO_CORRELATE:
+                values = values[np.ix_(rows, genes)]
+                whole = filled(values, _medians(values)) if np.isnan(values).any() else values
+                measured.append((typical, whole, typical.ranks[:, genes]))
+        if not measured:
+            return
+        typical, values, _ = measured[0]
+        if self.check_scale and not typical.may_be_z_scores and are_z_scores(values):
+            yield _Z_SCORES, [row for row in rows if not _centred_on_itself(parts[0][1][row])]
+        if self.has_order and (self.check_scale or values.shape[1] >= FEATURES_TO_JUDGE_A_SAMPLE):
+            unordered = np.all([in_random_order(*part) for _, *part in measured], axis=0)
+            yield _UNRELATED, rows[unordered]
 
     def _judge(self, sample: Floats, seen: list[_Seen]) -> Verdict:
         known = sample[~np.isnan(sample)] if np.isnan(sample.sum()) else sample
@@ -253,6 +311,8 @@ class Screen:
                 tolerance.factor and (_are_scaled_counts(sample) or (few and seen.within(LIKENESS)))
             ):
                 return f"{trained} totals a million, as TPM does; give counts"
+        elif self.signature_alone and not self.has_negatives and _resembles_tpm(seen):
+            return f"{trained} has small fractions, as TPM does; give counts"
         if tolerance.any_scale:
             return ""
         if fault := contradiction(sample, scale):
@@ -270,15 +330,8 @@ class Screen:
         if total >= _DEEP_ENOUGH or not are_counts(sample):
             return ""
         if seen.typical.counts and self.scale == "counts":
-            high = seen.levels >= max(np.quantile(seen.levels, 0.75), np.log2(1 / _LEAST_DEPTH))
-            # A signature's genes may be silent in one class, but hardly all of them.
-            middle = np.max if seen.is_short else np.median
-            depth = middle(seen.values[high] / (2 ** seen.levels[high] - 1)) if high.any() else 1
-            return (
-                f"it has under {_LEAST_DEPTH:.0%} of the usual reads"
-                if depth < _LEAST_DEPTH
-                else ""
-            )
+            least = _LEAST_DEPTH_OF_A_FEW if seen.is_short else _LEAST_DEPTH
+            return f"it has under {least:.0%} of the usual reads" if seen.depth < least else ""
         sparse = sample.size >= _WHOLE_TRANSCRIPTOME and np.mean(sample == 0) > 0.25
         return f"it has only {total:,.0f} reads" if sparse and total < _FEWEST_READS else ""
 
@@ -292,7 +345,7 @@ class Screen:
         likeness, straying = seen.measures[[LIKENESS, STRAYING]]
         strays_unlike = straying < _LEAST_STRAYING and seen.beyond(STRAYING) and not seen.is_short
         if likeness < limit and (seen.beyond(LIKENESS) or strays_unlike):
-            return "the order of its genes is unrelated to that of the training samples"
+            return _UNRELATED
         return ""
 
 
@@ -325,9 +378,7 @@ def _standardised_by_gene(sample: Floats, seen: _Seen) -> str:
     else:
         unlike = likeness < np.fmin(_LEAST_IF_CENTRED, seen.typical.bounds[LIKENESS].mean())
         unlike |= seen.beyond(STRAYING) and straying < _LEAST_STRAYING_BY_LIKENESS * likeness
-    if unlike:
-        return "its values lie around 0, as z-scores or log ratios do and the training data did not"
-    return ""
+    return _Z_SCORES if unlike else ""
 
 
 def _centred(values: Floats) -> bool:
@@ -365,7 +416,33 @@ def _are_scaled_counts(sample: Floats) -> bool:
     steps = np.diff(values[times >= 3][:11])
     if len(steps) < 10 or steps.max() > 2.1 * steps.min():
         return False
-    return abs(math.remainder(np.log10(steps.mean()), 1)) > 0.01  # or rounding made the steps
+    return not _is_of_rounding(steps.mean())
+
+
+def _resembles_tpm(seen: _Seen) -> bool:
+    """For a part of a profile, whose total says nothing."""
+    positive = seen.values[seen.values > 0]
+    if not seen.typical.counts or len(positive) < _FEWEST_TO_CORRELATE / 2:
+        return False
+    if np.mean(positive % 1 == 0) > 0.25 or seen.depth > _MOST_DEPTH_OF_TPM:
+        return False
+    if positive.max() > LARGEST_LOGARITHM:
+        return not _share_a_step(positive)
+    unlogged = (positive, 2**positive - 1)
+    return np.log(positive).std() > _LEAST_SPREAD_OF_TPM and not any(map(_share_a_step, unlogged))
+
+
+def _share_a_step(positive: Floats) -> bool:
+    """Whether a few values are whole multiples of one read's worth."""
+    lowest = np.unique(positive)[:_FEWEST_TO_CORRELATE]
+    steps = lowest[0] / np.arange(1, _MOST_READS_TRIED)
+    reads = lowest / steps[:, None]
+    fitting = steps[np.abs(reads - np.rint(reads)).max(axis=1) < 0.02]
+    return bool(len(fitting)) and not _is_of_rounding(fitting[0])
+
+
+def _is_of_rounding(step: float) -> bool:
+    return abs(math.remainder(np.log10(step), 1)) < 0.01
 
 
 def as_logarithms(values: Floats, scale: Scale) -> Floats:
