@@ -1,12 +1,12 @@
 """How often the 95% intervals of a cross-validation hold the truth, and noise gets a verdict.
 
-Run with `python -m benchmarks.coverage [cohorts per design]`. Each simulated cohort goes through
-the workflow's own 10 x 10 cross-validation. The truth is what the model that was fitted on all its
-samples achieves on 2,000 new ones.
+Run with `python -m benchmarks.coverage [cohorts per design] [kind ...]`. Each simulated cohort goes
+through the workflow's own 10 x 10 cross-validation. The truth is what the model that was fitted on
+all its samples achieves on 2,000 new subjects.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -25,33 +25,52 @@ from invarix.models.registry import ModelSpec
 
 MODELS = [ModelSpec.of(m) for m in ("auto", {"model": "svm-l2-affine", "class_weight": "balanced"})]
 GENES, TELLING, FACTORS = 500, 16, 3
+KINDS = ("two classes", "three classes", "groups")
 
 
 class Design(NamedTuple):
     factors: bool  # whether hidden factors make the genes vary together
-    samples: int
+    subjects: int
     ill_share: float
     signal: float  # the shift, in standard deviations, of the genes that tell the class
+    kind: str = KINDS[0]
 
 
 DESIGNS = [Design(*each) for each in product((True, False), (30, 100), (0.5, 0.25), (0, 0.6, 1.2))]
+DESIGNS += [
+    Design(factors, subjects, share, signal, kind)
+    for kind in KINDS[1:]
+    for factors, share in ((True, 0.5), (False, 0.25))
+    for subjects, signal in product((30, 100), (0, 0.6, 1.2))
+]
 Trial = tuple[HeldOut, dict[str, float]]  # a cross-validation, and the true rates
 
 
 def simulated(design: Design, seed: int, size: int = 0) -> Dataset:
-    """Log values with each gene's own level, hidden factors, and each sample's own level."""
+    """Log values with each gene's own level, hidden factors, and each sample's own level.
+
+    A third class is half of the healthy, with genes of its own. In groups, a subject has one to
+    three samples, which share half of their variance.
+    """
     population = np.random.default_rng(0)
     levels, loadings = population.normal(8, 1, GENES), population.normal(0, 0.3, (FACTORS, GENES))
-    random, size = np.random.default_rng([1, DESIGNS.index(design), seed]), size or design.samples
-    is_ill = np.arange(size) < np.ceil(design.ill_share * design.samples) * size / design.samples
+    random, size = np.random.default_rng([1, DESIGNS.index(design), seed]), size or design.subjects
+    ill = np.ceil(design.ill_share * design.subjects) * size / design.subjects
+    labels = np.where(np.arange(size) < ill, "ill", "healthy")
     values = levels + random.normal(size=(size, GENES)) + random.normal(0, 0.3, (size, 1))
     values += design.factors * random.normal(size=(size, FACTORS)) @ loadings
-    values[is_ill, :TELLING] += design.signal * np.resize([1, -1], TELLING)
-    sheet = {
-        "sample": [f"s{row}" for row in range(size)],
-        "label": np.where(is_ill, "ill", "healthy").tolist(),
-    }
-    return Dataset.of(values, [f"g{gene}" for gene in range(GENES)], sheet, "log2")
+    sheet, shift = {}, design.signal * np.resize([1, -1], TELLING)
+    if design.kind == "three classes":
+        labels[np.arange(size) >= (ill + size) / 2] = "other"
+    elif design.kind == "groups":
+        subjects = np.arange(size).repeat(1 + np.arange(size) % 3)
+        own = values[subjects] - levels + random.normal(size=(len(subjects), GENES))
+        values, labels = levels + own / np.sqrt(2), labels[subjects]
+        sheet["group"] = subjects.astype(str).tolist()
+    values[labels == "ill", :TELLING] += shift
+    values[labels == "other", -TELLING:] += shift
+    sheet |= {"sample": [f"s{row}" for row in range(len(values))], "label": labels.tolist()}
+    return Dataset.of(values, [f"g{gene}" for gene in range(GENES)], sheet, "log2", positive="ill")
 
 
 @cache
@@ -87,8 +106,9 @@ def outcomes(own: Trial, other: Trial) -> list[float]:
     return [*held, lead.low <= true_lead <= lead.high, better, truth["balanced_accuracy"], excess]
 
 
-def main(cohorts: int, trial: Callable[[Design, ModelSpec, int], Trial] = trial) -> None:
-    columns = ["model", "factors", "samples", "share ill", "signal", *RATES, "paired difference"]
+def main(cohorts: int, kinds: Sequence[str]) -> None:
+    columns = ["model", "factors", "subjects", "share ill", "signal", "kind"]
+    columns += [*RATES, "paired difference"]
     columns += ["better than chance", "true balanced accuracy", "Brier over the prevalence's"]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     found: dict[Design, list[list[list[float]]]] = {design: [] for design in DESIGNS}
@@ -99,15 +119,18 @@ def main(cohorts: int, trial: Callable[[Design, ModelSpec, int], Trial] = trial)
             cells = [model.id, *names, *(f"{100 * mean:.1f}" for mean in own)]
             print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
-    for design in DESIGNS:
-        for seed in range(1, cohorts + 1):
-            first, second = (trial(design, model, seed) for model in MODELS)
-            found[design].append([outcomes(first, second), outcomes(second, first)])
-        show([design], *design)
-    for size in sorted({design.samples for design in DESIGNS}):
-        show([design for design in DESIGNS if design.samples == size], "both", size, "all", "all")
-    show([design for design in DESIGNS if not design.signal], "both", "all", "all", 0)
+    for kind in kinds:
+        designs = [design for design in DESIGNS if design.kind == kind]
+        for design in designs:
+            for seed in range(1, cohorts + 1):
+                first, second = (trial(design, model, seed) for model in MODELS)
+                found[design].append([outcomes(first, second), outcomes(second, first)])
+            show([design], *design)
+        for size in sorted({design.subjects for design in designs}):
+            show([own for own in designs if own.subjects == size], "both", size, "all", "all", kind)
+        show(designs, "both", "all", "all", "all", kind)
+        show([design for design in designs if not design.signal], "both", "all", "all", 0, kind)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50, sys.argv[2:] or KINDS)

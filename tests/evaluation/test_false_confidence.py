@@ -11,6 +11,8 @@ from invarix.errors import InputError
 from invarix.evaluation.confounding import confounding_rows
 from invarix.evaluation.cross_validation import fit_folds, task_of
 from invarix.evaluation.fold_work import FoldWork
+from invarix.evaluation.metrics import Target
+from invarix.evaluation.performance import Performance
 from invarix.evaluation.splits import assign_folds
 from invarix.evaluation.verdict import judge
 from invarix.models.registry import ModelSpec, build_learner
@@ -100,6 +102,29 @@ def test_a_field_that_partly_tracks_the_class_is_the_mark_to_beat(signal, verdic
     assert summary(with_effect_of(plates, codes, signal, plate=plates))["verdict"] == verdict
 
 
+@pytest.mark.parametrize(("signal", "verdict"), [(0, "confounded"), (2, "better than chance")])
+def test_a_field_that_nearly_names_the_class_is_harmless_if_calls_hold_within_it(signal, verdict):
+    codes = np.arange(80) % 2
+    plates = np.where(np.arange(80) < 12, 2, codes)
+    row = summary(with_effect_of(plates % 2, codes, signal, plate=plates))
+    assert 0.7 < row["balanced_accuracy_low"] < 0.925  # which the plate alone reaches
+    assert (row["verdict"], row["holds_within"]) == (verdict, "plate" if signal else "")
+
+
+def test_no_rule_on_a_field_alone_holds_within_it():
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        plates = random.integers(6, size=300)
+        codes = np.where(random.random(300) < 0.8, plates % 3, random.integers(2, size=300))
+        by_plate, right = (
+            Performance(codes, np.eye(3)[calls][None], None, Target(None, np.ones(3) / 3))
+            for calls in (plates % 3, codes)
+        )
+        assert not by_plate.holds_within(plates.astype(str))
+        assert right.holds_within(plates.astype(str))
+        assert not right.holds_within(codes.astype(str))
+
+
 def test_fields_that_follow_from_the_diagnosis_confound_nothing():
     codes = np.arange(40) % 2
     names = (
@@ -175,6 +200,21 @@ def test_a_rare_class_that_is_never_called_is_named_and_gets_its_share():
     assert row["brier"] < result.performance.prevalence_brier + 0.005
 
 
+def cut_to_159_and_16(shared_data):
+    stem = f"{shared_data}/transfer/breast_er/expo"
+    files = {"expression": f"{stem}.tsv.gz", "samples": f"{stem}.samples.tsv"}
+    data = load_dataset(DatasetSpec("a", label="label", scale="log2", **files))
+    rare, common = (np.flatnonzero(data.codes == code) for code in (0, 1))
+    return data.take_samples([*rare[:16], *common[:159]])
+
+
+def test_a_real_rare_class_gets_its_share_of_the_probability(shared_data):
+    data = cut_to_159_and_16(shared_data)
+    result = held_out(data, model=ModelSpec.of("auto"))
+    assert result.performance.probabilities[..., 0].mean() == pytest.approx(16 / 175, abs=0.03)
+    assert result.judged_summary([])["brier"] < result.performance.prevalence_brier
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_samples_probability_owes_nothing_to_its_label(classes, monkeypatch):
     from invarix.evaluation import fold_work
@@ -219,6 +259,7 @@ def test_the_models_own_permutation_test_must_agree_if_it_can(permutations, p_va
     ("name", "scale", "copies"),
     [
         ("matrices/khan", "log2", [["khan_005", "khan_008"]]),
+        ("matrices/bladderbatch", "log2", []),
         ("matrices/shipp", "linear", []),
         ("transfer/breast_er/nki", "log2", []),
         ("transfer/prostate_metastasis/yu", "log2", []),

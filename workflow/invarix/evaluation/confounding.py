@@ -12,8 +12,8 @@ from invarix.dataset import Dataset
 from invarix.evaluation.metrics import majority_accuracy
 from invarix.evaluation.permutation import LabelShuffler
 from invarix.evaluation.splits import group_codes
-from invarix.preprocess.fields import fold, may_be_blank
-from invarix.preprocess.groups import technical_fields
+from invarix.preprocess.fields import may_be_blank
+from invarix.preprocess.groups import strata_of
 from invarix.preprocess.normalise import relative_ranks
 from invarix.preprocess.quality import Quality
 
@@ -135,10 +135,10 @@ def _field_rows(dataset: Dataset, test: _Association) -> Iterator[Row]:
     if declared := dataset.sample_table.get("batch"):
         seen.append(group_codes(declared, len(declared)))
         yield {"field": "batch", "kind": "batch", **_batch_row(dataset, test, seen[0])}
-    for name, cells in technical_fields(dataset.fields).items():
-        levels = group_codes(["" if may_be_blank(c) else fold(c) for c in cells], len(cells))
+    for name, cells in strata_of(dataset).items():
+        levels = group_codes(cells, len(cells))
         is_fine_grained = levels.max() >= len(cells) / 2
-        if is_fine_grained and (order := _as_numbers(cells)) is not None:
+        if is_fine_grained and (order := _as_numbers(dataset.fields[name])) is not None:
             yield _field_row(name, test.of_numbers(order))
         elif 0 < levels.max() < len(cells) - 1 and not any((levels == s).all() for s in seen):
             seen.append(levels)

@@ -22,6 +22,7 @@ from invarix.models.portable import preprocessing_for
 from invarix.models.predictors import Predictor
 from invarix.models.reference_predictors import ForestPredictor
 from invarix.models.registry import ModelSpec, build_learner
+from invarix.preprocess.groups import strata_of
 from invarix.progress import with_progress
 from invarix.store import read_store, write_store
 
@@ -156,6 +157,7 @@ class FoldWork:
             fitted={},
             target=self._target,
             groups=cohort.groups,
+            strata=strata_of(cohort),
         )
 
 

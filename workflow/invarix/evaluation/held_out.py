@@ -1,7 +1,7 @@
 """What cross-validating one model on one dataset leaves behind. It needs only NumPy."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats, Indices
-from invarix.dataset import Dataset
+from invarix.dataset import Columns, Dataset
 from invarix.evaluation.metrics import Target, auc, majority_accuracy, rates
 from invarix.evaluation.noise import calls_at_equal_depth
 from invarix.evaluation.performance import Performance, paired_difference
@@ -45,6 +45,7 @@ class HeldOut:
     # Parts x samples (x classes): scores by models that saw neither the sample nor that part, and
     # NaN for the part's own samples. None if the classes are too small to hold out so much.
     nested: Floats | None = None
+    strata: Columns = field(default_factory=dict)  # the samples' studies or technical fields
 
     def save(self, path: str | Path) -> None:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -140,6 +141,9 @@ class HeldOut:
             "prevalence": self.target.prevalence,
             "unrecognised": "; ".join(self.classes[code] for code in performance.unrecognised()),
             **self._at_equal_depth(),
+            "holds_within": "; ".join(
+                name for name, cells in self.strata.items() if performance.holds_within(cells)
+            ),
         }
         causes = "; ".join(cause["field"] for cause in confounders(row, confounding))
         own = self.model.id, self.model.options_in_words

@@ -92,6 +92,27 @@ class Performance:
         found = {c: max(right[self.codes == c].mean() for right in rights) for c in self._present}
         return [code for code, share in found.items() if share < chance]
 
+    def holds_within(self, strata: Sequence[str]) -> bool:
+        """Whether the calls clearly beat guessing among samples of one stratum, such as a plate.
+
+        A stratum's classes weigh the same, so no rule on the stratum alone can. "" is none.
+        """
+        names, levels = np.unique(strata, return_inverse=True)
+        cells = np.zeros((len(names), len(self._sizes)))
+        np.add.at(cells, (levels, self.codes), 1)
+        classes = np.count_nonzero(cells, axis=1)
+        # By the harmonic mean of its classes' sizes, as in Cochran, Mantel and Haenszel's test.
+        worth = classes / np.divide(1, cells, out=np.zeros_like(cells), where=cells > 0).sum(axis=1)
+        weights = (worth * (classes > 1) * (names != ""))[levels] / cells[levels, self.codes]
+        if not weights.any():
+            return False
+        found = intervals.wilson(
+            float(np.average(self.right, weights=weights)),
+            intervals.effective_size(self.subjects, weights),
+            self.allowing(_ALL_CLASSES),
+        )
+        return bool(found.low > np.average(1 / classes[levels], weights=weights))
+
     @property
     def unequal(self) -> bool:
         sizes = self._sizes[self._present]

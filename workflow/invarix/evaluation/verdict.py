@@ -35,14 +35,19 @@ def confounders(summary: Row, confounding: Sequence[Row]) -> list[Row]:
     """The rows that may account for the model's result.
 
     A confounded batch always may, and so may unknown subjects. Another field cannot, if the model
-    does clearly better than it. Nor can depth, if the model beats chance at equal depth too.
+    does clearly better than it, or tells apart the classes of samples that share its value. Nor can
+    depth, if the model beats chance at equal depth too.
     """
 
     def may_account(row: Row) -> bool:
         if row["kind"] == "depth":
             return not _beats(summary["equal_depth_accuracy_low"], 1 / int(summary["classes"]))
-        low = summary["balanced_accuracy_low"]
-        return row["kind"] != "field" or not _beats(low, float(row["balanced_accuracy"]))
+        if row["kind"] != "field":
+            return True
+        holds = row["field"] in summary["holds_within"].split("; ")
+        return not (
+            holds or _beats(summary["balanced_accuracy_low"], float(row["balanced_accuracy"]))
+        )
 
     return [row for row in confounding if row["confounded"] == "yes" and may_account(row)]
 

@@ -80,6 +80,16 @@ def technical_fields(fields: Columns) -> Columns:
     return {name: fields[name] for name in named if not is_anatomy(name)}
 
 
+def strata_of(dataset: Dataset) -> Columns:
+    """Each sample's study or, without studies, its value of each technical field; "" if blank."""
+    if dataset.studies:
+        return {"study": dataset.studies}
+    return {
+        name: ["" if may_be_blank(cell) else fold(cell) for cell in cells]
+        for name, cells in technical_fields(dataset.fields).items()
+    }
+
+
 def _letters(name: str) -> str:
     return _WRAPPING.sub("", name.lower())
 
