@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from invarix.models.adapt import UNKNOWN, ScoreProfile, estimate_offsets
 from invarix.models.predictors import LinearPredictor, OrderPredictor, predicted_codes
 
 TWO = ScoreProfile(np.array([[-2.0], [2.0]]), np.ones((2, 1)))
+BLURRED = ScoreProfile(np.array([[-1.25], [1.25]]), np.ones((2, 1)))
 
 
 def laboratory(sizes, offset, seed=0, gap=4.0):
@@ -117,6 +120,22 @@ def test_the_balanced_threshold_makes_both_errors_alike():
 def test_labels_of_one_class_never_give_certainty():
     found = estimate_offsets(TWO, *laboratory((500, 0), 1))
     assert found.high - found.low > 1.5
+
+
+def test_the_interval_holds_where_one_class_is_rare():
+    held = []
+    for seed in range(20):
+        offset = np.random.default_rng([1, seed]).normal(0, 1)
+        with suppress(InputError):
+            found = estimate_offsets(BLURRED, laboratory((90, 10), offset, seed, gap=2.5)[0])
+            held.append(found.low[0] < offset < found.high[0])
+    assert len(held) >= 12 and np.mean(held) >= 0.85
+
+
+def test_a_model_of_values_may_be_far_off():
+    scores, codes = laboratory((5, 0), -4)
+    by_order, by_value = (estimate_offsets(TWO, scores, codes, way) for way in (True, False))
+    assert abs(by_value.offsets[0] + 4) < min(abs(by_order.offsets[0] + 4), 0.7)
 
 
 def test_only_autos_own_threshold_is_taken_to_lie_midway():

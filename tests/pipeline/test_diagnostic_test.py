@@ -67,6 +67,15 @@ def test_the_manuals_screen_for_tuberculosis(tmp_path, repository, shared_data):
     found = (calls[truth.index[truth == "active"]] == "active").mean()
     assert found == pytest.approx(rows.loc[("india", "screen"), "sensitivity"])
 
+    # Training's margin for unknown laboratories, if kept after adapting, calls everyone active.
+    assert (rows["adapted_sensitivity"] > 0.8).all() and (rows["adapted_specificity"] > 0.3).all()
+    brazil = "tb/brazil_rnaseq.tsv.gz"
+    run([INVARIX, "adapt", tested, brazil, "--all-classes-present", "-o", "local.json"], tmp_path)
+    run([INVARIX, "predict", "local.json", brazil, "-o", "brazil.tsv"], tmp_path)
+    both = table(tmp_path / "brazil.tsv").merge(table(tmp_path / "tb/brazil_rnaseq.samples.tsv"))
+    right = (both["predicted"] == both["label"]).groupby(both["label"]).mean()
+    assert right["active"] > 0.9 and right["latent"] > 0.5
+
     text = Page(json.loads(chapter.read_text())["chapter"]).text
     methods = text.split("Methods, for a paper")[1]
     assert "for a sensitivity of 95%" in methods and "uses 20 genes" in methods

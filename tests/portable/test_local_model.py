@@ -127,6 +127,20 @@ def test_an_operating_point_holds_in_a_shifted_and_noisier_laboratory(rate, posi
     assert f"a {rate} of 0.9 for 'class {positive}'" in " ".join(account)
 
 
+def test_an_adapted_operating_point_forgets_the_threshold_of_training(laboratory):
+    train = cohort(samples=60, genes=300, positive="class 1", operating_point={"sensitivity": 0.95})
+    save_model("point.json", train, "svm-l2-none")
+    model, margin = read_model("point.json"), np.array([-5.0])
+    wary = replace(model.shifted(margin), score_profile=model.score_profile.shifted(margin))
+    assert predicted_codes(Matched(wary, laboratory, "").scores).all()
+    usual, after = (
+        Matched(adapt_model(own, laboratory, all_classes=True)[0], laboratory, "").scores
+        for own in (model, wary)
+    )
+    np.testing.assert_allclose(after, usual, atol=1e-6)
+    assert np.mean(predicted_codes(after) == laboratory.codes) > 0.9
+
+
 def test_adapting_twice_to_the_same_samples_changes_nothing_more(laboratory, predict):
     assert adapt("first.csv", "--all-classes-present") == 0
     assert adapt("first.csv", "--all-classes-present", "-o", "twice.json", model="local.json") == 0

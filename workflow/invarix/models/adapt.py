@@ -2,7 +2,7 @@
 
 The order of samples travels between laboratories better than the threshold does, because every
 gene's bias adds up to one offset of the score. Each score is taken as two bell curves, its class
-and the rest, with unknown offset, gap, spread and class share. The posterior comes from importance
+and the rest, with unknown offset, gap, spreads and class share. The posterior comes from importance
 sampling with fixed draws, so the same samples always give the same answer.
 """
 
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices
 from invarix.errors import InputError
+from invarix.models.new_scores import NewScores
 from invarix.models.predictors import OrderPredictor, Predictor, midway
 
 UNKNOWN = -1  # the code of a sample without a label
@@ -24,13 +25,18 @@ LEAST_GAP = 0.2  # of training's: two classes that close are likelier one class 
 # The priors, as laboratories differ in docs/transfer.md. Lengths are in training gaps.
 _ANY_DISTANCE, _SHORT_DISTANCE = (0.2, 1.8), (0.2, 0.4)  # of a laboratory; it scales what follows
 _OFFSET_WIDTH, _OFFSET_TAILS = 0.25, 3  # Student's t
+_OFFSET_WIDTH_OF_VALUES = 1.0  # for a model that reads more than the genes' order
 _LOG_SHRINKAGE, _LOG_WIDTH = -0.25, 0.55  # of the gap, and of the spread
 _CORRELATION = 0.75  # between those two
 _EVENNESS = 5.0  # of the class shares: a Dirichlet's concentration
 _OWN_SHIFT = 0.15  # of a single class, which says nothing about the classes without labels
+# The interval and an operating point must hold in odd laboratories too, so they assume less.
+_WARY_EVENNESS = 1.0
+_WARY_TILT = 0.4  # of the log of one class's spread over the other's
 # Real scores are not quite bell-shaped, and a large set would make too much of that.
 _COUNTED_UNLABELLED_PER_CLASS, _COUNTED_LABELLED = 12, 50
-_DRAWS, _TAILS = 16_000, 6
+_DRAWS, _TAILS, _KEPT = 16_000, 6, 300
+_SIDES = np.array([[-0.5], [0.5]])
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class Adaptation:
     high: Floats
     in_gaps: Floats  # the offsets, in distances between a training class and the rest
     gap: float  # the new laboratory's distance between classes, over that in training
-    spread: float  # and its spread within a class, over that in training
+    new_scores: NewScores  # where its next samples will lie, on the first score
     to_balance: Floats  # per score: the further offset that makes the classes' errors alike
     memberships: Floats  # samples x classes; zeros for a sample that was left out
     labelled: int
@@ -87,11 +93,12 @@ class Adaptation:
 
 
 def estimate_offsets(
-    profile: ScoreProfile, scores: Floats, codes: Indices | None = None
+    profile: ScoreProfile, scores: Floats, codes: Indices | None = None, by_order: bool = True
 ) -> Adaptation:
     """From the new laboratory's scores and, where known, its samples' classes.
 
-    The caller vouches that the unlabelled samples, if there are any, hold every class.
+    The caller vouches that the unlabelled samples, if there are any, hold every class. A model
+    that does not go `by_order` of the genes takes on a platform's whole bias, so moves further.
     """
     codes = np.full(len(scores), UNKNOWN) if codes is None else np.asarray(codes)
     classes, unlabelled = len(profile.means), int((codes == UNKNOWN).sum())
@@ -102,14 +109,15 @@ def estimate_offsets(
             f"Give at least {LEAST_PER_CLASS * classes}, or the labels of a few."
         )
     scores = scores.reshape(len(codes), -1)
-    axes = [_Axis.of(profile, at) for at in range(scores.shape[1])]
+    width = _OFFSET_WIDTH if by_order else _OFFSET_WIDTH_OF_VALUES
+    axes = [_Axis.of(profile, at, width) for at in range(scores.shape[1])]
     fits = [axis.fit(column, codes) for axis, column in zip(axes, scores.T, strict=True)]
-    gap, spread = np.mean([(fit.gap, fit.spread) for fit in fits], axis=0).tolist()
+    gap = float(np.mean([fit.gap for fit in fits]))
     memberships = _memberships(np.column_stack([fit.inside for fit in fits]), codes)
     is_one_sided = max(fit.log_odds_absent for fit in fits) > np.log(MOST_ODDS)
     if unlabelled and (is_one_sided or gap < LEAST_GAP or memberships.sum(axis=0).min() < 1):
         if has_labels:  # these suffice
-            return _from_labels_alone(profile, scores, codes)
+            return _from_labels_alone(profile, scores, codes, by_order)
         raise InputError(
             "These samples' scores look as if a class were absent, and adapting to such a set "
             "would harm the model. Give the labels of a few samples (one class is enough), or "
@@ -124,7 +132,7 @@ def estimate_offsets(
         high * gaps,
         offsets,
         gap,
-        spread,
+        fits[0].new_scores,
         to_balance,
         memberships,
         len(codes) - unlabelled,
@@ -132,9 +140,11 @@ def estimate_offsets(
     )
 
 
-def _from_labels_alone(profile: ScoreProfile, scores: Floats, codes: Indices) -> Adaptation:
+def _from_labels_alone(
+    profile: ScoreProfile, scores: Floats, codes: Indices, by_order: bool
+) -> Adaptation:
     known = codes != UNKNOWN
-    found = estimate_offsets(profile, scores[known], codes[known])
+    found = estimate_offsets(profile, scores[known], codes[known], by_order)
     memberships = np.zeros((len(codes), len(profile.means)))
     memberships[known] = found.memberships
     return replace(found, memberships=memberships)
@@ -151,10 +161,10 @@ def _memberships(inside: Floats, codes: Indices) -> Floats:
 class _Laboratories:
     """Draws from the prior. One that is far from the training laboratory is so in every way."""
 
+    distances: Floats
     gaps: Floats
-    scales: Floats  # of the classes' spreads
+    scales: Floats  # 2 x draws: of the spreads of the rest, and of the score's own class
     shares: Floats  # of the score's own class
-    offset_widths: Floats
     steps: Floats  # how far each draw's offset lies from the best for it, in standard errors
 
     @classmethod
@@ -164,12 +174,18 @@ class _Laboratories:
         common, apart, steps = random.standard_t(_TAILS, (3, _DRAWS))
         related = _CORRELATION * common + (1 - _CORRELATION**2) ** 0.5 * apart
         return cls(
+            distances,
             np.exp(distances * (_LOG_SHRINKAGE + _LOG_WIDTH * common)),
-            np.exp(distances * (_LOG_SHRINKAGE + _LOG_WIDTH * related)),
+            np.tile(np.exp(distances * (_LOG_SHRINKAGE + _LOG_WIDTH * related)), (2, 1)),
             random.beta(_EVENNESS, _EVENNESS * (classes - 1), _DRAWS),
-            distances * _OFFSET_WIDTH,
             steps,
         )
+
+    def wary(self, classes: int) -> Self:
+        random = np.random.default_rng(1)
+        tilts = np.exp(_SIDES * _WARY_TILT * random.standard_t(_TAILS, _DRAWS))
+        shares = random.beta(_WARY_EVENNESS, _WARY_EVENNESS * (classes - 1), _DRAWS)
+        return replace(self, scales=self.scales * tilts, shares=shares)
 
 
 @dataclass(frozen=True)
@@ -177,7 +193,7 @@ class _Fit:
     offset: float
     interval: tuple[float, float]
     gap: float
-    spread: float
+    new_scores: NewScores
     inside: Floats  # per sample: the chance that it is of the score's class
     log_odds_absent: float  # of the unlabelled samples lying all on one side
 
@@ -191,9 +207,11 @@ class _Axis:
     places: Floats  # of each class
     spreads: Floats  # of each class
     side_spreads: Floats  # of the rest, and of the score's own class
+    own: int
+    offset_width: float
 
     @classmethod
-    def of(cls, profile: ScoreProfile, at: int) -> Self:
+    def of(cls, profile: ScoreProfile, at: int, offset_width: float) -> Self:
         means, variances = profile.means[:, at], profile.variances[:, at]
         own = 1 if len(means) == 2 else at
         rest = np.arange(len(means)) != own
@@ -208,7 +226,7 @@ class _Axis:
         variances = np.sqrt(variances * variances.mean())
         places = (means - midpoint) / gap
         sides = np.array([variances[rest].mean() + places[rest].var(), variances[own]])
-        return cls(midpoint, gap, places, np.sqrt(variances), np.sqrt(sides))
+        return cls(midpoint, gap, places, np.sqrt(variances), np.sqrt(sides), own, offset_width)
 
     def fit(self, scores: Floats, codes: Indices) -> _Fit:
         values, known = (scores - self.midpoint) / self.gap, codes != UNKNOWN
@@ -225,12 +243,22 @@ class _Axis:
         ]
         absent = np.logaddexp.reduce(np.ravel(one_sided)) - np.log(2) - evidence
         weights = np.exp(logs - evidence)
-        low, high = np.quantile(offsets, [0.025, 0.975], weights=weights, method="inverted_cdf")
         offset, gap = weights @ offsets, weights @ draws.gaps
-        scale, share = weights @ draws.scales, weights @ draws.shares
-        rest, own = self._log_sides(values - offset, gap, scale, share)
+        scales, share = draws.scales @ weights, weights @ draws.shares
+        rest, own = self._log_sides(values - offset, gap, scales, share)
         inside = np.exp(own - np.logaddexp(rest, own))
-        return _Fit(offset, (low, high), gap, scale, inside, absent)
+
+        draws = draws.wary(len(self.places))
+        offsets, logs = self._weighed(values[known], codes[known], typical, draws)
+        weights = np.exp(logs - np.logaddexp.reduce(logs))
+        low, high = np.quantile(offsets, [0.025, 0.975], weights=weights, method="inverted_cdf")
+        kept = np.searchsorted(np.cumsum(weights), (np.arange(_KEPT) + 0.5) / _KEPT)
+        new_scores = NewScores(
+            self.midpoint + self.gap * (offsets + _SIDES * draws.gaps)[:, kept],
+            self.gap * self.side_spreads[:, None] * draws.scales[:, kept],
+            (scores[known & (codes != self.own)], scores[codes == self.own]),
+        )
+        return _Fit(offset, (low, high), gap, new_scores, inside, absent)
 
     def balance(self, gap: float) -> float:
         """The score that is as many spreads from either side. Midway is safer only for as long
@@ -247,17 +275,18 @@ class _Axis:
         worth = np.minimum(_COUNTED_LABELLED / np.bincount(codes)[codes], 1)
         if len(np.unique(codes)) < len(self.places):
             worth /= 1 + np.bincount(codes)[codes] * (_OWN_SHIFT / self.spreads[codes]) ** 2
-        firmness = worth / self.spreads[codes] ** 2
-        loose = 1 / (scales**2 * (self.side_spreads**2).mean() + gaps**2 * shares * (1 - shares))
-        precisions = firmness.sum() / scales**2 + len(unlabelled) * loose
-        pulls = (firmness @ labelled - gaps * (firmness @ self.places[codes])) / scales**2
+        spreads = self.spreads[codes, None] * scales[(codes == self.own).astype(int)]
+        centred = labelled[:, None] - self.places[codes, None] * gaps
+        within = (np.square(self.side_spreads[:, None] * scales) * [1 - shares, shares]).sum(axis=0)
+        loose = 1 / (within + gaps**2 * shares * (1 - shares))
+        precisions = worth @ spreads**-2 + len(unlabelled) * loose
+        pulls = worth @ (centred / spreads**2)
         pulls += (unlabelled.sum() - len(unlabelled) * gaps * (shares - 0.5)) * loose
         offsets = (pulls + draws.steps * np.sqrt(precisions)) / precisions
 
-        logs = _log_student(offsets, draws.offset_widths, _OFFSET_TAILS)
+        logs = _log_student(offsets, draws.distances * self.offset_width, _OFFSET_TAILS)
         logs -= _log_student(draws.steps / np.sqrt(precisions), precisions**-0.5, _TAILS)
-        misses = labelled[:, None] - offsets - self.places[codes, None] * gaps
-        logs += worth @ _log_normal(misses, self.spreads[codes, None] * scales)
+        logs += worth @ _log_normal(centred - offsets, spreads)
         sides = self._log_sides(unlabelled[:, None] - offsets, gaps, scales, shares)
         return offsets, logs + np.logaddexp(*sides).sum(axis=0)
 
@@ -266,10 +295,11 @@ class _Axis:
     ) -> tuple[Floats, Floats]:
         """The log densities of being of the rest, and of the score's class, at these values."""
         with np.errstate(divide="ignore"):
-            return (
-                np.log1p(-shares) + _log_normal(values + gaps / 2, self.side_spreads[0] * scales),
-                np.log(shares) + _log_normal(values - gaps / 2, self.side_spreads[1] * scales),
-            )
+            rest, own = np.log1p(-shares), np.log(shares)
+        return (
+            rest + _log_normal(values + gaps / 2, self.side_spreads[0] * scales[0]),
+            own + _log_normal(values - gaps / 2, self.side_spreads[1] * scales[1]),
+        )
 
 
 def _log_normal(values: Floats, spreads: Floats) -> Floats:

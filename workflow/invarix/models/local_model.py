@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset, Scale
 from invarix.errors import InputError, listed
-from invarix.models.adapt import Adaptation, ScoreProfile, estimate_offsets
+from invarix.models.adapt import Adaptation, estimate_offsets
 from invarix.models.model_file import read_model, save_model
 from invarix.models.portable import PortableModel
 from invarix.models.predict import Matched, check_output, predict, read_files
@@ -53,8 +52,8 @@ def adapt_model(
     rows, remarks = _usable(model, dataset, codes, all_classes, check_scale)
     dataset, codes = dataset.take_samples(rows.tolist()), codes[rows]
     matched = Matched(model, dataset, dataset.name)
-    found = estimate_offsets(model.score_profile, matched.scores, codes)
-    further, aim = _threshold(model, model.score_profile, found)
+    found = estimate_offsets(model.score_profile, matched.scores, codes, model.tolerance.any_scale)
+    further, aim = _threshold(model, found)
     record = {
         "dataset": dataset.name,
         "labelled": found.labelled,
@@ -88,39 +87,17 @@ def adapt_model(
     return local, [*remarks, *_account(model, found, threshold)]
 
 
-def _threshold(
-    model: PortableModel, profile: ScoreProfile, found: Adaptation
-) -> tuple[Floats, str]:
+def _threshold(model: PortableModel, found: Adaptation) -> tuple[Floats, str]:
     """Where it belongs once the laboratory's offset is taken out, and why."""
     point = model.predictor.details.get("operating_point")
     if point and len(model.classes) == 2:  # of more, the profile lacks the scores' covariances
-        rate = _rate_of(point)
+        rate = "sensitivity" if "sensitivity" in point else "specificity"
+        protected = model.classes.index(point["positive"]) ^ (rate == "specificity")
         aim = f"to aim at a {rate} of {point[rate]:g} for '{point['positive']}'"
-        return threshold_for(point, model.classes, profile, found), aim
+        return found.new_scores.threshold(protected, point[rate]) - found.offsets, aim
     if not point and isinstance(model.predictor, OrderPredictor):
         return found.to_balance, "so that the classes are missed about equally often"
     return np.zeros_like(found.offsets), "which keeps its place among the classes"
-
-
-def threshold_for(
-    point: Mapping[str, Any], classes: list[str], profile: ScoreProfile, found: Adaptation
-) -> Floats:
-    """The class that an operating point protects is taken as a bell curve, at its place and spread
-    in the new laboratory. The offset's standard error adds to that spread."""
-    rate = _rate_of(point)
-    protected = classes.index(point["positive"]) ^ (rate == "specificity")
-    means, variances = profile.means[:, 0], profile.variances[:, 0]
-    centre = means.mean() + found.gap * (means[protected] - means.mean())
-    spread = found.spread * (variances[protected] * variances.mean()) ** 0.25
-    error = (found.high - found.low) / (2 * NormalDist().inv_cdf(0.975))
-    side = 2 * protected - 1
-    bound = side * centre - NormalDist().inv_cdf(point[rate]) * (spread + error)
-    # Without labels the mildest cases pass for the other class, so training's margin must stay.
-    return side * (np.minimum(bound, 0) if found.unlabelled else bound)
-
-
-def _rate_of(point: Mapping[str, Any]) -> str:
-    return "sensitivity" if "sensitivity" in point else "specificity"
 
 
 def adapt_files(
