@@ -43,7 +43,7 @@ def test_damaged_archive_is_refused(tmp_path, mode, damage):
     path = write_tar(tmp_path / "a.tar", {"a.CEL": np.random.default_rng(0).bytes(99999)}, mode)
     whole = path.read_bytes()
     path.write_bytes(whole[:50000] + (b"" if damage == "cut" else b"1234" + whole[50004:]))
-    with pytest.raises(InputError, match=r"a\.tar: the archive is damaged"):
+    with pytest.raises(InputError, match=r"a\.tar: is damaged"):
         contents(path)
 
 

@@ -13,9 +13,9 @@ from generated_cohorts import cohort, save_model, table_of
 from invarix.cli import main
 from invarix.dataset import Dataset
 from invarix.files import sha256_of
+from invarix.io.gene_table import HUMAN_GENES
 from invarix.models.model_file import read_model
 from invarix.models.predictors import MAX_ABSENT_WEIGHT
-from invarix.preprocess.gene_table import HUMAN_GENES
 from invarix.preprocess.genes import merge_probes
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec

@@ -107,6 +107,11 @@ def test_it_fits_the_model_of_the_workflow(keys, tmp_path):
         )
 
 
+def test_reads_are_left_to_the_workflow(tmp_path):
+    with pytest.raises(InputError, match="invarix run"):
+        read_dataset(reads=tmp_path, transcripts="t.fa", samples="s.csv")
+
+
 def test_a_file_alone_may_have_its_genes_in_columns(tmp_path):
     genes = ["TP53", "GC", "BRCA1", "EGFR", "MYC", "ALB", "KIT"]
     frame = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (4, 7)), list("abcd"), genes)

@@ -7,7 +7,7 @@ import pytest
 
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.preprocess.gene_table import HUMAN_GENES, human_genes
+from invarix.io.gene_table import HUMAN_GENES, human_genes
 from invarix.preprocess.genes import (
     allowing,
     identified,

@@ -8,7 +8,7 @@ import yaml
 
 from invarix.dataset import Dataset
 from invarix.errors import InputError
-from invarix.preprocess.labels import select_samples
+from invarix.preprocess.labels import label_fields
 from invarix.sources.catalogue import catalogue, resolve
 from invarix.sources.kinds import local_inputs
 from invarix.sources.load import design
@@ -41,7 +41,7 @@ def test_each_class_word_gives_its_own_class(name):
         texts += [f"Sample {words[i % len(words)]}, {i}" for i in range(size)]
         expected += [label] * size
     fields = {"sample": [f"GSM{i}" for i in range(len(texts))], spec.label or "title": texts}
-    assert select_samples(fields, spec, name).labels == expected
+    assert label_fields(fields, spec).labels == expected
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,16 @@
 """One cohort, exported as other programs do, gives the same dataset or a message with the cause."""
 
-import gzip
-import tracemalloc
-
-import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
+from exported_cohort import FLAT, GENES, SAMPLES, SHEET, VALUES, assert_whole, loader, text
 from generated_cohorts import save_model
 from invarix.errors import InputError
-from invarix.io import compressed
-from invarix.io.geo import read_annotation, read_series_matrix
-from invarix.io.matrix import read_matrix
 from invarix.models.model_file import read_model
-from invarix.sources.load import load_dataset
 from invarix.sources.new_samples import read_samples
-from invarix.sources.own_tables import labels_for
-from invarix.spec import DatasetSpec
-from public_files import series_matrix
 
-RANDOM = np.random.default_rng(0)
-GENES = ["EGFR", *(f"ZNF{number}" for number in range(100, 118)), "MYC"]
-SAMPLES = [f"S{number}" for number in range(1, 13)]
-LABELS = ["ill", "well"] * 6
-VALUES = pd.DataFrame(RANDOM.normal(8, 2, (20, 12)).round(2), GENES, SAMPLES).rename_axis("gene")
-SHEET = pd.DataFrame({"sample": SAMPLES, "label": LABELS})
+RANDOM = np.random.default_rng(1)
 P_VALUES = (VALUES % 1).round(2)
 SHUFFLED = RANDOM.permutation(500)[:20] + 1
 CLASSES = ["Endogenous"] * 16 + ["Housekeeping"] * 4
@@ -35,10 +19,6 @@ LONG = VALUES.reset_index().melt("gene", var_name="sample")
 
 def beside(**columns):
     return pd.concat([pd.DataFrame(columns, VALUES.index), VALUES], axis=1)
-
-
-def text(frame, **options):
-    return frame.to_csv(**{"sep": "\t", "index": False} | options)
 
 
 def interleaved(**measures):
@@ -63,7 +43,6 @@ def attributes(titles, *rows):
     )
 
 
-FLAT = VALUES.reset_index()
 TABLES = {
     "R, sorted and filtered": FLAT.set_axis(SHUFFLED).to_csv(),
     "R, write.table": FLAT.set_axis(SHUFFLED).to_csv(sep=" ", index_label=False),
@@ -158,24 +137,7 @@ TABLES = {
 
 @pytest.fixture
 def load(tmp_path):
-    def load(table=None, sheet=SHEET, **settings):
-        files = {"expression": FLAT if table is None else table, "samples": sheet}
-        for key, content in files.items():
-            if content is not None and key not in settings:
-                (tmp_path / key).write_text(content if isinstance(content, str) else text(content))
-                settings[key] = str(tmp_path / key)
-        if "quantifications" in settings:
-            del settings["expression"]
-        else:
-            settings["scale"] = "log2"
-        return load_dataset(DatasetSpec("d", **settings))
-
-    return load
-
-
-def assert_whole(dataset, samples=SAMPLES):
-    assert (dataset.samples, dataset.features) == (samples, GENES)
-    np.testing.assert_array_equal(dataset.matrix, VALUES.T)
+    return loader(tmp_path)
 
 
 @pytest.mark.parametrize("form", TABLES)
@@ -286,251 +248,17 @@ def test_samples_whose_names_look_like_measures_stay(tmp_path, names):
     assert_whole(read_samples(tmp_path / "new.csv", GENES, {}), samples)
 
 
-def test_survival_among_the_genes_is_a_field(load):
-    noise = pd.DataFrame(RANDOM.normal(size=(12, 100))).add_prefix("g")
-    noise.insert(40, "os_months", np.arange(12) + 0.5)
-    noise.insert(70, "os_event", [0, 1] * 6)
-    dataset = load(pd.concat([SHEET, noise.assign(t2e=RANDOM.random(12))], axis=1), None)
-    assert len(dataset.features) == 100 and "'os_months', 'os_event'" in " ".join(dataset.notes)
-    assert dataset.fields["os_months"][0] == "0.5"
+def test_ids_of_another_release_or_case_tell_the_orientation(tmp_path):
+    ids = [f"ENSG{number:011}" for number in range(20)]
+    for known, own in (([f"{i}.1" for i in ids], [f"{i}.2" for i in ids]), (GENES, GENES)):
+        table = VALUES.set_axis(own if own != known else list(map(str.lower, own)))
+        for form in (table, table.T):
+            form.to_csv(tmp_path / "new.csv")
+            dataset = read_samples(tmp_path / "new.csv", known, {})
+            assert (dataset.samples, dataset.features) == (SAMPLES, list(table.index))
 
 
-def test_codes_are_told_by_their_values(load):
-    table = VALUES.T.assign(V1=[0, 1] * 6, V2=range(40, 52)).iloc[
-        :, [*range(9), 20, 21, *range(9, 20)]
-    ]
-    assert_whole(dataset := load(table.to_csv()))
-    assert dataset.fields["V2"][:2] == ["40", "41"]
-    rare = np.log2(RANDOM.poisson(np.geomspace(0.1, 100, 60), (12, 60)) + 1)
-    assert load(pd.DataFrame(rare, SAMPLES).add_prefix("g").to_csv()).matrix.shape == (12, 60)
-
-
-def test_efs_is_a_gene_unless_among_facts(load):
-    for table in (VALUES.rename({"ZNF105": "EFS"}), VALUES.rename({"EGFR": "EFS"})):
-        assert "EFS" in load(table.to_csv()).features
-        assert "EFS" in load(table.T.to_csv()).features
-    assert_whole(load(VALUES.T.assign(EFS=1.5, OS=2.5).to_csv()))
-
-
-@pytest.mark.parametrize(
-    "genes",
-    [
-        ["Retnla", "Actb", "Trp53", "Il6", "Cd4"],
-        ["CG1", "white", "mbl1", "dpp", "age-1"],
-        ["brca1", "pten", "tp53"],
-    ],
-)
-def test_genes_of_other_species_are_no_facts(load, genes):
-    table = pd.concat(
-        [SHEET, pd.DataFrame(RANDOM.normal(size=(12, len(genes))), columns=genes)], axis=1
-    )
-    assert load(table, None).features == genes
-
-
-@pytest.mark.parametrize(
-    ("in_sheet", "in_table"),
-    [
-        ("{}-a", "X{}.a"),
-        ("ctrl {} (b)", "ctrl.{}..b."),
-        ("{:03}", "{}"),
-        ("{}", "X{}"),
-        ("{}.0", "{}"),
-        ("S{}", "S{:03}"),
-        ("ZNF10{}", "ZNF10{}_L001"),
-        ("S{}", "S{}_count"),
-        ("S{}", "GSM10{0}_S{0}.CEL.gz"),
-        ("S{}", "star/S{}Aligned.sortedByCoord.out.bam"),
-        ("TCGA-AB-{:04}", "TCGA.AB.{:04}.01A.11R"),
-        ("TCGA-AB-{:04}-01A", "TCGA-AB-{:04}-01"),
-    ],
-)
-def test_ids_match_where_only_one_reading_fits(load, in_sheet, in_table):
-    ours, theirs = ([form.format(n) for n in range(1, 13)] for form in (in_sheet, in_table))
-    sheet = pd.DataFrame({"no": range(21, 33), "name": ours, "label": LABELS})
-    table = VALUES.set_axis(theirs, axis=1).iloc[:, ::-1]
-    for form in (table.to_csv(), table.T.to_csv())[: 1 if "ZNF" in in_sheet else 2]:
-        assert_whole(dataset := load(form, sheet), ours)
-        assert f"'{theirs[0]}' to '{ours[0]}'" in " ".join(dataset.notes)
-
-
-def test_row_numbers_are_no_sample_ids(load):
-    sheet = pd.DataFrame(
-        {"no": range(1, 13), "name": [f"{n}-a" for n in range(12)], "label": LABELS}
-    )
-    table = VALUES.set_axis([f"X{n}.a" for n in range(12)], axis=1).reset_index()
-    assert_whole(load(table.to_csv(), sheet), list(sheet["name"]))
-    numbers = list(map(str, range(1, 13)))
-    assert_whole(
-        load(FLAT.set_axis(["gene", *numbers], axis=1).to_csv(), SHEET.assign(sample=numbers)),
-        numbers,
-    )
-    resorted = sheet.drop(columns="name").set_axis(range(12, 0, -1)).to_csv()
-    with pytest.raises(InputError, match="'row names', 'no' all match"):
-        load(VALUES.set_axis(range(1, 13), axis=1).to_csv(), resorted)
-
-
-def test_a_merged_cell_labels_all_its_rows(load, tmp_path):
-    SHEET.sort_values("label").set_index(["label", "sample"]).assign(age=1).to_excel(
-        tmp_path / "s.xlsx"
-    )
-    dataset = load(samples=str(tmp_path / "s.xlsx"))
-    assert dict(zip(dataset.samples, dataset.labels, strict=True)) == dict(SHEET.to_numpy())
-
-
-def test_ids_that_fit_in_two_ways_are_not_guessed(load):
-    barcodes = [f"TCGA-AB-{n:04}-01A" for n in range(11)] + ["TCGA-AB-0000-11A"]
-    sheet = pd.DataFrame({"patient": [b[:12] for b in barcodes[:11]], "label": LABELS[:11]})
-    with pytest.raises(InputError, match="0000-01A', 'TCGA-AB-0000-11A' where the sheet has"):
-        load(VALUES.set_axis(barcodes, axis=1).to_csv(), sheet)
-    with pytest.raises(InputError, match="has no sample 'S1'"):
-        load(FLAT.rename(columns={"S1": "S1_b"}))
-
-
-MORE = pd.concat([SHEET, pd.DataFrame({"sample": ["T1", "T2"], "label": ["ill", "rare"]})])
-SDRF = pd.concat([SHEET.assign(a="P-1", b="P-2", file=f"R{n}") for n in (1, 2)])
-SHEETS = {
-    "more samples": (MORE, {}),
-    "more samples, excluded": (MORE, {"exclude": ["T1", "T2"]}),
-    "SDRF": (text(SDRF, header=["Source Name", "label", "Term REF", "Term REF", "Scan Name"]), {}),
-    "a row for each assay": (
-        pd.concat([SHEET.assign(assay="dna", label="none"), SHEET.assign(assay="rna")]),
-        {"where": {"assay": "rna"}},
-    ),
-    "cBioPortal": ("#Sample Id\tLabel\n#Id\tKind\n#STRING\tSTRING\n#1\t1\n" + text(SHEET), {}),
-    "a column for each sample": (SHEET.assign(age=50).T.to_csv(header=False), {}),
-    "Illumina": ("[Data]\n" + text(SHEET) + "[Cloud]\n" + text(SHEET.assign(label="x")), {}),
-    "SDRF's brackets": (
-        text(SHEET.assign(b=LABELS), header=["id", "Characteristics [x]", "Factor Value[x]"]),
-        {"label": "x"},
-    ),
-    "packed": (SHEET.assign(label=[f"{label}; sex: F" for label in LABELS]), {}),
-    "packed with =": (
-        SHEET.assign(label=[f"label={v};sex=F" for v in LABELS]).rename(columns={"label": "x"}),
-        {},
-    ),
-    "packed under another name": (
-        SHEET[["sample"]].assign(about=[f"age: {n}, label: {v}" for n, v in enumerate(LABELS)]),
-        {},
-    ),
-}
-
-
-@pytest.mark.parametrize("form", SHEETS)
-def test_sheets(load, form):
-    sheet, settings = SHEETS[form]
-    assert_whole(dataset := load(sheet=sheet, **settings))
-    assert dataset.labels == LABELS
-
-
-def test_a_label_of_several_facts_is_refused(load):
-    with pytest.raises(InputError, match="`label:` to one of 'state', 'sex'"):
-        load(sheet=SHEET.assign(label=[f"state: {label}; sex: F" for label in LABELS]))
-
-
-@pytest.mark.parametrize(
-    "blank",
-    [
-        "[Not Available]",
-        "[Not Applicable]",
-        "[Discrepancy]",
-        "'--",
-        "Not Reported",
-        "missing",
-        "missing: not collected",
-        "#DIV/0!",
-    ],
-)
-def test_placeholders_are_left_out(load, blank):
-    assert load(sheet=SHEET.assign(label=[blank] * 2 + LABELS[2:])).samples == SAMPLES[2:]
-
-
-def test_labels_for_some_samples(tmp_path):
-    (path := tmp_path / "sheet.csv").write_text("id,state\n1-a,ill\n2-a,not reported\n9-a,well\n")
-    assert labels_for(["X2.a", "X1.a", "X3.a"], path, "state")[0] == [None, "ill", None]
-
-
-FEATURE_COUNTS = "# featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\t{}x.bam\n"
-KALLISTO = "target_id\tlength\teff_length\test_counts\ttpm\ng\t9\t8\t{}\t4\nh\t9\t8\t50\t6\n"
-BIOTYPES = FEATURE_COUNTS.format("") + "protein_coding\t1\t1\t9\t+\t9\t{}\nrRNA\t1\t1\t9\t+\t9\t5\n"
-FOLDERS = {
-    "nf-core": {"{}/abundance.tsv": KALLISTO, "featurecounts/{}.featureCounts.tsv": BIOTYPES},
-    "nf-core, from above": {
-        "kallisto/{}/abundance.tsv": KALLISTO,
-        "kallisto/kallisto.merged.gene_counts.tsv": "gene_id\tgene_name\ta\tb\ng\tG\t1\t{}\n",
-        "hisat2/featurecounts/{}.featureCounts.txt": BIOTYPES,
-    },
-    "HTSeq": {"{}.counts": "g\tG\tcoding\t{}\nh\tH\tcoding\t50\n__no_feature\t\t\t9\n"},
-    "featureCounts": {
-        "{}_counts.txt": FEATURE_COUNTS.format("gene_name\tlevel\t")
-        + "g\t1\t1\t9\t+\t9\tG\t2\t{}\nh\t1\t1\t9\t+\t9\tH\t2\t50\n"
-    },
-}
-
-
-@pytest.mark.parametrize("form", FOLDERS)
-def test_folders_of_quantifications(load, tmp_path, form):
-    for pattern, content in FOLDERS[form].items():
-        for count, sample in enumerate(SAMPLES, 100):
-            (path := tmp_path / "out" / pattern.format(sample)).parent.mkdir(
-                parents=True, exist_ok=True
-            )
-            path.write_text(content.format(count))
-    dataset = load(quantifications=str(tmp_path / "out"))
-    assert dataset.matrix.tolist() == [[count, 50] for count in range(100, 112)]
-    assert dataset.symbols == (None if "nf-core" in form else ["G", "H"])
-    assert sorted(read_matrix(tmp_path / "out").samples) == sorted(SAMPLES)
-
-
-def test_a_stray_quote_in_a_series_matrix_shifts_nothing(tmp_path):
-    cells = ['needle: 2"', '"cut"', 'needle: 3"', "a\tb"]
-    content = series_matrix(
-        [("title", [*cells[:3], "d"]), ("description", cells)], values=[[1, 2, 3, 4]], probes=["p"]
-    )
-    (path := tmp_path / "matrix.txt.gz").write_bytes(content)
-    fields = read_series_matrix(path).sample_table
-    assert fields["title"] == [*cells[:3], "d"] and fields["description"][2:] == [cells[2], "a b"]
-    path.write_bytes(gzip.decompress(content).replace(b'\t"d"', b""))
-    with pytest.raises(InputError, match="Sample_title: has 3 cells for 4 samples"):
-        read_series_matrix(path)
-
-
-def test_a_platforms_gene_assignments_are_symbols(tmp_path):
-    (path := tmp_path / "GPL1.soft").write_text(
-        "^PLATFORM = GPL1\n#ID = \n#gene_assignment = \n"
-        "!platform_table_begin\nID\tgene_assignment\n"
-        "1\tNM_1 // A // x /// NM_2 // A // y\n2\t---\n3\tNM_3 // B // x /// NM_4 // C // y\n"
-        "!platform_table_end\n"
-    )
-    assert read_annotation(path) == {"1": "A", "2": "", "3": "B///C"}
-
-
-@pytest.mark.parametrize("form", ["dense", "sparse", "layer", "numbered"])
-def test_h5ad(load, tmp_path, form):
-    values, obs = VALUES.to_numpy().T, SHEET.set_index("sample").astype("category")
-    data = anndata.AnnData(
-        {"sparse": sparse.csr_matrix(values), "layer": values * 0}.get(form, values),
-        obs.reset_index().rename(str) if form == "numbered" else obs,
-        FLAT[["gene"]].rename(str) if form == "numbered" else pd.DataFrame(index=GENES),
-        layers={"logged": values},
-    )
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        data.write_h5ad(path := tmp_path / "cohort.h5ad")
-    dataset = load(sheet=None, expression=str(path), measure="logged" if form == "layer" else None)
-    assert_whole(dataset)
-    assert dataset.labels == LABELS
-    assert_whole(read_samples(path, GENES, dataset.reading))
-    assert load(samples=str(path)).labels == LABELS
-    path.write_bytes(path.read_bytes()[:3000])
-    with pytest.raises(InputError, match="no readable"):
-        read_matrix(path)
-
-
-def test_a_bomb_is_refused_without_being_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(compressed, "ALWAYS_ALLOWED_BYTES", 1 << 20)
-    (path := tmp_path / "bomb.gz").write_bytes(gzip.compress(RANDOM.bytes(9000) * 120) * 40)
-    tracemalloc.start()
-    with pytest.raises(InputError, match="more than the limit"):
-        compressed.read_bytes(path, limit=40 << 20)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 << 20
+@pytest.mark.parametrize("table", [(VALUES // 1).T.to_csv(), LONG.round()], ids=["wide", "long"])
+def test_counts_without_lengths_never_pass_for_tpm(load, table):
+    with pytest.raises(InputError, match="TPM needs each feature's length"):
+        load(table, scale="counts", normalise="tpm")

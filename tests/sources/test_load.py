@@ -6,14 +6,14 @@ import pytest
 
 from invarix.errors import InputError
 from invarix.preprocess.genes import merge_probes
-from invarix.preprocess.labels import select_samples
+from invarix.preprocess.labels import label_fields
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
 
 
 def select(spec, **fields):
     ids = [f"s{i}" for i in range(len(next(iter(fields.values()))))]
-    return select_samples({"sample": ids, **fields}, DatasetSpec("mine", **spec), "sheet.csv")
+    return label_fields({"sample": ids, **fields}, DatasetSpec("mine", samples="sheet.csv", **spec))
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_whole_numbers_and_accents_match_however_they_were_saved():
 
 def test_unlabelled_samples_are_left_out_by_name():
     chosen = select({}, label=["a", "", "a", "NA", "none", "none"])
-    assert chosen.rows == [0, 2, 4, 5]
+    assert chosen.samples == ["s0", "s2", "s4", "s5"]
     assert "'s1', 's3'" in chosen.notes[0]
 
 
@@ -61,7 +61,14 @@ def test_classes_select_merge_and_rename():
 
 def test_where_and_exclude_come_before_the_classes():
     spec = {"where": {"site": [1, 2]}, "exclude": "s0"}
-    assert select(spec, label=list("aabbabc"), site=list("1121223")).rows == [1, 2, 3, 4, 5]
+    chosen = select(spec, label=list("aabbabc"), site=list("1121223"))
+    assert chosen.samples == [
+        "s1",
+        "s2",
+        "s3",
+        "s4",
+        "s5",
+    ]
 
 
 def test_longer_and_whole_words_win():

@@ -1,6 +1,6 @@
 """The one object that every reader and source yields and every later stage reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
@@ -24,6 +24,14 @@ SET_ASIDE = {name: f"{name} (source)" for name in ("label", "group", "batch", "s
 
 def take_rows(table: Columns, rows: Sequence[int]) -> Columns:
     return {name: [cells[row] for row in rows] for name, cells in table.items()}
+
+
+def stack_rows(tables: Sequence[Columns]) -> Columns:
+    """Sample tables as one. A field is blank for the samples of a table that lacks it."""
+    return {
+        name: [cell for own in tables for cell in own.get(name, [""] * len(own["sample"]))]
+        for name in dict.fromkeys(name for own in tables for name in own)
+    }
 
 
 @dataclass(frozen=True)
@@ -124,6 +132,14 @@ class Dataset:
             return self
         table = take_rows(self.sample_table, rows)
         return replace(self, matrix=self.matrix[list(rows)], sample_table=table)
+
+    def samples_named(self, names: Iterable[str]) -> Self:
+        position = {name: at for at, name in enumerate(self.samples)}
+        return self.take_samples([position[name] for name in names])
+
+    def with_columns(self, **columns: list[str]) -> Self:
+        """With these columns in its feature table."""
+        return replace(self, feature_table=self.feature_table | columns)
 
     def take_features(self, columns: Sequence[int]) -> Self:
         table = take_rows(self.feature_table, columns)

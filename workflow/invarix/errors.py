@@ -41,6 +41,11 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
+def printable(text: str) -> str:
+    """With spaces for the line breaks and control characters that a user's text may bring."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def nearest(word: object, choices: Iterable[object]) -> str:
     """A sentence that offers the closest choice, and one that lists them all."""
     by_lower = {str(choice).lower(): str(choice) for choice in choices}

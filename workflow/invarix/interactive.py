@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from invarix.dataset import Dataset
+from invarix.errors import InputError
 from invarix.jobs.config import complete_config
-from invarix.preprocess.gene_table import human_genes
 from invarix.preprocess.genes import with_symbols
 from invarix.sources.catalogue import catalogue, resolve
 from invarix.sources.fetch import fetch
@@ -36,23 +36,15 @@ def read_dataset(
         keys = {"name": source, "from": source} | keys
     elif keys.keys() <= _OF_A_FILE_ALONE:
         symbols = keys.pop("symbols", None)
-        dataset = _file_alone(Path(source), keys)
+        dataset = read_samples(Path(source), [], {}, options=keys)
         return with_symbols(dataset, read_symbols(symbols), symbols) if symbols else dataset
     else:
         keys = {"name": Path(source).name, "expression": str(source)} | keys
     run = {key: keys.pop(key) for key in _OF_THE_RUN if key in keys}
     config = complete_config({"datasets": [keys], **run}, "read_dataset")
     spec = resolve(config["datasets"][0] | {"gene_table": config["gene_table"]})
+    if spec.reads:
+        raise InputError("`reads` need `invarix run`. Then give its `quantifications` folder here.")
     if not needs_download(spec):
         return load_dataset(spec)
     return load_dataset(spec, fetch(spec, Path(config["downloads"]), config["mirror"]))
-
-
-def _file_alone(path: Path, options: dict[str, Any]) -> Dataset:
-    """No sheet or model tells the orientation, so genes are rows unless the header names more."""
-    dataset = read_samples(path, [], {}, options=options)
-    header = dataset.samples
-    is_wide = len(header) > len(dataset.features)
-    if is_wide and 2 * sum(map(bool, human_genes().genes_of(header))) > len(header):
-        return read_samples(path, header, {}, options=options)
-    return dataset

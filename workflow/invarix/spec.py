@@ -105,6 +105,11 @@ class DatasetSpec:
         """How a message names the source of the samples' fields."""
         return self.samples or self.expression or self.geo or f"dataset '{self.name}'"
 
+    @property
+    def column_to_read(self) -> str | None:
+        """Of a quantification. TPM needs the transcripts' lengths, so it is read, not computed."""
+        return self.measure or ("tpm" if self.normalise == "tpm" else None)
+
     def settings(self) -> dict[str, Any]:
         """The keys that are set, as JSON. `DatasetSpec(**settings)` is this spec again."""
         unset = asdict(DatasetSpec(name=""))

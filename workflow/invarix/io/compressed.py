@@ -1,6 +1,7 @@
 """The one opener for files that may be compressed, and the limits on their size."""
 
 import bz2
+import errno
 import io
 import lzma
 import tarfile
@@ -13,7 +14,7 @@ from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
-from invarix.errors import InputError
+from invarix.errors import DISK_FULL, InputError
 
 MAX_BYTES = 4 << 30
 MAX_EXPANSION = 200  # real tables pack 2 to 50 times
@@ -31,28 +32,35 @@ _DAMAGE: Any = (
 
 
 @contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    """Turn what goes wrong with a file or an archive into a message that names it."""
+    try:
+        yield
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except _DAMAGE as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(f"{DISK_FULL} Make room to unpack {path}, in TMPDIR too.") from None
+        reason = str(error).partition("\n")[0].rstrip(":")
+        raise InputError(
+            f"{path}: is damaged or cut short ({reason}). Copy or fetch it again."
+        ) from None
+
+
+@contextmanager
 def open_unpacked(path: str | Path, stored: bytes | None = None) -> Iterator[IO[bytes]]:
     """A plain, gzip, bzip2, xz or one-file zip file, whatever its name.
 
     If its bytes are already at hand as `stored`, `path` only names it in messages.
     """
-    try:
-        with open(path, "rb") if stored is None else io.BytesIO(stored) as file:
-            start = file.read(8)
-            file.seek(0)
-            unpack = next(
-                (way for magic, way in _UNPACKERS.items() if start.startswith(magic)), None
-            )
-            if start.startswith(ZIP_MAGIC):
-                yield _only_member(path, file)
-            else:
-                yield unpack(file) if unpack else file
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except _DAMAGE as error:
-        raise InputError(
-            f"{path}: is damaged or cut short ({error}). Copy or fetch it again."
-        ) from None
+    with reading(path), open(path, "rb") if stored is None else io.BytesIO(stored) as file:
+        start = file.read(8)
+        file.seek(0)
+        unpack = next((way for magic, way in _UNPACKERS.items() if start.startswith(magic)), None)
+        if start.startswith(ZIP_MAGIC):
+            yield _only_member(path, file)
+        else:
+            yield unpack(file) if unpack else file
 
 
 def read_bytes(path: str | Path, stored: bytes | None = None, limit: int = MAX_BYTES) -> bytes:

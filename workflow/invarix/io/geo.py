@@ -44,13 +44,6 @@ def read_geo(path: Path) -> list[Dataset]:
     return [read_gds(path)] if b"^DATASET" in start else read_family(path)
 
 
-def read_geo_fields(path: Path) -> dict[str, list[str]]:
-    """The fields of all the file's samples."""
-    tables = [platform.sample_table for platform in read_geo(path)]
-    rows = ((table, row) for table in tables for row in zip(*table.values(), strict=True))
-    return as_columns([dict(zip(table, row, strict=True)) for table, row in rows])
-
-
 def packed_fields(text: str) -> Iterator[tuple[str, str]]:
     """The keys and values of `diagnosis: ill; sex: F`. A value may have no key."""
     if _TIGHTLY_PACKED.fullmatch(text):

@@ -67,12 +67,8 @@ def from_anndata(data: Any, where: str = "AnnData", feature_id: str | None = Non
 
 
 def _as_text(frame: Any) -> Columns:
-    return {
-        str(name): [
-            "" if blank else str(cell) for cell, blank in zip(cells, cells.isna(), strict=True)
-        ]
-        for name, cells in frame.items()
-    }
+    texts = frame.astype(object).mask(frame.isna(), "")
+    return {str(name): list(map(str, cells)) for name, cells in texts.items()}
 
 
 def _ids(index: Any, fields: Columns) -> list[str]:

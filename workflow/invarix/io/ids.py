@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from invarix.arrays import Floats
-from invarix.dataset import Dataset, take_rows
+from invarix.dataset import Dataset
 from invarix.errors import InputError, listed
 
 ROW_NAMES = "row names"  # the name given to a first column that has none
@@ -186,8 +185,7 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
     """One feature for each id, and a note of every change."""
     name = Path(where).name
     if matrix.symbols:
-        symbols = ["" if symbol in NO_GENE else symbol for symbol in matrix.symbols]
-        matrix = replace(matrix, feature_table=matrix.feature_table | {"symbol": symbols})
+        matrix = matrix.with_columns(symbol=["" if s in NO_GENE else s for s in matrix.symbols])
     # A lone NA or null may be a name; several stand for probes without a gene.
     marks = {mark: matrix.features.count(mark) for mark in NO_GENE.intersection(matrix.features)}
     if unnamed := {mark: count for mark, count in marks.items() if count > mark.isalpha()}:
@@ -207,8 +205,7 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
     if not matrix.features:
         raise InputError(f"{where}: has no features with an id. Put the ids in the first column.")
     if odd and (dates := _dates_among(matrix.features)):
-        apart = {"feature": _numbered_apart(matrix.features, set(dates))}
-        matrix = replace(matrix, feature_table=matrix.feature_table | apart).noting(
+        matrix = matrix.with_columns(feature=_numbered_apart(matrix.features, set(dates))).noting(
             f"{name}: the ids {listed(dates, 40)} look like gene symbols that a spreadsheet turned "
             "into dates (MARCH1 and MARC1 both become 1-Mar). They are kept apart, and match no "
             "symbol in other data. Export the table again with the ids formatted as text."
@@ -223,14 +220,10 @@ def tidy_features(matrix: Dataset, where: str | Path, repeats_expected: bool = F
             "share an id are then averaged. "
             "A table in long format needs a column of sample ids titled 'sample'."
         )
-    repeated = [feature for feature, count in Counter(matrix.features).items() if count > 1]
-    first = {feature: i for i, feature in reversed(list(enumerate(matrix.features)))}
-    return replace(
-        matrix,
-        matrix=merge_rows(matrix.matrix, matrix.features)[0],
-        feature_table=take_rows(matrix.feature_table, sorted(first.values())),
-        reading=matrix.reading | {"averaged": repeated},
-    ).noting(f"{name}: averaged the values of each repeated id: {listed(repeated)}.")
+    merged, repeated = _averaged(matrix)
+    return replace(merged, reading=matrix.reading | {"averaged": repeated}).noting(
+        f"{name}: averaged the values of each repeated id: {listed(repeated)}."
+    )
 
 
 def _without(matrix: Dataset, unwanted: set[str], note: str) -> Dataset:
@@ -238,18 +231,18 @@ def _without(matrix: Dataset, unwanted: set[str], note: str) -> Dataset:
     return matrix.take_features(kept).noting(note)
 
 
-def merge_rows(values: Floats, ids: Sequence[str]) -> tuple[Floats, list[str]]:
-    """Average the known values of features that share an id, within each sample."""
+def _averaged(matrix: Dataset) -> tuple[Dataset, list[str]]:
+    """Each id with the mean of its known values within each sample; and the ids that repeat."""
     positions: dict[str, list[int]] = {}
-    for position, feature in enumerate(ids):
+    for position, feature in enumerate(matrix.features):
         positions.setdefault(feature, []).append(position)
-    merged = values.take([group[0] for group in positions.values()], axis=1)
-    for column, group in enumerate(positions.values()):
+    merged = matrix.take_features([group[0] for group in positions.values()])
+    for values, group in zip(merged.matrix.T, positions.values(), strict=True):
         if len(group) > 1:
-            copies = values.take(group, axis=1)
+            copies = matrix.matrix.take(group, axis=1)
             with np.errstate(invalid="ignore"):
-                merged[:, column] = np.nansum(copies, axis=1) / (~np.isnan(copies)).sum(axis=1)
-    return merged, list(positions)
+                values[:] = np.nansum(copies, axis=1) / (~np.isnan(copies)).sum(axis=1)
+    return merged, [feature for feature, group in positions.items() if len(group) > 1]
 
 
 def _dates_among(features: list[str]) -> list[str]:

@@ -70,18 +70,19 @@ class Layout:
         return [self.body.cells(row) for row in range(0, count, step)]
 
     def _some_cells(self, column: int) -> list[str]:
-        return [row[column] for row in self._preview if row[column:] and row[column] not in MISSING]
+        cells = (row[column] for row in self._preview if column < len(row))
+        return [cell for cell in cells if cell not in MISSING]
 
     def holds_text(self, column: int) -> bool:
         """Whether most cells are words. One wrong cell among numbers is an error, not a sign."""
         at_edge = min(column, len(self.header) - column) < _EDGE
         numbers = words = 0
-        for cell in (row[column] for row in self._preview if column < len(row)):
+        for cell in self._some_cells(column):
             if is_number(cell) or cell.lstrip("-").lower() == "inf":
                 numbers += 1
                 if not at_edge:
                     return False
-            elif cell not in MISSING:
+            else:
                 words += 1
         return words > numbers and (words > 1 or at_edge)
 
@@ -235,7 +236,7 @@ class Layout:
         return [i for i in columns if first <= i <= last]
 
     def _is_void(self, column: int) -> bool:
-        some = (row[column] for row in self._preview if column < len(row))
+        some = self._some_cells(column)
         return not any(map(is_number, some)) and not any(map(is_number, self.body.column(column)))
 
     @cached_property
@@ -244,9 +245,8 @@ class Layout:
         return Measures(self.header, self.measures, fractions)
 
     def _holds_fractions(self, column: int) -> bool:
-        cells = (row[column] for row in self._preview if column < len(row))
-        small = all(cell in MISSING or _FRACTION.fullmatch(cell) for cell in cells)
-        return small and not all(map(str.isdecimal, self._some_cells(column)))
+        cells = self._some_cells(column)
+        return all(map(_FRACTION.fullmatch, cells)) and not all(map(str.isdecimal, cells))
 
     def sample_names(self, hints: Collection[str]) -> list[str]:
         """The header; without the measures if each sample has several, unless hints have them."""

@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from invarix.dataset import Columns, Dataset
 from invarix.errors import InputError, listed
 from invarix.io.compressed import read_start
+from invarix.io.gene_table import human_genes, unversioned
 from invarix.io.geo import is_geo, read_geo
 from invarix.io.h5ad import HDF5_MAGIC, read_h5ad
 from invarix.io.header import find_layout
@@ -23,7 +25,13 @@ from invarix.io.layout import (
 )
 from invarix.io.measures import IS_EXPRESSION
 from invarix.io.numbers import is_number, read_numbers
-from invarix.io.rnaseq import is_quantification, read_folder, read_quantification, sample_name
+from invarix.io.rnaseq import (
+    find_quantifications,
+    is_quantification,
+    read_found,
+    read_quantification,
+    sample_name,
+)
 from invarix.io.table import Table, read_table
 
 _WIDEST_LONG_TABLE = 50
@@ -31,7 +39,7 @@ _WIDEST_LONG_TABLE = 50
 
 @dataclass(frozen=True)
 class Request:
-    """What is known of a file. The ids decide its orientation; with none, features are rows."""
+    """What is known of a file. The ids decide its orientation, or else the names of genes do."""
 
     samples: Sequence[str] | None = None  # the result has these, in this order
     features: Collection[str] = ()  # a model's; the result still has all the file's
@@ -56,7 +64,7 @@ def read_matrix(
 ) -> Dataset:
     """Read a table, a GEO or AnnData file, one sample's quantification, or a folder of those."""
     if Path(path).is_dir():
-        return read_folder(path, sample_ids, measure, level)
+        return read_found(find_quantifications(path, level), path, sample_ids, measure)
     request = Request(sample_ids, feature_ids, None, measure, decimal, feature_id, repeats_expected)
     return matrix_of(open_expression(path, worksheet, request), path, request)
 
@@ -162,6 +170,8 @@ def _oriented(layout: Layout, request: Request) -> Dataset:
                 f"{name}: the {'sample' if by_samples else 'feature'} ids match both the header "
                 "and a column, so the orientation is unknown. Give samples ids of their own."
             )
+    if not (by_samples or across or down):
+        across = _header_names_genes(layout, known)
     if down > across and (other := _crossing_column(layout, id_column, request)) is not None:
         matrix = _pivoted(
             layout, *((id_column, other) if by_samples else (other, id_column)), request
@@ -174,6 +184,19 @@ def _oriented(layout: Layout, request: Request) -> Dataset:
             layout, id_column if down and not by_samples else None, request
         )
     return matrix.noting(*(f"{Path(layout.body.file).name}: {note}" for note in layout.notes))
+
+
+def _header_names_genes(layout: Layout, known: Collection[str]) -> bool:
+    """Where no id is a known one as it stands: it may be of another release or in another case."""
+    header, rows = layout.header, layout.body.column(layout.default_id_column)
+    if known:
+        loosely = {unversioned(name).casefold() for name in known}
+        across, down = (
+            sum(unversioned(name).casefold() in loosely for name in side) for side in (header, rows)
+        )
+        return across > down
+    is_wide = len(header) > len(rows) + 1
+    return is_wide and 2 * sum(map(bool, human_genes().genes_of(header))) >= len(header)
 
 
 def _samples_in_columns(layout: Layout, id_column: int | None, request: Request) -> Dataset:
@@ -225,9 +248,14 @@ def _samples_in_rows(
     id_column = layout.default_id_column if id_column is None else id_column
     header, names = layout.header, layout.require_ids(id_column)
     rows, notes = locate_samples(request.samples, names, layout.body.name, request.listed)
-    others = (i for i in range(len(header)) if i != id_column)
-    genes = {*known, "GC"}  # the one gene that is named like an annotation
-    columns = [i for i in others if header[i] in genes or not layout.is_annotation(i)]
+
+    def is_feature(column: int) -> bool:
+        if header[column] in known or not layout.is_annotation(column):
+            return True
+        symbol = header[column].upper()  # a gene may be named like an annotation, as GC is
+        return bool(symbol) and not layout.holds_text(column) and symbol in human_genes()
+
+    columns = [i for i in range(len(header)) if i != id_column and is_feature(i)]
     if not columns:
         raise InputError(f"{layout.body.name}: has no columns of numbers. Check the path.")
     notes += _left_out(layout, {*columns, id_column}, "no features")
@@ -304,7 +332,7 @@ def _pivoted(layout: Layout, sample_column: int, feature_column: int, request: R
     counts = np.bincount(cell[known], minlength=size).reshape(len(samples), -1)
     with np.errstate(invalid="ignore"):
         means = np.bincount(cell[known], values[known], size).reshape(counts.shape) / counts
-    reading = {}
+    reading: dict[str, Any] = {"measure": request.measure} if asked else {}
     if repeated := [name for name, most in zip(features, counts.max(0), strict=True) if most > 1]:
         reading["averaged"] = repeated
         notes.append(f"Averaged each sample's repeated values of {listed(repeated)}.")
@@ -313,9 +341,13 @@ def _pivoted(layout: Layout, sample_column: int, feature_column: int, request: R
     return _with_samples(matrix, body.name, request)
 
 
+def totals_a_million(matrix: Dataset) -> bool:
+    return bool(np.allclose(np.nansum(matrix.matrix, axis=1), 1e6, rtol=1e-3))
+
+
 def _per_length(matrix: Dataset, layout: Layout, decimal: str | None) -> Dataset:
     """Counts per thousand bases, which become TPM when each sample is scaled to a million."""
-    if np.allclose(np.nansum(matrix.matrix, axis=1), 1e6, rtol=1e-3):
+    if totals_a_million(matrix):
         return replace(matrix, reading={"measure": "tpm"})
     column = layout.column_named(LENGTH_COLUMNS)
     if column is None:

@@ -162,15 +162,6 @@ _PACKING = re.compile(r"\.(gz|bz2|xz|zip)$")
 _DEPTH = 3
 
 
-def read_folder(
-    folder: str | Path,
-    sample_ids: Sequence[str] | None = None,
-    measure: str | None = None,
-    level: str = "gene",
-) -> Dataset:
-    return read_found(find_quantifications(folder, level), folder, sample_ids, measure)
-
-
 def read_found(
     files: Mapping[str, Path],
     folder: str | Path,

@@ -6,9 +6,10 @@ from collections.abc import Collection
 from itertools import product, zip_longest
 from pathlib import Path
 
+from invarix.dataset import stack_rows
 from invarix.errors import InputError, listed
 from invarix.io.compressed import read_bytes, read_start
-from invarix.io.geo import is_geo, packed_fields, read_geo_fields
+from invarix.io.geo import is_geo, packed_fields, read_geo
 from invarix.io.h5ad import HDF5_MAGIC, read_h5ad
 from invarix.io.ids import ROW_NAMES, plain
 from invarix.io.table import PREAMBLE_ROWS, Table, as_utf8, read_table
@@ -24,7 +25,7 @@ def read_sample_sheet(
     if is_cls(path):
         return {"label": _cls_labels(path)}
     if is_geo(start := read_start(path)):
-        return read_geo_fields(Path(path))
+        return stack_rows([platform.sample_table for platform in read_geo(Path(path))])
     if start.startswith(HDF5_MAGIC):
         return read_h5ad(path).sample_table
     names = {plain(name) for name in expected}
@@ -34,7 +35,7 @@ def read_sample_sheet(
         return bool(names.intersection(map(plain, header))) if names else len(header) > 1
 
     table = read_table(path, worksheet, suits, "samples_worksheet", fill_merged=True)
-    return sheet_of(_upright(table, names), expected)
+    return _sheet_of(_upright(table, names), expected)
 
 
 def _upright(table: Table, expected: set[str]) -> Table:
@@ -52,7 +53,7 @@ def is_cls(path: str | Path) -> bool:
     return ".cls" in [suffix.lower() for suffix in Path(path).suffixes[-2:]]
 
 
-def sheet_of(table: Table, expected: Collection[str] = ()) -> dict[str, list[str]]:
+def _sheet_of(table: Table, expected: Collection[str]) -> dict[str, list[str]]:
     start = _header_row(table, {plain(name) for name in expected})
     header, named = table.cells(start), table.filled(start)
     body = table.body_below(start)

@@ -32,12 +32,12 @@ def measure(
     mirror: str = "",
 ) -> None:
     from invarix.sources import load
-    from invarix.sources.fetch import fetch, with_files
+    from invarix.sources.fetch import fetch
 
     fetched = json.loads(manifests[0].read_bytes()) if manifests else {"files": []}
     if not all(Path(file["path"]).exists() for file in fetched["files"]):
         fetched = fetch(spec, downloads, mirror or None)  # the folder has been cleared
-    fetched = with_files(fetched, "quantification", quantifications) | {"studies": studies}
+    fetched |= {"quantifications": quantifications, "studies": studies}
     load.measure(spec, fetched).save(measured)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from invarix.arrays import Floats
 from invarix.dataset import SET_ASIDE, Columns, Dataset
 from invarix.errors import listed
-from invarix.preprocess.gene_table import human_genes
+from invarix.io.gene_table import human_genes
 
 _CODED = {"y", "label", "class", "target", "outcome", "response", "status", "group", "batch"}
 _CODED |= {"age", "sex", "gender"}

@@ -14,8 +14,7 @@ import numpy as np
 from invarix.arrays import Floats, Indices, Mask
 from invarix.dataset import Columns, Dataset, take_rows
 from invarix.errors import InputError, listed
-from invarix.io.ids import respelled
-from invarix.preprocess.gene_table import (
+from invarix.io.gene_table import (
     GeneTable,
     any_human_gene,
     could_be_entrez,
@@ -25,6 +24,7 @@ from invarix.preprocess.gene_table import (
     joined,
     unversioned,
 )
+from invarix.io.ids import respelled
 
 _LEAST_SHARE = 0.05  # of the smallest cohort; unrelated chips share about 1%, their controls
 
@@ -143,16 +143,14 @@ def allowing(dataset: Dataset, allowed: Sequence[str], where: str) -> Dataset:
     if unknown := [name for name, at, gene in entries if at < 0 and not gene and name in names]:
         note += f" Not among them: {listed(unknown)}."
     marks = np.where(np.isin(np.arange(len(symbols)), kept), "yes", "").tolist()
-    return replace(dataset, feature_table=dataset.feature_table | {"allowed": marks}).noting(note)
+    return dataset.with_columns(allowed=marks).noting(note)
 
 
 def only_allowed(dataset: Dataset) -> Dataset:
     """Depth is then normalised over these genes too, as it must be where an assay has no others."""
     if "allowed" not in dataset.feature_table:
         return dataset
-    return dataset.take_features(
-        np.flatnonzero(list(map(bool, dataset.feature_table["allowed"]))).tolist()
-    )
+    return dataset.take_features(np.flatnonzero(dataset.feature_table["allowed"]).tolist())
 
 
 def measured(cohort: Dataset) -> Dataset:
@@ -280,7 +278,7 @@ def _by_id(cohorts: Sequence[Dataset]) -> list[Dataset]:
     shared = [c.take_features(own.tolist()) for c, own in zip(cohorts, columns, strict=True)]
     named = max(shared, key=lambda cohort: sum(map(bool, cohort.feature_table["ids"])))
     names = {key: cells for key, cells in named.feature_table.items() if key != "feature"}
-    return [replace(cohort, feature_table=cohort.feature_table | names) for cohort in shared]
+    return [cohort.with_columns(**names) for cohort in shared]
 
 
 def _by_gene(cohorts: Sequence[Dataset]) -> list[Dataset]:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -13,43 +14,29 @@ from invarix.preprocess.fields import column, fold, is_blank, may_be_blank, tall
 from invarix.spec import DatasetSpec, as_list
 
 
-@dataclass(frozen=True)
-class Selection:
-    rows: list[int]
-    labels: list[str]
-    notes: list[str]
-
-
 def label_samples(cohort: Dataset, spec: DatasetSpec) -> Dataset:
     """The samples that stay, with `label`. The cohort need not have any features yet."""
-    selection = select_samples(cohort.sample_table, spec, spec.place)
-    kept = cohort.take_samples(selection.rows)
+    rows, notes = filter_rows(cohort.sample_table, spec)
+    fields = take_rows(cohort.sample_table, rows)
+    if spec.class_words:
+        name, labels = _label_by_words(fields, spec)
+        notes.append(f"Classes were told by the words in {name}.")
+    else:
+        name, labels = f"field '{spec.label or 'label'}'", _label_by_value(fields, spec, notes)
+    left_out = [sample for sample, label in zip(fields["sample"], labels, strict=True) if not label]
+    if left_out:
+        notes.append(f"Left out, in no class by {name} ({len(left_out)}): {listed(left_out)}.")
+    kept = cohort.take_samples(list(compress(rows, labels)))
+    labels = list(filter(None, labels))
+    _check_classes(labels, spec, f"{spec.place}, {name}")
     fields = {SET_ASIDE.get(name, name): cells for name, cells in kept.sample_table.items()}
-    table = {"sample": kept.samples, "label": selection.labels} | fields
-    return replace(kept, sample_table=table, notes=[*selection.notes, *kept.notes])
+    table = {"sample": kept.samples, "label": labels} | fields
+    return replace(kept, sample_table=table, notes=[*notes, *kept.notes])
 
 
 def label_fields(fields: Columns, spec: DatasetSpec) -> Dataset:
     """`label_samples` before any value is read, for sources that read only the samples kept."""
     return label_samples(Dataset.of(np.empty((len(fields["sample"]), 0)), [], fields), spec)
-
-
-def select_samples(fields: Columns, spec: DatasetSpec, place: str) -> Selection:
-    rows, notes = filter_rows(fields, spec, place)
-    fields = take_rows(fields, rows)
-    if spec.class_words:
-        name, labels = _label_by_words(fields, spec, place)
-        notes.append(f"Classes were told by the words in {name}.")
-    else:
-        name = f"field '{spec.label or 'label'}'"
-        labels = _label_by_value(fields, spec, place, notes)
-    left_out = [sample for sample, label in zip(fields["sample"], labels, strict=True) if not label]
-    if left_out:
-        notes.append(f"Left out, in no class by {name} ({len(left_out)}): {listed(left_out)}.")
-    rows = [row for row, label in zip(rows, labels, strict=True) if label]
-    labels = [label for label in labels if label]
-    _check_classes(labels, spec, f"{place}, {name}")
-    return Selection(rows, labels, notes)
 
 
 def sizes_agree(labels: list[str], sizes: dict[str, int | list[int]]) -> bool:
@@ -63,9 +50,9 @@ def describe_sizes(sizes: dict[str, int | list[int]]) -> str:
     return ", ".join(f"'{name}' ({' or '.join(as_list(size))})" for name, size in sizes.items())
 
 
-def filter_rows(fields: Columns, spec: DatasetSpec, place: str) -> tuple[list[int], list[str]]:
+def filter_rows(fields: Columns, spec: DatasetSpec) -> tuple[list[int], list[str]]:
     """The rows that `exclude`, `where` and `subset` keep, and notes of it."""
-    excluded = set(spec.exclude)
+    excluded, place = set(spec.exclude), spec.place
     if unknown := excluded - set(fields["sample"]):
         raise InputError(f"{place} has no sample {listed(sorted(unknown))}. Mend `exclude:`.")
     rows = [row for row, sample in enumerate(fields["sample"]) if sample not in excluded]
@@ -95,8 +82,8 @@ def _check_present(wanted: list[str], values: list[str], place: str, setting: st
             )
 
 
-def _label_by_value(fields: Columns, spec: DatasetSpec, place: str, notes: list[str]) -> list[str]:
-    name = spec.label or "label"
+def _label_by_value(fields: Columns, spec: DatasetSpec, notes: list[str]) -> list[str]:
+    name, place = spec.label or "label", spec.place
     typed = column(fields, name, "label", place)
     if not spec.classes:
         values = unify(typed)
@@ -154,7 +141,7 @@ def _class_in(text: str, phrases: list[tuple[str, str]], other: str) -> str:
     return found.pop() if len(found) == 1 else ""
 
 
-def _label_by_words(fields: Columns, spec: DatasetSpec, place: str) -> tuple[str, list[str]]:
+def _label_by_words(fields: Columns, spec: DatasetSpec) -> tuple[str, list[str]]:
     """Try each field, and all together; fields that fit equally well must agree."""
     # Longest first, so that "non-tumour" is used up before "tumour" is looked for.
     words = {**spec.class_words, "": spec.ignore_words}
@@ -162,7 +149,7 @@ def _label_by_words(fields: Columns, spec: DatasetSpec, place: str) -> tuple[str
         ((_words(word), str(label)) for label, own in words.items() for word in as_list(own)),
         key=lambda phrase: (-len(phrase[0]), phrase),
     )
-    other = spec.other_class
+    other, place = spec.other_class, spec.place
     if spec.label:
         texts = {f"field '{spec.label}'": column(fields, spec.label, "label", place)}
     else:

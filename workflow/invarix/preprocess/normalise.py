@@ -1,8 +1,6 @@
 """The steps between a user's file and a classifier. None looks at a second sample.
 
-Ranks within each sample, which no increasing function of a sample can change.
-
-Corrections for sequencing depth. Each sample (row) is treated alone; NaN is passed over.
+They are corrections for sequencing depth, the logarithm, and ranks. Samples are rows.
 """
 
 from collections.abc import Callable

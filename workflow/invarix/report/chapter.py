@@ -8,6 +8,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from invarix.errors import printable
 from invarix.evaluation.verdict import Row
 from invarix.files import write_text
 from invarix.preprocess.quality import WELL_COUNTED
@@ -15,7 +16,7 @@ from invarix.report import figures, style
 from invarix.report.cohort_figures import PCA_FEATURES, cohort_figures
 from invarix.report.findings import Findings, origin_of
 from invarix.report.page import render
-from invarix.report.wording import describe_model, one_line
+from invarix.report.wording import describe_model
 
 _AFTER_XI = ("weighted-voting", "fisher", "iwv", "wrapper")
 
@@ -23,7 +24,7 @@ _AFTER_XI = ("weighted-voting", "fisher", "iwv", "wrapper")
 def write_chapter(findings: Findings, results: Path, part: str | Path) -> None:
     """Draw the figures. `part` is JSON, and its `answer` holds a few lines for a terminal."""
     facts, link = chapter_facts(findings), f"{findings.folder}/figures/"
-    answer = render("answer.txt.j2", results=results, **facts)
+    lines = map(printable, render("answer.txt.j2", results=results, **facts).split("\n\n"))
     drawn = {name: axes.figure for name, axes in _figures(findings).items()}
     drawings = style.save_all(drawn, results / link, link)
     specs = [model.spec for model in findings.models]
@@ -31,7 +32,7 @@ def write_chapter(findings: Findings, results: Path, part: str | Path) -> None:
         "link": (facts["anchor"], findings.dataset.name),
         "models": {spec.name: describe_model(spec) for spec in specs},
         "after_xi": any("pairs" in s.options or s.id.startswith(_AFTER_XI) for s in specs),
-        "answer": [one_line(line) for line in answer.split("\n\n") if line.strip()],
+        "answer": [" ".join(line.split()) for line in lines if line.strip()],
         "overview": render("overview.html.j2", **facts),
         "chapter": render("chapter.html.j2", drawings=drawings, **facts),
     }

@@ -101,8 +101,7 @@ class Trial:
         cls, folder: str, other: Dataset, rows: Sequence[Row], calls: Sequence[Row], model: HeldOut
     ) -> Self:
         """From the dataset's validation.tsv, and the featured model's calls of the `other`."""
-        position = {sample: at for at, sample in enumerate(other.samples)}
-        cohort = other.take_features([]).take_samples([position[call["sample"]] for call in calls])
+        cohort = other.take_features([]).samples_named(call["sample"] for call in calls)
         own = {row["model"]: row for row in rows if row["validated_on"] == other.name}
         return cls(folder, cohort, own, model.on_cohort(other, calls))
 

@@ -17,6 +17,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
+from invarix.errors import printable
 from invarix.files import write_text
 
 ACCENT = "#0b63a5"
@@ -130,7 +131,7 @@ def labels(texts: Iterable[str], longest: int = 28) -> dict[str, str]:
 
 
 def _shortened(text: str, longest: int) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    text = printable(text)
     if len(text) > longest:
         tail = longest // 3
         text = f"{text[: longest - tail - 1]}{_CUT}{text[-tail:]}"

@@ -196,11 +196,6 @@ def uncapitalised(text: str) -> str:
     return text if text.startswith("Fisher") else text[:1].lower() + text[1:]
 
 
-def one_line(text: str) -> str:
-    """Without the line breaks and control characters that a user's text may bring."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
-
-
 FILTERS = {
     function.__name__: function
     for function in (

@@ -97,12 +97,6 @@ def geo_folder(accession: str) -> str:
     return f"https://ftp.ncbi.nlm.nih.gov/geo/{_GEO_FOLDERS[accession[:3]]}/{stub}/{accession}"
 
 
-def with_files(manifest: Manifest, role: str, made: list[Path]) -> Manifest:
-    """The manifest, with files that jobs have made."""
-    added = [{"role": role, "path": str(path), "sha256": sha256_of(path)} for path in made]
-    return manifest | {"files": [*manifest["files"], *added]}
-
-
 def entries(manifest: Manifest, role: str) -> list[dict[str, str]]:
     return [entry for entry in manifest.get("files", []) if entry["role"] == role]
 

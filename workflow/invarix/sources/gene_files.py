@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from invarix.errors import InputError, listed
+from invarix.io.gene_table import GeneTable, is_one_symbol, joined, unambiguous
 from invarix.io.geo import read_annotation
+from invarix.io.ids import NO_GENE
 from invarix.io.sample_sheet import read_sample_sheet
 from invarix.io.table import read_table
-from invarix.preprocess.gene_table import NO_SYMBOL, GeneTable, is_one_symbol, joined, unambiguous
 
 _SYMBOL_COLUMN = re.compile(r"symbol|gene.?name", re.IGNORECASE)
 
@@ -24,7 +25,7 @@ def read_gene_table(path: str | Path) -> GeneTable:
         )
     blank = [""] * len(columns["symbol"])
     cells = (columns.get(name, blank) for name in ("symbol", *others))
-    known = (["" if cell in NO_SYMBOL else cell for cell in column] for column in cells)
+    known = (["" if cell in NO_GENE else cell for cell in column] for column in cells)
     rows = zip(*known, strict=True)
     return GeneTable(((joined(*row[:3]), row[3]) for row in rows if row[0]), whole=True)
 
@@ -34,7 +35,7 @@ def read_symbols(path: str | Path) -> dict[str, str]:
     if ".annot" in Path(path).suffixes:
         return read_annotation(path)
     table = read_table(path)
-    header = table.cells(0) if table.rows else []
+    header = table.cells(0)
     named = [at for at, name in enumerate(header) if _SYMBOL_COLUMN.search(name)]
     if len(named) != 1 and len(header) != 2:
         raise InputError(

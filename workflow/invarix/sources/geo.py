@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from isal import igzip
 
-from invarix.dataset import Columns, Dataset, take_rows
-from invarix.errors import InputError, listed
+from invarix.dataset import Columns, Dataset, stack_rows, take_rows
+from invarix.errors import InputError, listed, printable
 from invarix.io.download import NotFound, download, list_folder
-from invarix.io.geo import as_columns, read_family, read_gds, read_series_matrix
-from invarix.io.ids import merge_rows
+from invarix.io.geo import read_family, read_gds, read_series_matrix
+from invarix.io.ids import tidy_features
+from invarix.preprocess.genes import positions_of
 from invarix.preprocess.labels import label_fields, label_samples
 from invarix.sources.fetch import Fetcher, Manifest, geo_folder, paths
 from invarix.spec import DatasetSpec
@@ -203,31 +204,21 @@ def _tables(spec: DatasetSpec, manifest: Manifest) -> list[Dataset]:
 
 def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
     tables = _tables(spec, manifest)
-    first = tables[0]
+    first, fields = tables[0], stack_rows([table.sample_table for table in tables])
     if spec.geo_files == "cel":
         from invarix.sources.raw_arrays import with_rma
 
         layout = spec.layout or paths(manifest, "layout")[0]
-        cohort = with_rma(label_fields(first.sample_table, spec), paths(manifest, "cel"), layout)
+        cohort = with_rma(label_fields(fields, spec), paths(manifest, "cel"), layout)
         if symbols := _symbols(first, cohort.features):
-            cohort = replace(cohort, feature_table=cohort.feature_table | {"symbol": symbols})
+            cohort = cohort.with_columns(symbol=symbols)
     elif counts := paths(manifest, "counts"):
-        cohort = label_samples(_counted(_all_fields(tables), counts[0], spec), spec)
+        cohort = label_samples(_counted(fields, counts[0], spec), spec)
     else:
-        cohort = label_samples(_deposited(tables, spec), spec)
+        cohort = label_samples(_deposited(tables, fields, spec), spec)
     title, pubmed = first.reading["title"], first.reading["pubmed"]
     articles = f" PubMed {', '.join(pubmed)}." if pubmed else ""
     return replace(cohort, citation=f"{title.rstrip('.')}. GEO {spec.geo}.{articles}")
-
-
-def _all_fields(tables: list[Dataset]) -> Columns:
-    return as_columns(
-        [
-            dict(zip(table.sample_table, row, strict=True))
-            for table in tables
-            for row in zip(*table.sample_table.values(), strict=True)
-        ]
-    )
 
 
 def _counted(fields: Columns, path: Path, spec: DatasetSpec) -> Dataset:
@@ -237,21 +228,20 @@ def _counted(fields: Columns, path: Path, spec: DatasetSpec) -> Dataset:
     if spec.normalise == "tpm":
         raise InputError(f"{spec.geo}: NCBI's counts have no lengths. Remove `normalise: tpm`.")
     counts = read_matrix(path)
-    row_of = {sample: row for row, sample in enumerate(counts.samples)}
-    kept = [i for i, sample in enumerate(fields["sample"]) if sample in row_of]
+    kept = take_rows(fields, np.flatnonzero(np.isin(fields["sample"], counts.samples)).tolist())
     notes = ["The values are NCBI's own counts of the reads, by Entrez gene id (GRCh38.p13)."]
-    if lacking := [sample for sample in fields["sample"] if sample not in row_of]:
+    if lacking := [sample for sample in fields["sample"] if sample not in kept["sample"]]:
         notes.append(f"Left out, having no counts by NCBI ({len(lacking)}): {listed(lacking)}.")
     return replace(
-        counts.take_samples([row_of[fields["sample"][i]] for i in kept]).noting(*notes),
-        sample_table=take_rows(fields, kept),
+        counts.samples_named(kept["sample"]).noting(*notes),
+        sample_table=kept,
         scale="counts",
         normalise="upper-quartile",
         reading={},
     )
 
 
-def _deposited(tables: list[Dataset], spec: DatasetSpec) -> Dataset:
+def _deposited(tables: list[Dataset], fields: Columns, spec: DatasetSpec) -> Dataset:
     accession = str(spec.geo)
     if not all(table.features for table in tables):
         raise InputError(
@@ -259,32 +249,24 @@ def _deposited(tables: list[Dataset], spec: DatasetSpec) -> Dataset:
             "supplementary files and give them as `expression:` with a sample sheet, or for "
             "Affymetrix arrays set `geo_files: cel`."
         )
-    parts = [merge_rows(table.matrix, table.features) for table in tables]
-    shared = set.intersection(*(set(features) for _, features in parts))
-    features = [feature for feature in parts[0][1] if feature in shared]
-    notes = []
-    if repeated := sum(
-        len(t.features) - len(part[1]) for t, part in zip(tables, parts, strict=True)
-    ):
-        notes.append(f"{repeated} rows repeat a probe id and were averaged within each sample.")
+    parts = [tidy_features(table, accession, repeats_expected=True) for table in tables]
+    shared = set.intersection(*(set(part.features) for part in parts))
+    features = [feature for feature in parts[0].features if feature in shared]
+    notes = [note for part in parts for note in part.notes]
     if len(tables) > 1:
         platforms = " and ".join(table.reading["platform"] for table in tables)
-        if 2 * len(shared) < min(len(ids) for _, ids in parts):
+        if 2 * len(shared) < min(len(part.features) for part in parts):
             raise InputError(
                 f"{accession}: {platforms} share only {len(shared)} probes. Make one dataset for "
                 "each platform, and compare them with `validate_on:`."
             )
         notes.append(f"Kept the {len(shared)} probes that {platforms} share.")
-    blocks = []
-    for values, ids in parts:
-        position = {feature: index for index, feature in enumerate(ids)}
-        blocks.append(values[:, [position[feature] for feature in features]])
-    samples = _all_fields(tables)
-    if "2" in samples.get("channel_count", []):
+    blocks = [part.matrix[:, positions_of(features, part.features)] for part in parts]
+    if "2" in fields.get("channel_count", []):
         notes.append("These are two-channel arrays: the values are ratios to a reference.")
     scale = spec.scale or ("linear" if tables[0].reading.get("value_type") == "count" else "log2")
     symbols = _symbols(tables[0], features)
-    return Dataset.of(np.vstack(blocks), features, samples, scale, symbols, notes=notes)
+    return Dataset.of(np.vstack(blocks), features, fields, scale, symbols, notes=notes)
 
 
 def _symbols(table: Dataset, features: list[str]) -> list[str] | None:
@@ -301,7 +283,7 @@ def describe_study(
     tables = choose_platforms(read_tables(fetcher.manifest), platforms, accession)
     lines = [line for table in tables for line in _describe(accession, table, in_full)]
     lines.append(f"In the config, write `geo: {accession}` and name a field with `label:`.")
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def _describe(accession: str, table: Dataset, in_full: bool) -> Iterator[str]:

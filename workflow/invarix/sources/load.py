@@ -146,7 +146,7 @@ def _annotate(cohort: Dataset, annotations: list[Path], was_asked_for: bool) -> 
         return cohort.noting(
             f"No gene symbol for these features could be read from {annotations[0].name}."
         )
-    return replace(cohort, feature_table=cohort.feature_table | {"symbol": symbols})
+    return cohort.with_columns(symbol=symbols)
 
 
 def _drop_controls(cohort: Dataset) -> Dataset:

@@ -1,7 +1,6 @@
 """Read samples to classify, from any kind of file that training reads."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from invarix.io.affymetrix.cel_files import holds_cel_files
 from invarix.io.matrix import read_matrix
 from invarix.io.table import is_firehose
 from invarix.preprocess.facts import without_facts
-from invarix.preprocess.genes import positions_of
 
 
 def read_samples(
@@ -36,14 +34,7 @@ def read_samples(
     if "settings" in reading and path.is_file():  # these hold for the training file alone
         settings |= reading["settings"].get(sha256_of(path), {})
     settings |= options or {}
-    read = partial(read_matrix, path, **settings)
-    dataset = read(feature_ids=known)
-    if set(known).isdisjoint(dataset.features):
-        # Ids of another release or in another case may have been taken for samples.
-        sides = (dataset.samples, dataset.features)
-        across, down = ((positions_of(known, ids) >= 0).sum() for ids in sides)
-        dataset = read(feature_ids=dataset.samples) if across > down else dataset
-    return without_facts(dataset, {}, path, known)
+    return without_facts(read_matrix(path, None, known, **settings), {}, path, known)
 
 
 def _read_arrays(path: Path, frozen: Mapping[str, Any] | None) -> Dataset:

@@ -11,7 +11,7 @@ from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.header import find_layout
 from invarix.io.ids import ROW_NAMES, Spellings, is_summary, plain
-from invarix.io.matrix import Request, matrix_of, names_in, open_expression
+from invarix.io.matrix import Request, matrix_of, names_in, open_expression, totals_a_million
 from invarix.io.rnaseq import NORMALISED_MEASURES, find_quantifications, read_found
 from invarix.io.sample_sheet import is_cls, read_sample_sheet
 from invarix.io.table import Table
@@ -29,8 +29,7 @@ def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
     if spec.quantifications:
         return load_quantifications(Path(spec.quantifications), spec)
     if spec.bundled:
-        table, sheet = bundled_files(spec.bundled)
-        return _load_table(table, Path(sheet), spec)
+        return _load_table(*bundled_files(spec.bundled), spec)
     path = Path(str(spec.expression))
     return _load_table(path, Path(spec.samples or path), spec)
 
@@ -56,7 +55,13 @@ def _load_table(path: Path, sheet_path: Path, spec: DatasetSpec) -> Dataset:
         own, ids = _fields_within(opened, spec)
         cohort = _joined(own, opened.name, own[ids], read, replace(spec, sample_id=ids))
     cohort = without_facts(cohort, cohort.fields, path)
-    inputs = hashes_of(path, sheet_path)
+    lacks_lengths = by_length and not spec.measure and "measure" not in cohort.reading
+    if lacks_lengths and not totals_a_million(cohort):
+        raise InputError(
+            f"{path}: TPM needs each feature's length. Give a table with genes in rows and a "
+            "column named Length, or give TPM values, or set `normalise: cpm`."
+        )
+    inputs = _hashes_of(path, sheet_path)
     reading = _reading_of(cohort, measure)
     settings = {key: getattr(spec, key) for key in ("decimal", "worksheet", "feature_id")}
     if spec.feature_id and "averaged" in reading:
@@ -90,15 +95,14 @@ def _joined(
     sheet = _with_ids(sheet, path, spellings, spec)
     ids, matched = sheet["sample"], spellings.match(sheet["sample"])
     theirs = {sample: matched.get(sample, sample) for sample in ids}
-    wanted = [ids[row] for row in filter_rows(sheet, spec, spec.place)[0]]
+    wanted = [ids[row] for row in filter_rows(sheet, spec)[0]]
     if not wanted:
         return label_fields(sheet, spec)  # which says that no class is left
     matrix = read([theirs[sample] for sample in wanted], set(theirs.values()))
-    position = {name: at for at, name in enumerate(matrix.samples)}
-    found = Spellings(position).match([theirs[sample] for sample in wanted])
+    found = Spellings(matrix.samples).match([theirs[sample] for sample in wanted])
     absent = {sample for sample in wanted if theirs[sample] not in found}
     chosen = label_fields(take_rows(sheet, [i for i, s in enumerate(ids) if s not in absent]), spec)
-    matrix = matrix.take_samples([position[found[theirs[sample]]] for sample in chosen.samples])
+    matrix = matrix.samples_named(found[theirs[sample]] for sample in chosen.samples)
     notes = [*chosen.notes, *_note_matches(chosen.samples, matrix.samples), *matrix.notes]
     return replace(matrix, sample_table=chosen.sample_table, notes=notes)
 
@@ -135,7 +139,7 @@ def _reading_of(matrix: Dataset, measure: str | None) -> dict[str, Any]:
     return {key: fact for key, fact in facts.items() if fact}
 
 
-def hashes_of(*paths: Path) -> dict[str, str]:
+def _hashes_of(*paths: Path) -> dict[str, str]:
     """SHA-256 by file name, with the folder's name too where names repeat."""
     unique = list(dict.fromkeys(paths))
     names = Counter(path.name for path in unique)
@@ -218,7 +222,7 @@ def _with_ids(sheet: Columns, path: str | Path, data: Spellings, spec: DatasetSp
 
 def _one_row_each(sheet: Columns, place: str, spec: DatasetSpec) -> Columns:
     """Join a sample's rows, as of its lanes or files, if they agree in every field that is used."""
-    kept = set(filter_rows(sheet, spec, spec.place)[0])
+    kept = set(filter_rows(sheet, spec)[0])
     rows: dict[str, list[int]] = {}
     for row, sample in enumerate(sheet["sample"]):
         rows.setdefault(sample, []).append(row)
@@ -288,7 +292,7 @@ def _id_column(sheet: Columns, path: str | Path, data: Spellings, named: str | N
 
 def load_quantifications(folder: Path, spec: DatasetSpec) -> Dataset:
     files, sheet_path = find_quantifications(folder, spec.level), Path(str(spec.samples))
-    measure = spec.measure or ("tpm" if spec.normalise == "tpm" else None)
+    measure = spec.column_to_read
     used: list[Path] = []
 
     def read(wanted: list[str], every: Collection[str]) -> Dataset:
@@ -310,7 +314,7 @@ def load_quantifications(folder: Path, spec: DatasetSpec) -> Dataset:
     return replace(
         cohort,
         scale=(spec.scale or "linear") if measure == "tpm" else cohort.scale,
-        inputs=inputs | hashes_of(sheet_path),
+        inputs=inputs | _hashes_of(sheet_path),
         normalise="upper-quartile" if raw else "none",
         # Normalised counts are named, so that raw counts are never taken for them in prediction.
         reading={"level": spec.level} | _reading_of(cohort, measure if raw else held),

@@ -7,15 +7,14 @@ on links with plain names. Planning a run imports this module, and must load no 
 import logging
 import shutil
 import subprocess
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from invarix.errors import InputError, InvarixError, listed
 from invarix.files import atomic_path
 from invarix.io.reads import Reads, check_reads, split_transcripts
-from invarix.sources.fetch import Manifest, paths
+from invarix.sources.fetch import Manifest
 from invarix.spec import DatasetSpec
 
 if TYPE_CHECKING:
@@ -55,7 +54,10 @@ def quantify(
 ) -> None:
     logger.info(f"{check_reads(reads):,} {'pairs' if reads.second else 'single reads'}.")
     # Beside the reference, since the alignments can outgrow a node's temporary folder.
-    with _scratch(reference.with_name("rsem_scratch") / genes.name) as folder:
+    folder = reference.with_name("rsem_scratch") / genes.name
+    shutil.rmtree(folder, ignore_errors=True)  # what a killed job left
+    folder.mkdir(parents=True)
+    try:
         (folder / "reference").symlink_to(reference.resolve())
         mates = [_link(reads.first, folder, "first"), _link(reads.second, folder, "second")]
         command = ["rsem-calculate-expression", *options, "--num-threads", str(threads)]
@@ -64,14 +66,6 @@ def quantify(
         for name, result in (("genes", genes), ("isoforms", isoforms)):
             with atomic_path(result) as partial:
                 shutil.copyfile(folder / f"sample.{name}.results", partial)
-
-
-@contextmanager
-def _scratch(folder: Path) -> Iterator[Path]:
-    shutil.rmtree(folder, ignore_errors=True)  # what a killed job left
-    folder.mkdir(parents=True)
-    try:
-        yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -114,10 +108,10 @@ def check_sheet(spec: DatasetSpec, with_reads: Collection[str]) -> None:
 
 
 def load(spec: DatasetSpec, manifest: Manifest) -> "Dataset":
-    """From the files that the workflow's RSEM jobs made, listed as `quantification`."""
+    """From the files that the workflow's RSEM jobs made."""
     from invarix.sources.own_tables import load_quantifications
 
-    cohort = load_quantifications(paths(manifest, "quantification")[0].parent, spec)
+    cohort = load_quantifications(manifest["quantifications"][0].parent, spec)
     reference = Path(str(spec.transcripts)).name
     note = f"RSEM with Bowtie 2 counted the reads, on the transcripts in {reference}."
     return cohort.noting(note)

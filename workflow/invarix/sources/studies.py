@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from invarix.dataset import Columns, Dataset
+from invarix.dataset import Columns, Dataset, stack_rows
 from invarix.errors import InputError, listed
 from invarix.preprocess.fields import unify
 from invarix.preprocess.genes import on_shared_genes
@@ -53,12 +53,7 @@ def _on_log2(study: Dataset) -> Dataset:
 
 
 def _sample_table(studies: Sequence[Dataset]) -> Columns:
-    """Every field of any study, blank for the samples of a study that lacks it."""
-    tables = [study.sample_table for study in studies]
-    table = {
-        name: [cell for own in tables for cell in own.get(name, [""] * len(own["sample"]))]
-        for name in dict.fromkeys(name for own in tables for name in own)
-    }
+    table = stack_rows([study.sample_table for study in studies])
     table["study"] = [study.name for study in studies for _ in study.samples]
     table["label"] = unify(table["label"])
     if len(set(table["sample"])) < len(table["sample"]):  # each laboratory counted from 1

@@ -163,7 +163,7 @@ def _check_cohort_sizes(cohorts: list[str], spec: DatasetSpec) -> None:
         )
 
 
-def describe_barcodes(barcodes: list[str], cohorts: list[str]) -> Columns:
+def _describe_barcodes(barcodes: list[str], cohorts: list[str]) -> Columns:
     matches = []
     for barcode, cohort in zip(barcodes, cohorts, strict=True):
         if not (match := _BARCODE.match(barcode)):
@@ -182,14 +182,9 @@ def describe_barcodes(barcodes: list[str], cohorts: list[str]) -> Columns:
     }
 
 
-def _measure(spec: DatasetSpec) -> str | None:
-    """TPM needs transcript lengths, so it is read from the files and not computed."""
-    return spec.measure or ("tpm" if spec.normalise == "tpm" else None)
-
-
 def _load_firehose(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
     raw = spec.tcga_source == "firehose-counts"
-    measure = _measure(spec) or ("raw_count" if raw else "normalized_count")
+    measure = spec.column_to_read or ("raw_count" if raw else "normalized_count")
     tables = []
     for file in files:
         tables.append(read_matrix(file["path"], measure=measure))
@@ -200,7 +195,7 @@ def _load_firehose(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
             )
     origins = [file for file, table in zip(files, tables, strict=True) for _ in table.samples]
     barcodes = [barcode for table in tables for barcode in table.samples]
-    fields = describe_barcodes(barcodes, [file["cohort"] for file in origins])
+    fields = _describe_barcodes(barcodes, [file["cohort"] for file in origins])
     fields["instrument"] = [file["instrument"] for file in origins]
     cohort = Dataset.of(
         np.vstack([table.matrix for table in tables]),
@@ -239,7 +234,7 @@ def _on_one_instrument(cohort: Dataset) -> Dataset:
 def _load_gdc(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
     files = sorted(files, key=lambda file: (file["cohort"], file["barcode"], file["url"]))
     barcodes = [file["barcode"] for file in files]
-    fields = describe_barcodes(barcodes, [file["cohort"] for file in files])
+    fields = _describe_barcodes(barcodes, [file["cohort"] for file in files])
     copies = Counter(barcodes)  # a sample can have been sequenced twice
     fields["sample"] = [
         barcode if copies[barcode] == 1 else f"{barcode}.{Path(file['path']).name[:8]}"
@@ -249,15 +244,12 @@ def _load_gdc(files: list[dict[str, str]], spec: DatasetSpec) -> Dataset:
     _check_cohort_sizes(fields["cohort"], spec)
     fields["preservation"] = [file["preservation"] for file in files]
     rows, notes = _one_for_each_patient(fields, spec)
-    chosen, column = label_fields(take_rows(fields, rows), spec), _measure(spec)
+    chosen, column = label_fields(take_rows(fields, rows), spec), spec.column_to_read
     path_of = {name: Path(file["path"]) for name, file in zip(fields["sample"], files, strict=True)}
     table = read_quantifications({name: path_of[name] for name in chosen.samples}, column)
-    return Dataset.of(
-        table.matrix,
-        table.features,
-        chosen.sample_table,
-        table.scale,
-        table.symbols,
+    return replace(
+        table,
+        sample_table=chosen.sample_table,
         notes=[*notes, *chosen.notes, *table.notes],
         normalise="upper-quartile" if table.scale == "counts" else "none",
         reading={"measure": column, "level": "gene"} if column else {},

@@ -92,15 +92,10 @@ class Condition:
         """The training and the test samples under this condition."""
         if self.noise == "none":
             return cell.train, cell.test
-        random = generator(*cell.key, self.setting, self.noise, self.p)
-        if self.setting == "sample":
-            draws = draw(random, len(cell.test))
-            return cell.train, paper_noise(cell.test, self.noise, self.p, draws)
-        train, test = (
-            paper_noise(X, self.noise, self.p, draw(random, 2)[cell.codes])
-            for X in (cell.train, cell.test)
-        )
-        return train, test
+        if self.setting == "class":
+            return READINGS["as stated"].distort(cell, self.noise, self.p)
+        draws = draw(generator(*cell.key, self.setting, self.noise, self.p), len(cell.test))
+        return cell.train, paper_noise(cell.test, self.noise, self.p, draws)
 
 
 def plan(grid: Grid) -> Iterator[tuple[int, float, int, list[Condition]]]:

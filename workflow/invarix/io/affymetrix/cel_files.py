@@ -6,23 +6,21 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from threading import Lock
 from typing import IO, Self, TypeAlias
 
 from invarix.errors import InputError
 from invarix.io.affymetrix.packed import check_size, read_stored
+from invarix.io.compressed import reading
 
 CelPaths: TypeAlias = str | Path | Iterable[str | Path]
 
 MAX_UNPACKED_BYTES = 200 << 30
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError)
 _CEL_ENDING = re.compile(r"\.cel(\.gz)?$", re.IGNORECASE)
 _ARCHIVE_ENDING = re.compile(r"\.(tar(\.gz|\.bz2|\.xz)?|tgz|zip)$", re.IGNORECASE)
 
@@ -101,24 +99,9 @@ def _paths_in_folder(folder: Path) -> list[Path]:
     return [path for path in folder.rglob("*") if _is_cel_name(path.name) and not path.is_dir()]
 
 
-@contextmanager
-def reading_archive(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (*_DAMAGE, RuntimeError) as error:  # zipfile's error for a locked member
-        if isinstance(error, OSError) and error.errno:
-            raise InputError(
-                f"{path}: {error.strerror}. Check that it can be read, and that TMPDIR has room."
-            ) from None
-        reason = str(error).splitlines()[0].rstrip(":")
-        raise InputError(
-            f"{path}: the archive is damaged, locked or cut short ({reason}). Fetch it again."
-        ) from None
-
-
 def _in_archive(path: Path, stack: ExitStack) -> list[CelFile]:
     list_members = _zip_members if path.suffix.lower() == ".zip" else _tar_members
-    with reading_archive(path):
+    with reading(path):
         return [
             CelFile(PurePosixPath(member).name, f"{path} ({member})", read)
             for member, read in list_members(path, stack)
@@ -137,7 +120,7 @@ def _zip_members(path: Path, stack: ExitStack) -> Iterator[tuple[str, Callable[[
     one_reader = Lock()
 
     def read(member: zipfile.ZipInfo) -> bytes:
-        with one_reader, reading_archive(path):
+        with one_reader, reading(path):
             return archive.read(member)
 
     for member in archive.infolist():

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TypeAlias
 
 import numpy as np
 import platformdirs
@@ -19,10 +20,9 @@ from numpy.typing import NDArray
 
 from invarix.errors import InputError
 from invarix.io.affymetrix.cel import Cel
-from invarix.io.affymetrix.cel_files import reading_archive
 from invarix.io.affymetrix.chips import KNOWN_CHIPS, Chip, chip_key
 from invarix.io.affymetrix.packed import Cursor, check_size, read_stored, unpacked
-from invarix.io.compressed import ZIP_MAGIC
+from invarix.io.compressed import ZIP_MAGIC, reading
 from invarix.store import read_store, write_store
 
 _CONVERSION_VERSION = 2  # raise it when a reader's result changes, so that caches are renewed
@@ -34,6 +34,10 @@ _BINARY_CELL = np.dtype(
     [("atom", "<i4"), ("x", "<u2"), ("y", "<u2"), ("at", "<i4"), ("probe", "S1"), ("target", "S1")]
 )
 _MEND = "The layout is damaged or cut short; fetch it again."
+
+# What a layout file says: the chip's name if any, its columns and rows, and each probe set's cells,
+# which are numbered x + columns * y.
+Definition: TypeAlias = tuple[str, int, int, list[tuple[str, NDArray[np.int64]]]]
 
 logger = logging.getLogger(__name__)
 
@@ -75,17 +79,17 @@ def read_layout(path: str | Path) -> ChipLayout:
 
 def _convert(path: Path, stored: bytes) -> ChipLayout:
     where = str(path)
-    with reading_archive(path):
+    with reading(path):
         member, content = _unarchived(stored, where)
     content = unpacked(content, where)
     if content.startswith(_BINARY_MAGIC):
-        found = _read_binary_cdf(content, where)
+        chip, columns, rows, found = _read_binary_cdf(content, where)
     elif b"[CDF]" in content[:16]:
-        found = _read_text_cdf(content, where)
+        chip, columns, rows, found = _read_text_cdf(content, where)
     else:
-        found = _read_r_layout(content, where)
+        chip, columns, rows, found = _read_r_layout(content, where)
 
-    probe_sets = sorted((pair for pair in found.probe_sets if len(pair[1])), key=lambda p: p[0])
+    probe_sets = sorted((pair for pair in found if len(pair[1])), key=lambda p: p[0])
     if not probe_sets:
         raise InputError(
             f"{where}: has no perfect-match probes. Give an expression array's layout."
@@ -98,11 +102,9 @@ def _convert(path: Path, stored: bytes) -> ChipLayout:
         )
     sizes = np.array([len(cells) for _, cells in probe_sets], np.int32)
     cells = np.concatenate([cells for _, cells in probe_sets])
-    if cells.min() < 0 or cells.max() >= (found.columns * found.rows or 2**31):
+    if cells.min() < 0 or cells.max() >= (columns * rows or 2**31):
         raise InputError(f"{where}: lists cells outside the chip. It is damaged; fetch it again.")
-    return ChipLayout(
-        path, found.name, member, found.columns, found.rows, names, sizes, cells.astype(np.int32)
-    )
+    return ChipLayout(path, chip, member, columns, rows, names, sizes, cells.astype(np.int32))
 
 
 def _unarchived(content: bytes, where: str) -> tuple[str, bytes]:
@@ -161,16 +163,6 @@ def _names_chip(name: str, key: str) -> bool:
     return any(re.search(pattern, chip_key(part)) for part in re.split(r"[.,(]", name))
 
 
-@dataclass(frozen=True)
-class Definition:
-    """What a layout file says."""
-
-    name: str  # empty if the file has none
-    columns: int
-    rows: int
-    probe_sets: list[tuple[str, NDArray[np.int64]]]  # cells are numbered x + columns * y
-
-
 def _is_perfect_match(probe_base: bytes, target_base: bytes) -> bool:
     return probe_base != target_base and probe_base == target_base.translate(_COMPLEMENT)
 
@@ -198,7 +190,7 @@ def _read_text_cdf(content: bytes, where: str) -> Definition:
             ) from None
     if units_found != units:
         raise InputError(f"{where}: has {units_found} units, unlike its [Chip] section. {_MEND}")
-    return Definition(name, columns, rows, probe_sets)
+    return name, columns, rows, probe_sets
 
 
 def _text_block_cells(entries: dict[bytes, bytes], columns: int) -> NDArray[np.int64]:
@@ -239,7 +231,7 @@ def _read_binary_cdf(content: bytes, where: str) -> Definition:
                 if _is_perfect_match(probe, target)
             ]
             probe_sets.append((name.partition(b"\0")[0].decode("latin-1"), np.array(numbers, int)))
-    return Definition("", columns, rows, probe_sets)
+    return "", columns, rows, probe_sets
 
 
 def _read_r_layout(content: bytes, where: str) -> Definition:
@@ -262,4 +254,4 @@ def _read_r_layout(content: bytes, where: str) -> Definition:
             f"{where}: not a chip layout, or a damaged one. Give a CDF file, or a Bioconductor "
             "cdf package (its .tar.gz, or the .rda file in its data folder)."
         ) from None
-    return Definition(str(name), columns, rows, probe_sets)
+    return str(name), columns, rows, probe_sets

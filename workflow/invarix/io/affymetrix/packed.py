@@ -15,11 +15,9 @@ def check_size(size: int, where: str) -> None:
 
 
 def read_stored(path: Path) -> bytes:
-    try:
+    with compressed.reading(path):
         check_size(path.stat().st_size, str(path))
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
 
 def unpacked(stored: bytes, where: str) -> bytes:

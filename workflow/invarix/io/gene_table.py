@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from invarix.files import ROOT
+from invarix.io.ids import NO_GENE
 
 HUMAN_GENES = ROOT / "resources/bundle/genes/human.tsv.gz"
 _VERSIONED = re.compile(r"(ENS[A-Z]+\d+|[NX][MR]_\d+)\.\d+")
-NO_SYMBOL = {"", "-", "--", "---", ".", "NA", "N/A", "NULL", "NaN", "nan"}
 _MOST_SPOTS = 70_000  # on an array whose spots are numbered; a third of human Entrez ids are above
 
 
@@ -27,6 +27,9 @@ class GeneTable:
             gene = current_symbol(row[0])
             if gene and (known := self._rows.setdefault(gene, row)) != row:
                 self._rows[gene] = (joined(known[0], row[0]), joined(known[1], row[1]))
+
+    def __contains__(self, symbol: str) -> bool:
+        return symbol in self._rows
 
     def row(self, gene: str) -> tuple[str, str]:
         """A gene's ids, and those of its aliases that can mean no other gene."""
@@ -110,7 +113,7 @@ def joined(*ids: str) -> str:
 
 def is_one_symbol(symbol: str) -> bool:
     """Not a placeholder, nor the several genes of a probe (`A///B`)."""
-    return symbol not in NO_SYMBOL and "///" not in symbol and "|" not in symbol
+    return symbol not in NO_GENE and "///" not in symbol and "|" not in symbol
 
 
 def could_be_entrez(numbers: Sequence[str]) -> bool:
