@@ -78,8 +78,6 @@ def test_refusals(toy, tmp_path):
     (tmp_path / "other").write_bytes(text_cel(intensities(0), "Toy2"))
     with pytest.raises(InputError, match=r"other: is an array of Toy2 .* trained on Toy "):
         summarise(tmp_path / "other", frozen)
-    with pytest.raises(InputError, match="no probe set 'absent'"):
-        restrict(frozen, ["p1", "absent"])
     (tmp_path / "s0.CEL.gz").write_bytes(b"")
     with pytest.raises(InputError, match="same sample name"):
         summarise_path(tmp_path, frozen)

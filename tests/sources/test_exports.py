@@ -259,6 +259,10 @@ def test_ids_of_another_release_or_case_tell_the_orientation(tmp_path):
 
 
 @pytest.mark.parametrize("table", [(VALUES // 1).T.to_csv(), LONG.round()], ids=["wide", "long"])
-def test_counts_without_lengths_never_pass_for_tpm(load, table):
+def test_counts_without_lengths_never_pass_for_tpm(load, tmp_path, table):
     with pytest.raises(InputError, match="TPM needs each feature's length"):
         load(table, scale="counts", normalise="tpm")
+    with pytest.raises(InputError, match="TPM needs each feature's length"):
+        read_samples(tmp_path / "expression", GENES, {"measure": "tpm"})
+    VALUES.T.to_csv(tmp_path / "tpm.csv")
+    assert_whole(read_samples(tmp_path / "tpm.csv", GENES, {"measure": "tpm"}))

@@ -54,7 +54,8 @@ def test_classes_select_merge_and_rename():
     merged = select(
         {"label": "stage", "classes": {"low": "Ta", "high": ["T1", "T2"]}}, stage=stages
     )
-    assert (merged.rows, merged.labels) == ([0, 1, 2, 3], ["low", "high", "high", "low"])
+    assert merged.samples == ["s0", "s1", "s2", "s3"]
+    assert merged.labels == ["low", "high", "high", "low"]
     rest = select({"classes": ["Ta"], "other_class": "rest"}, label=stages)
     assert rest.labels == ["Ta", "rest", "rest", "Ta", "rest"]
 

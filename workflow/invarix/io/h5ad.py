@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ def read_h5ad(path: str | Path, layer: str | None = None, feature_id: str | None
         raise InputError(
             f"{path}: is no readable .h5ad file ({error}). Save it again with AnnData's write_h5ad."
         ) from None
-    return from_anndata(data, str(path), feature_id)
+    dataset = from_anndata(data, str(path), feature_id)
+    return replace(dataset, reading={"measure": layer}) if layer in layers else dataset
 
 
 def from_anndata(data: Any, where: str = "AnnData", feature_id: str | None = None) -> Dataset:

@@ -55,17 +55,17 @@ def read_matrix(
     sample_ids: Sequence[str] | None = None,
     feature_ids: Collection[str] = (),
     *,
-    measure: str | None = None,
     level: str = "gene",
-    decimal: str | None = None,
     worksheet: str | None = None,
-    feature_id: str | None = None,
-    repeats_expected: bool = False,
+    **settings: Any,
 ) -> Dataset:
-    """Read a table, a GEO or AnnData file, one sample's quantification, or a folder of those."""
+    """Read a table, a GEO or AnnData file, one sample's quantification, or a folder of those.
+
+    `settings` are further fields of a `Request`.
+    """
+    request = Request(sample_ids, feature_ids, **settings)
     if Path(path).is_dir():
-        return read_found(find_quantifications(path, level), path, sample_ids, measure)
-    request = Request(sample_ids, feature_ids, None, measure, decimal, feature_id, repeats_expected)
+        return read_found(find_quantifications(path, level), path, sample_ids, request.measure)
     return matrix_of(open_expression(path, worksheet, request), path, request)
 
 
@@ -126,6 +126,8 @@ def matrix_of(opened: Table | Dataset, path: str | Path, request: Request) -> Da
         matrix = _oriented(find_layout(opened, set(request.samples or request.features)), request)
     else:
         matrix = _with_samples(opened, str(path), request)
+    if request.measure == "tpm" and "measure" not in matrix.reading:
+        _refuse_counts(matrix, path, request)
     matrix = tidy_features(matrix, path, request.repeats_expected or bool(request.feature_id))
     empty = [matrix.samples[i] for i in np.flatnonzero(np.isnan(matrix.matrix).all(axis=1))]
     if empty and (not request.features or len(empty) == len(matrix.samples)):
@@ -341,13 +343,22 @@ def _pivoted(layout: Layout, sample_column: int, feature_column: int, request: R
     return _with_samples(matrix, body.name, request)
 
 
-def totals_a_million(matrix: Dataset) -> bool:
+def _totals_a_million(matrix: Dataset) -> bool:
     return bool(np.allclose(np.nansum(matrix.matrix, axis=1), 1e6, rtol=1e-3))
+
+
+def _refuse_counts(matrix: Dataset, path: str | Path, request: Request) -> None:
+    """Where TPM is wanted of a file that has no lengths. A model may get that of a few genes."""
+    if not _totals_a_million(matrix) and not (request.features and (matrix.matrix % 1 > 0).any()):
+        raise InputError(
+            f"{path}: TPM needs each feature's length. Give a table with genes in rows and a "
+            "column named Length, or give TPM values, which total a million in each sample."
+        )
 
 
 def _per_length(matrix: Dataset, layout: Layout, decimal: str | None) -> Dataset:
     """Counts per thousand bases, which become TPM when each sample is scaled to a million."""
-    if totals_a_million(matrix):
+    if _totals_a_million(matrix):
         return replace(matrix, reading={"measure": "tpm"})
     column = layout.column_named(LENGTH_COLUMNS)
     if column is None:

@@ -11,7 +11,7 @@ from invarix.errors import InputError, listed
 from invarix.files import sha256_of
 from invarix.io.header import find_layout
 from invarix.io.ids import ROW_NAMES, Spellings, is_summary, plain
-from invarix.io.matrix import Request, matrix_of, names_in, open_expression, totals_a_million
+from invarix.io.matrix import Request, matrix_of, names_in, open_expression
 from invarix.io.rnaseq import NORMALISED_MEASURES, find_quantifications, read_found
 from invarix.io.sample_sheet import is_cls, read_sample_sheet
 from invarix.io.table import Table
@@ -55,12 +55,6 @@ def _load_table(path: Path, sheet_path: Path, spec: DatasetSpec) -> Dataset:
         own, ids = _fields_within(opened, spec)
         cohort = _joined(own, opened.name, own[ids], read, replace(spec, sample_id=ids))
     cohort = without_facts(cohort, cohort.fields, path)
-    lacks_lengths = by_length and not spec.measure and "measure" not in cohort.reading
-    if lacks_lengths and not totals_a_million(cohort):
-        raise InputError(
-            f"{path}: TPM needs each feature's length. Give a table with genes in rows and a "
-            "column named Length, or give TPM values, or set `normalise: cpm`."
-        )
     inputs = _hashes_of(path, sheet_path)
     reading = _reading_of(cohort, measure)
     settings = {key: getattr(spec, key) for key in ("decimal", "worksheet", "feature_id")}

@@ -25,7 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from invarix.arrays import Floats
-from invarix.errors import InputError, listed
+from invarix.errors import InputError
 from invarix.io.affymetrix.cel_files import (
     CelFile,
     CelPaths,
@@ -79,11 +79,6 @@ def probe_sets_of(frozen: Frozen) -> list[str]:
 def restrict(frozen: Frozen, probe_sets: Sequence[str]) -> dict[str, NDArray[Any]]:
     """Keep only `probe_sets`, in that order. Their values do not change."""
     position = {name: at for at, name in enumerate(probe_sets_of(frozen))}
-    if missing := [name for name in probe_sets if name not in position]:
-        raise InputError(
-            f"The frozen RMA has no probe set {listed(missing)}. "
-            "Ask only for probe sets that the model was saved with."
-        )
     chosen = np.array([position[name] for name in probe_sets], np.intp)
     sizes = frozen["sizes"][chosen]
     moves = np.cumsum(frozen["sizes"])[chosen] - np.cumsum(sizes)
