@@ -1,6 +1,5 @@
 """The small classic cohorts that the catalogue fetches as files with known checksums."""
 
-import csv
 import re
 import warnings
 from collections.abc import Sequence
@@ -11,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import rdata
 
 from invarix.arrays import Floats
 from invarix.dataset import Dataset
 from invarix.io.geo import as_columns
+from invarix.io.numbers import read_numbers
+from invarix.io.table import read_table
 from invarix.preprocess.labels import label_samples
 from invarix.sources.fetch import Fetcher, Manifest, paths
 from invarix.spec import DatasetSpec
@@ -34,25 +34,17 @@ def load(spec: DatasetSpec, manifest: Manifest) -> Dataset:
 
 def _read_golub(spec: DatasetSpec, manifest: Manifest) -> Dataset:
     """The Broad Institute's three text files of Golub et al. 1999."""
-    parts = {subset: _golub_values(paths(manifest, subset)[0]) for subset in ("train", "test")}
-    table = pd.concat(parts)
-    table = table.loc[sorted(table.index, key=lambda key: int(key[1]))]
-    described = _golub_samples(paths(manifest, "samples")[0])
-    samples = [
-        {"sample": f"golub_{int(number):02}", "subset": subset, **described[number]}
-        for subset, number in table.index
-    ]
-    return Dataset.of(table.to_numpy(), list(table.columns), as_columns(samples))
-
-
-def _golub_values(path: Path) -> pd.DataFrame:
-    """Samples x probes. Values alternate with calls, and a header may end in a stray cell."""
-    with open(path, encoding="latin-1") as stream:
-        header = stream.readline().rstrip("\n").split("\t")
-        columns = [index - 1 for index, name in enumerate(header) if name == "call"]
-        rows = [row for row in csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE) if row]
-    values = [[float(row[index]) for row in rows] for index in columns]
-    return pd.DataFrame(values, [header[index] for index in columns], [row[1] for row in rows])
+    described, samples, values = _golub_samples(paths(manifest, "samples")[0]), [], []
+    for subset in ("train", "test"):
+        table = read_table(paths(manifest, subset)[0])
+        # Values alternate with calls, and a header may end in a stray cell.
+        header, body = table.cells(0)[: table.filled(1)], table.below(0)
+        columns = [at - 1 for at, name in enumerate(header) if name == "call"]
+        values.append(read_numbers(body, header, columns, body.column(1), "."))
+        for number in (header[at] for at in columns):
+            samples.append({"sample": f"golub_{number:0>2}", "subset": subset, **described[number]})
+    cohort = Dataset.of(np.vstack(values), body.column(1), as_columns(samples))
+    return cohort.samples_named(sorted(cohort.samples))
 
 
 def _golub_samples(path: Path) -> dict[str, dict[str, str]]:

@@ -81,9 +81,10 @@ def fit_rma(files: list[CelFile], layout: ChipLayout) -> RmaFit:
 
     ranks = np.empty((len(files), len(layout.cells)), np.int32)
     total = np.zeros(len(layout.cells))
-    notes: list[str] = []
-    for corrected in _correct_all(files, first.chip, layout.cells, ranks, notes):
+    notes = []
+    for corrected, note in _correct_all(files, first.chip, layout.cells, ranks):
         total += corrected  # in the files' order, so the sum does not depend on the threads
+        notes += [note] if note else []
     target = total / len(files)
     normalised = log2_by_doubled_rank(target)
 
@@ -101,13 +102,9 @@ def fit_rma(files: list[CelFile], layout: ChipLayout) -> RmaFit:
 
 
 def _correct_all(
-    files: list[CelFile],
-    chip: Chip,
-    cells: NDArray[np.int32],
-    ranks: NDArray[np.int32],
-    notes: list[str],
-) -> Iterator[Floats]:
-    """Yield each array's sorted corrected intensities, fill its row of `ranks`, add its note."""
+    files: list[CelFile], chip: Chip, cells: NDArray[np.int32], ranks: NDArray[np.int32]
+) -> Iterator[tuple[Floats, str]]:
+    """Yield each array's sorted corrected intensities and its note, and fill its row of `ranks`."""
     chips: dict[int, Chip] = {}
 
     def correct(row: int) -> tuple[Floats, str] | InputError | None:
@@ -129,8 +126,7 @@ def _correct_all(
                 if isinstance(result, InputError):
                     faults.append(result)
                 elif result:
-                    yield result[0]
-                    notes += filter(None, result[1:])
+                    yield result
                 progress.update()
     _refuse(faults, [(files[row], chips[row]) for row in sorted(chips)])
 
