@@ -171,3 +171,24 @@ def test_l1_fits_raw_counts_of_few_genes(invariance, C):
 def test_l1_fits_many_samples_at_a_huge_cost(invariance):
     X = np.random.default_rng(4).normal(size=(3000, 5)) + np.array([6, 9, 12, 8, 10])
     assert_optimal(X, np.arange(3000) % 2, "l1", invariance, 1e5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("invariance", LINEAR)
+def test_l1_loses_nothing_by_setting_samples_aside(monkeypatch, invariance, kind):
+    for name, value in (("_MANY_SAMPLES", 0), ("_NEW_SAMPLES", 2), ("_SAMPLES_PER_GENE", 0)):
+        monkeypatch.setattr(l1, name, value)
+    monkeypatch.delattr(l1.L1Solver, "_from_zero")
+    assert_optimal(*generated(kind, 40), "l1", invariance, class_weight="balanced")
+
+
+@pytest.mark.parametrize("invariance", ["none", "affine"])
+def test_l1_folds_of_many_samples_are_those_of_the_whole_programme(monkeypatch, invariance):
+    random, y = np.random.default_rng(0), np.arange(800) % 8 == 0
+    X = random.normal(size=(800, 60)) + np.outer(y, random.normal(0, 0.6, 60))
+    X[random.random(X.shape) < 0.02] = np.nan
+    splits = list(StratifiedKFold(5).split(X, y))
+    quick = cross_predict(InvariantSVC("l1", invariance), X, y, splits)
+    monkeypatch.setattr(l1, "_MANY_SAMPLES", len(y))
+    whole = cross_predict(InvariantSVC("l1", invariance), X, y, splits)
+    np.testing.assert_allclose(quick, whole, atol=1e-7)

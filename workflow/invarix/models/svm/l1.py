@@ -9,9 +9,8 @@ solved by column generation. A round has three steps:
 
 The pooled problem, of all samples, is solved from zero, and each training set from that optimum.
 Every cost is linear on either side of zero, so any vertex is feasible: leaving samples out only
-changes costs. The pivots are those of the piecewise-linear simplex method (Fourer 1985). Each takes
-the steepest edge (Goldfarb and Reid 1977), and follows it across kinks for as long as the objective
-falls (Barrodale and Roberts 1973).
+changes costs. So, of many samples, those far from the margin are left out too, until a solution
+puts them on its wrong side.
 
 A set's own fill values only change the entries, and the pooled problem keeps to the genes that all
 sets may use, so its optimum is a vertex of each.
@@ -30,6 +29,7 @@ from scipy.linalg import lapack
 from invarix.arrays import Floats, Indices, Mask
 from invarix.compiled import in_threads, kernel, simd_kernel
 from invarix.models.predictors import LinearPredictor
+from invarix.models.svm.l1_pivots import pivot_to_optimum
 from invarix.models.svm.problem import (
     STRETCH,
     TOLERANCE,
@@ -53,10 +53,11 @@ _SAMPLED_GENES = 100  # enough to judge the scale of the values
 _NEW_CANDIDATES = 70  # per round, and one more for every three genes in use
 _STRONG_PULL = 0.88  # a candidate that pulls less is dropped
 _DROPPING_ROUNDS = 30  # later the candidates only grow, so the rounds must end
-_SLOPE_ROUNDING = 1e-14  # of an edge's slope, per length of the edge and of the costs
-_LEAST_PIVOT = 1e-11  # per length of the edge
 _PULL_ROUNDING = 2e-16  # per unit of cost times value
 _MARGINS = (0, 1, 10, 100, 1000)  # tried in turn, in units of that rounding
+_MANY_SAMPLES = 500  # from here it pays to set aside those far from the margin
+_NEW_SAMPLES, _SAMPLES_PER_GENE = 100, 2  # that join at a time, besides those that cross it
+_CLEAR = 1 + 1e-6  # a margin from which a sample has no say, whatever the jitter
 _MAX_ROUNDS, _PIVOTS_PER_ROW = 500, 8
 
 
@@ -119,6 +120,10 @@ class Programme:
         X = self.design.data.X
         return _entries(X, self.fills, self.offsets, self.signs, self.unit, rows, variables)
 
+    def margins(self, vertex: Vertex) -> Floats:
+        entries = self.entries(np.arange(len(self.targets)), vertex.variables)
+        return entries[:-1] @ np.linalg.solve(entries[vertex.rows], self.targets[vertex.rows])
+
     def gene_pull(self, multipliers: Floats) -> Floats:
         """What a unit of each gene's weight would save in the rows; it costs 1."""
         signed = multipliers[:-1] * self.signs
@@ -133,6 +138,13 @@ class _Optimum(NamedTuple):
     vertex: Vertex
     multipliers: Floats
     pull: Floats  # absolute, of every gene
+    margins: Floats | None = None  # of every sample, where some were set aside
+
+    @classmethod
+    def cold(cls, programme: Programme, costs: Floats) -> Self:
+        """A start from no gene at all."""
+        multipliers = programme.balanced(costs)
+        return cls(Vertex.origin(), multipliers, np.abs(programme.gene_pull(multipliers)))
 
 
 class L1Solver:
@@ -147,14 +159,14 @@ class L1Solver:
     def solve(self, signs: Floats, costs: Floats) -> list[LinearPredictor]:
         programme = Programme(self.design, signs)
         pooled = pooled_costs(costs)
-        start = self._optimise(programme, pooled, Vertex.origin())
+        start = self._near_margin(programme, pooled, _Optimum.cold(programme, pooled))
 
         progress = Progress(len(costs), "fits")
 
         def solve_fold(fold: int) -> LinearPredictor:
             own, found = programme.of_fold(fold), start
             if len(costs) > 1:
-                found = self._optimise(own, costs[fold], start.vertex, start.pull)
+                found = self._near_margin(own, costs[fold], start)
             predictor = self._predictor(own, costs[fold], found)
             if not predictor.details["duality_gap"] <= TOLERANCE:
                 predictor = self._from_zero(own, costs[fold])
@@ -166,7 +178,7 @@ class L1Solver:
     def _from_zero(self, programme: Programme, costs: Floats) -> LinearPredictor:
         rounding, gaps = _PULL_ROUNDING * costs @ programme.largest_values(), []
         for margin in np.minimum(rounding * np.array(_MARGINS), 0.5):
-            found = self._optimise(programme, costs, Vertex.origin(), margin=margin)
+            found = self._optimise(programme, costs, _Optimum.cold(programme, costs), margin)
             predictor = self._predictor(programme, costs, found)
             gaps.append(predictor.details["duality_gap"])
             if gaps[-1] <= TOLERANCE:
@@ -174,24 +186,37 @@ class L1Solver:
         require_certified(np.fmin.reduce(gaps))
         return predictor
 
+    def _near_margin(self, programme: Programme, costs: Floats, start: _Optimum) -> _Optimum:
+        """Optimise on the samples nearest the margin, and add others until none crosses it."""
+        found, signs, waiting = start, programme.signs, costs > 0
+        if waiting.sum() <= _MANY_SAMPLES:
+            return self._optimise(programme, costs, start)
+        while True:
+            rows = np.flatnonzero(waiting)
+            if found.margins is None:
+                for side in (rows[signs[rows] > 0], rows[signs[rows] < 0]):
+                    waiting[side[:: len(side) // _NEW_SAMPLES + 1]] = False
+            else:
+                crossing = np.count_nonzero(found.margins[rows] < _CLEAR)
+                count = crossing + _NEW_SAMPLES + _SAMPLES_PER_GENE * len(found.vertex.rows)
+                waiting[rows[np.argsort(found.margins[rows], kind="stable")[:count]]] = False
+            found = self._optimise(programme, costs * ~waiting, found)
+            margins = programme.margins(found.vertex)
+            found = found._replace(margins=margins)
+            if not (margins[waiting] < _CLEAR).any():
+                return found
+
     def _optimise(
-        self,
-        programme: Programme,
-        costs: Floats,
-        vertex: Vertex,
-        pull: Floats | None = None,
-        margin: float = 0.0,
+        self, programme: Programme, costs: Floats, start: _Optimum, margin: float = 0.0
     ) -> _Optimum:
         """Pivot among the genes that pull hardest, price all genes, and repeat."""
-        genes, unit = programme.intercept, programme.unit
+        genes, unit, vertex, pull = programme.intercept, programme.unit, start.vertex, start.pull
         row_costs = programme.rising_costs(costs)
         gene_costs = self._gene_costs * (1 - margin)
         limits = gene_costs + (10 * _ROUNDING + margin / 2)
         rising = np.concatenate([gene_costs / unit, [0.0], row_costs])
         falling = rising.copy()
         falling[genes + 1 : -1] = 0
-        if pull is None:
-            pull = np.abs(programme.gene_pull(programme.balanced(costs)))
         working = np.zeros(genes + 1, bool)
         working[genes] = self.design.has_intercept
         failed = _Optimum(Vertex.origin(), np.zeros(len(row_costs)), pull)
@@ -362,101 +387,3 @@ def _combine_samples(
             value, fill = X[row, j], fills[j]
             total[j] += weight * (fill if np.isnan(value) else value)
     return total
-
-
-@simd_kernel
-def _eliminate(tableau: Floats, column: Floats, pivot_row: Floats, lengths: Floats) -> None:
-    """Subtract `column` x `pivot_row`, and measure every edge in the same pass."""
-    for q in range(len(lengths)):
-        lengths[q] = 1.0
-    for i in range(len(tableau)):
-        factor = column[i]
-        for q in range(len(lengths)):
-            entry = tableau[i, q] - factor * pivot_row[q]
-            tableau[i, q] = entry
-            lengths[q] += entry * entry
-
-
-@kernel
-def pivot_to_optimum(
-    tableau: Floats,
-    values: Floats,
-    basic: Indices,
-    nonbasic: Indices,
-    rising: Floats,
-    falling: Floats,
-    limit: int,
-) -> int:
-    """Pivot in place, and return the number of pivots.
-
-    `tableau[i, q]` is the change in variable `basic[i]`, now at `values[i]`, per unit of variable
-    `nonbasic[q]`. A variable costs `rising` per unit above zero, and `falling` per unit below.
-    """
-    height, width = tableau.shape
-    slopes, column, distances = np.zeros(height), np.zeros(height), np.zeros(height)
-    reduced, lengths, pivot_row = np.zeros(width), np.zeros(width), np.zeros(width)
-    scores = np.zeros(width)
-    for i in range(height):
-        slopes[i] = rising[basic[i]] if values[i] > 0 else -falling[basic[i]]
-        if slopes[i]:
-            add_scaled(reduced, slopes[i], tableau[i])
-    _eliminate(tableau, column, pivot_row, lengths)
-
-    for pivots in range(limit):
-        squares = 0.0
-        for i in range(height):
-            squares += slopes[i] ** 2
-        noise = _SLOPE_ROUNDING**2 * squares
-        for q in range(width):
-            descent = min(rising[nonbasic[q]] + reduced[q], falling[nonbasic[q]] - reduced[q], 0.0)
-            scores[q] = descent * descent / lengths[q]
-        entering, steepest = -1, noise
-        for q in range(width):
-            if scores[q] > steepest:
-                entering, steepest = q, scores[q]
-        if entering < 0:
-            return pivots
-
-        variable = nonbasic[entering]
-        way = 1.0 if rising[variable] + reduced[entering] < 0 else -1.0
-        own_slope = rising[variable] if way > 0 else -falling[variable]
-        descent = way * (own_slope + reduced[entering])
-        negligible = _LEAST_PIVOT * np.sqrt(lengths[entering])
-        for i in range(height):
-            column[i] = tableau[i, entering]
-            rate, kink = way * column[i], rising[basic[i]] + falling[basic[i]]
-            side = 1.0 if slopes[i] > 0 else -1.0
-            nears_zero = kink > 0 and side * rate < -negligible
-            distances[i] = max(-values[i] / rate, 0.0) if nears_zero else np.inf
-
-        leaving, step = -1, 0.0
-        while descent < 0:
-            nearest, distance = -1, np.inf
-            for i in range(height):
-                if distances[i] < distance:
-                    nearest, distance = i, distances[i]
-            if nearest < 0:
-                break
-            if leaving >= 0:  # the kink before this one is passed
-                passed = basic[leaving]
-                slope = -falling[passed] if slopes[leaving] > 0 else rising[passed]
-                add_scaled(reduced, slope - slopes[leaving], tableau[leaving])
-                slopes[leaving] = slope
-            leaving, step, distances[nearest] = nearest, distance, np.inf
-            descent += abs(column[leaving]) * (rising[basic[leaving]] + falling[basic[leaving]])
-        if leaving < 0:
-            return pivots
-
-        pivot = column[leaving]
-        add_scaled(values, way * step, column)
-        for q in range(width):
-            pivot_row[q], tableau[leaving, q] = tableau[leaving, q] / pivot, 0.0
-        for i in range(height):
-            tableau[i, entering] = 0.0
-        pivot_row[entering], column[leaving] = -1 / pivot, 1.0
-        edge_slope, reduced[entering] = reduced[entering] + own_slope, -slopes[leaving]
-        add_scaled(reduced, -edge_slope, pivot_row)
-        _eliminate(tableau, column, pivot_row, lengths)
-        values[leaving], slopes[leaving] = way * step, own_slope
-        basic[leaving], nonbasic[entering] = variable, basic[leaving]
-    return limit
