@@ -9,7 +9,7 @@ from invarix.evaluation.cross_validation import fit_folds, held_out_scores, scor
 from invarix.evaluation.splits import make_splits, nested_splits
 from invarix.models.learner import Task
 from invarix.models.registry import INVARIANCES, NORMS
-from invarix.models.svm import l2, pairs
+from invarix.models.svm import l2, pairs, svm_learner
 from invarix.models.svm.svm_learner import SVMLearner
 
 
@@ -137,3 +137,13 @@ def test_three_classes_fill_a_held_out_samples_gaps_as_two_do(norm, invariance):
         own = own_version(task, train)
         (alone,) = fit_folds(learner, Task.from_labels(own[train], y[train]), [np.arange(20)])
         np.testing.assert_allclose(predictor.scores(X[test]), alone.scores(own[test]), atol=1e-5)
+
+
+def test_a_gram_matrix_in_blocks_and_classes_in_threads_change_no_score(monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(47, 300)), np.arange(47) % 4
+    splits = splits_as_in_a_run(Task.from_labels(X, y))[:5]
+    plain = held_out_scores(SVMLearner("l2", "shift"), Task.from_labels(X, y), splits)
+    monkeypatch.setattr(l2, "_GRAM_BLOCK", 10)
+    monkeypatch.setattr(svm_learner, "MANY_SAMPLES", 0)
+    divided = held_out_scores(SVMLearner("l2", "shift"), Task.from_labels(X, y), splits)
+    np.testing.assert_allclose(np.vstack(divided), np.vstack(plain), atol=1e-9)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import SVC
 
 import svm_oracles
 from invarix import InvariantSVC, cross_predict
@@ -192,3 +193,17 @@ def test_l1_folds_of_many_samples_are_those_of_the_whole_programme(monkeypatch, 
     monkeypatch.setattr(l1, "_MANY_SAMPLES", len(y))
     whole = cross_predict(InvariantSVC("l1", invariance), X, y, splits)
     np.testing.assert_allclose(quick, whole, atol=1e-7)
+
+
+@pytest.mark.parametrize("twins", [0, 20])
+@pytest.mark.parametrize("invariance", LINEAR)
+def test_block_steps_settle_hundreds_of_free_samples(monkeypatch, invariance, twins):
+    monkeypatch.delattr(l2, "single_steps")
+    X, y = np.random.default_rng(0).normal(8, 1, (420, 2000)), np.arange(420) % 2
+    X[:twins] = X[100 : 100 + twins]
+    model = InvariantSVC("l2", invariance).fit(X, y)
+    margins = (2 * y - 1) * model.decision_function(X)
+    assert np.isclose(margins, 1).sum() > 300
+    if invariance == "none":
+        libsvm = SVC(kernel="linear", tol=1e-7).fit(X - 8, y)
+        np.testing.assert_allclose(model.coef_, libsvm.coef_, atol=1e-6)

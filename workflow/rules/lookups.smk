@@ -141,7 +141,9 @@ class Fitting:
         return sum(analysis.seconds(wildcards.dataset, spec, fits) for spec in specs)
 
     def threads(self, wildcards):
-        is_long = self.seconds(wildcards) >= SHORT_SECONDS
+        # So many samples often hold many classes, which the estimate cannot know.
+        is_large = shape_of(wildcards).samples >= 2000
+        is_long = is_large or self.seconds(wildcards) >= SHORT_SECONDS
         return 4 if is_long and self.specs(wildcards)[0].id.startswith("svm-") else 1
 
     def priority(self, wildcards):

@@ -26,7 +26,8 @@ _CREWS = {
     "l1": "svm-l1-(?!monotone).*",
     "monotone": "svm-.*-monotone",
 }
-_SLOW_WORK = {"monotone": "The exact search of gene pairs", "l1": "Fitting the l1 SVMs"}
+# Each with the power of the samples that a clear signal saves.
+_SLOW_WORK = {"monotone": ("The exact search of gene pairs", 0), "l1": ("Fitting the l1 SVMs", 1.5)}
 # These solve all folds as one batch, so dividing them would repeat nearly all the work.
 _ONE_BATCH = re.compile(f"{_CREWS['l2']}|{_CREWS['monotone']}")
 _TREES_PER_JOB = 100
@@ -231,11 +232,12 @@ class Analysis:
         for (dataset, crew), specs in slow.items():
             seconds = sum(self.seconds(dataset, spec, self.folds * self.repeats) for spec in specs)
             if seconds > _LONG_SECONDS:
-                samples, features = self.shapes[dataset]
+                (samples, features), (work, saved) = self.shapes[dataset], _SLOW_WORK[crew]
+                least = seconds * _BEST_CASE * min(100 / samples, 1) ** saved
                 found.append(
                     f"Warning: '{self.datasets[dataset].name}' has about {samples:,} samples and "
-                    f"{float(f'{features:.2g}'):,.0f} features. {_SLOW_WORK[crew]} will take from "
-                    f"{_duration(_BEST_CASE * seconds)} with a clear signal to "
+                    f"{float(f'{features:.2g}'):,.0f} features. {work} will take from "
+                    f"{_duration(least)} with a clear signal to "
                     f"{_duration(seconds)} with none, divided by the cores. With more than two "
                     "classes, each takes that long. To leave it out, list `models` in the config "
                     f"without {', '.join(spec.name for spec in specs)}."

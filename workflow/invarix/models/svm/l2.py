@@ -18,6 +18,7 @@ With `by_osqp`, OSQP (Stellato et al. 2020) solves each training set's dual inst
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -39,8 +40,9 @@ from invarix.models.svm.problem import (
     require_certified,
 )
 
-_MANY_SAMPLES = 250  # from here a fold repays a thread, and a cold start a trial on half of them
+MANY_SAMPLES = 250  # from here a fold repays a thread, and a cold start a trial on half of them
 _MANY_GENES, _MANY_SETS = 100, 5  # from here block steps pay, even with more samples than genes
+_GRAM_BLOCK = 1000  # samples. It is fixed, so that rounding does not depend on the threads
 _GRAM_ROUNDING = 2e-15  # of an inner product, per product of the two lengths
 _AT_BOUND = 1e-9  # a multiplier this near to a bound, as a share of the largest, is at it
 _MAX_UPDATES = 30
@@ -145,7 +147,13 @@ class L2Solver:
     def _plain_gram(self) -> Floats:
         X = self.design.data.common
         gram = np.zeros((len(X) + 1, len(X) + 1))
-        np.matmul(X, X.T, out=gram[:-1, :-1])
+        blocks = [slice(at, min(at + _GRAM_BLOCK, len(X))) for at in range(0, len(X), _GRAM_BLOCK)]
+
+        def fill(pair: tuple[slice, slice]) -> None:
+            rows, columns = pair
+            gram[columns, rows] = np.matmul(X[rows], X[columns].T, out=gram[pair]).T
+
+        in_threads(fill, combinations_with_replacement(blocks, 2))
         return _bordered(gram)
 
     def _centred(self, gram: Floats) -> Floats:
@@ -172,7 +180,7 @@ class L2Solver:
     def _cold_states(self, signs: Floats, costs: Floats) -> Indices:
         """A guess at the optimal states: all free or, for many samples, those of every other."""
         states = np.append(np.where(costs > 0, FREE, AT_ZERO), FREE * self.design.has_intercept)
-        if len(rows := np.flatnonzero(costs)) > _MANY_SAMPLES:
+        if len(rows := np.flatnonzero(costs)) > MANY_SAMPLES:
             half = costs.copy()
             half[rows[np.argsort(signs[rows], kind="stable")[1::2]]] = 0
             states = self._cold_states(signs, half)
@@ -191,9 +199,12 @@ class L2Solver:
             start[:-1] = np.select(
                 [multipliers == 0, multipliers == pooled], [AT_ZERO, AT_COST], FREE
             )
-        # Sweeping takes free x samples^2 operations, and spares each fold about free^3.
+        # Sweeping takes 2 free x samples^2 operations, and spares each fold about free^3.
         free = start == FREE
-        if len(fits.costs) >= _MANY_SETS and len(fits.costs) * free[:-1].sum() ** 2 > samples**2:
+        if (
+            len(fits.costs) >= _MANY_SETS
+            and len(fits.costs) * free[:-1].sum() ** 2 > 2 * samples**2
+        ):
             tableau = Tableau.around(self._gram, free)
 
         states, shifts = np.tile(start, (len(fits.costs), 1)), np.zeros(fits.costs.shape)
@@ -203,7 +214,7 @@ class L2Solver:
             found = self._settle(tableau, signs, fits.costs[fold], states[fold], shifts[fold])
             signed[fold] = np.nan if found is None else found
 
-        in_turn = in_threads if samples > _MANY_SAMPLES else map
+        in_turn = in_threads if samples > MANY_SAMPLES else map
         if self.design.data.genes:
             changes = np.full(len(folds), np.inf)
             for _ in range(_MAX_UPDATES):

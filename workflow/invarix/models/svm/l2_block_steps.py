@@ -15,11 +15,12 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
 from invarix.compiled import kernel
-from invarix.models.svm.problem import MARGIN_SLACK, add_scaled
+from invarix.models.svm.problem import MARGIN_SLACK, add_scaled, dot
 
 AT_ZERO, FREE, AT_COST = 0, 1, 2
 _MAX_STEPS = 40
 _ROWS_AT_ONCE = 500  # bounds the memory of a sweep
+_LARGE_BLOCK = 300
 _RIDGE = 1e-13  # lets duplicate samples through; refinement removes its effect
 _MAX_INFLATION = 1e9  # of the inverse's diagonal, beyond which samples count as duplicates
 
@@ -56,6 +57,47 @@ class Tableau(NamedTuple):
 
 
 @kernel
+def _block(rows: Floats, unknown: Indices, added: float, lower_only: bool) -> Floats:
+    block = np.zeros((len(unknown), len(unknown)))
+    for k in range(len(unknown)):
+        row = rows[unknown[k]]
+        for j in range(k + 1 if lower_only else len(unknown)):
+            block[k, j] = row[unknown[j]] + added
+        block[k, k] *= 1 + _RIDGE
+    return block
+
+
+@kernel
+def _substituted(lower: Floats, right: Floats) -> Floats:
+    """Solve `lower lower' x = right`."""
+    x = right.copy()
+    for i in range(len(x)):
+        x[i] = (x[i] - dot(lower[i, :i], x[:i])) / lower[i, i]
+    for i in range(len(x) - 1, -1, -1):
+        x[i] /= lower[i, i]
+        add_scaled(x[:i], -x[i], lower[i, :i])
+    return x
+
+
+@kernel
+def _by_cholesky(gram: Floats, unknown: Indices, unmet: Floats) -> Floats:
+    """Half the work of the general solve, for a plain tableau.
+
+    The border is not definite, so it is eliminated. It fixes the multipliers' sum, so adding it to
+    every entry only moves the intercept, and allows for one more free sample than there are genes.
+    """
+    size = len(unknown) - (unknown[-1] == len(gram) - 1)
+    border = gram[-1, 0] if size < len(unknown) else 0.0
+    lower = np.linalg.cholesky(_block(gram, unknown[:size], border, True))
+    changes = _substituted(lower, unmet[:size])
+    if not border:
+        return changes
+    per_unit, total = _substituted(lower, np.full(size, border)), unmet[-1] / border
+    units = (changes.sum() - total) / per_unit.sum()
+    return np.append(changes - units * per_unit, units + total)
+
+
+@kernel
 def _meet(tableau: Tableau, free: Mask, wanted: Floats, inputs: Floats, outputs: Floats) -> None:
     """Bring the free samples' scores, and the others' multipliers, to `wanted`."""
     rows, unknown, count = tableau.rows, np.empty(len(free), np.intp), 0
@@ -66,14 +108,14 @@ def _meet(tableau: Tableau, free: Mask, wanted: Floats, inputs: Floats, outputs:
         elif wanted[i] != inputs[i]:
             add_scaled(outputs, wanted[i] - inputs[i], rows[i])
             inputs[i] = wanted[i]
-    block, unmet = np.empty((count, count)), np.empty(count)
+    unmet = np.empty(count)
     for k in range(count):
-        row = rows[unknown[k]]
-        for j in range(count):
-            block[k, j] = row[unknown[j]]
-        block[k, k] *= 1 + _RIDGE
         unmet[k] = wanted[unknown[k]] - outputs[unknown[k]]
-    for k, change in enumerate(np.linalg.solve(block.T, unmet)):
+    if count > _LARGE_BLOCK and not tableau.swept.any():
+        changes = _by_cholesky(rows, unknown[:count], unmet)
+    else:
+        changes = np.linalg.solve(_block(rows, unknown[:count], 0.0, False).T, unmet)
+    for k, change in enumerate(changes):
         inputs[unknown[k]] += change
         add_scaled(outputs, change, rows[unknown[k]])
 
@@ -123,11 +165,15 @@ def block_steps(
             continue
         if is_refined:
             return True
-        # One more step, from scores that hold none of the tableau's rounding.
+        # Unless the tableau's rounding proves harmless, one more step from scores without it.
         scores, is_refined = np.zeros(size), True
         for i in range(size):
             if signed[i]:
                 add_scaled(scores, signed[i], gram[i])
+        is_exact = True
         for i in range(size):
             inputs[i], outputs[i] = (scores[i], signed[i]) if swept[i] else (signed[i], scores[i])
+            is_exact &= not free[i] or abs(scores[i] - wanted[i]) <= MARGIN_SLACK
+        if is_exact:
+            return True
     return False

@@ -11,27 +11,19 @@ forms a Gram matrix. So it stays exact with more samples than genes, duplicates 
 import numpy as np
 
 from invarix.arrays import Floats, Indices
-from invarix.compiled import kernel, simd_kernel
-from invarix.models.svm.problem import MARGIN_SLACK, add_scaled
+from invarix.compiled import kernel
+from invarix.models.svm.problem import MARGIN_SLACK, add_scaled, dot
 
 _STEPS_PER_SAMPLE = 250  # far more than any problem has needed
 _LEAST_RATE = 1e-13  # a multiplier that moves more slowly than this stands still
 _DEPENDENT = 1e-24  # the squared share of a sample left outside the margin samples' span
 
 
-@simd_kernel
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total
-
-
 @kernel
 def _project_out(basis: Floats, vector: Floats, coordinates: Floats) -> None:
     """Remove the span of the orthonormal `basis`, adding what is removed to `coordinates`."""
     for k in range(len(basis)):
-        along = _dot(basis[k], vector)
+        along = dot(basis[k], vector)
         coordinates[k] += along
         add_scaled(vector, -along, basis[k])
 
@@ -61,7 +53,7 @@ def _most_misplaced(
     worst, largest = -1, MARGIN_SLACK
     for i in range(len(samples)):
         if not 0 < alpha[i] < costs[i]:
-            shortfall = 1 - signs[i] * _dot(samples[i], model)
+            shortfall = 1 - signs[i] * dot(samples[i], model)
             violation = shortfall if alpha[i] <= 0 else -shortfall
             if violation > largest:
                 worst, largest = i, violation
@@ -73,7 +65,7 @@ def _return_to_margin(
     samples: Floats, signs: Floats, model: Floats, free: Indices, basis: Floats, triangle: Floats
 ) -> None:
     for k, i in enumerate(free):
-        add_scaled(model, (signs[i] - _dot(samples[i], model)) / triangle[k, k], basis[k])
+        add_scaled(model, (signs[i] - dot(samples[i], model)) / triangle[k, k], basis[k])
 
 
 @kernel
@@ -93,13 +85,13 @@ def single_steps(
             if moving < 0:
                 break
         sample = samples[moving]
-        error = signs[moving] - _dot(sample, model)
+        error = signs[moving] - dot(sample, model)
         outside, inside = np.zeros(width), np.zeros(count)
         add_scaled(outside, 1.0, sample)
         _project_out(basis[:count], outside, inside)
         _project_out(basis[:count], outside, inside)  # twice keeps the basis orthogonal
-        remainder = _dot(outside, outside)
-        independent = count < width and remainder > _DEPENDENT * _dot(sample, sample)
+        remainder = dot(outside, outside)
+        independent = count < width and remainder > _DEPENDENT * dot(sample, sample)
 
         if has_intercept and not count:
             model[-1] += error / sample[-1]
@@ -122,7 +114,7 @@ def single_steps(
             way = 1.0 if error > 0 else -1.0
             rising = way * signs[moving] > 0
             own_room = costs[moving] - alpha[moving] if rising else alpha[moving]
-            to_margin = abs(error) / _dot(weights, weights) if independent else np.inf
+            to_margin = abs(error) / dot(weights, weights) if independent else np.inf
             step, blocker, bound = min(own_room, to_margin), -1, 0.0
             for k in range(count):
                 i = free[k]

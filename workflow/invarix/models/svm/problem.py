@@ -82,3 +82,11 @@ def fit_details(objective: Floats | float, gap: Floats | float) -> dict[str, flo
 def add_scaled(total: Floats, times: float, vector: Floats) -> None:
     for j in range(len(total)):
         total[j] += times * vector[j]
+
+
+@simd_kernel
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total

@@ -8,24 +8,34 @@ from typing import Any
 import numpy as np
 
 from invarix.arrays import Floats, Indices, Split
+from invarix.compiled import in_threads
 from invarix.errors import InputError
 from invarix.models.learner import Scored, Task, TwoClassLearner
 from invarix.models.predictors import Predictor, join_classes
 from invarix.models.registry import INVARIANCES, NORMS, SOLVERS, require_solver_fits
 from invarix.models.svm.fold_data import FoldData
 from invarix.models.svm.l1 import L1Solver
-from invarix.models.svm.l2 import Fits, L2Solver
+from invarix.models.svm.l2 import MANY_SAMPLES, Fits, L2Solver
 from invarix.models.svm.pairs import PairSolver
 from invarix.models.svm.problem import Design
-from invarix.progress import with_progress
+from invarix.progress import Progress, with_progress
 
 
 def _counts(task: Task, trains: Sequence[Indices]) -> Floats:
     return np.array([np.bincount(train, minlength=len(task.X)) for train in trains], float)
 
 
-def _positives(task: Task) -> Iterator[int]:
-    return with_progress(task.positives, len(task.positives), "classes")
+def _each_class(solver: L2Solver, task: Task, costs: Floats) -> list[Fits]:
+    progress = Progress(len(task.positives), "classes")
+
+    def fit(positive: int) -> Fits:
+        fits = solver.fit(task.signs(positive), costs)
+        progress.advance()
+        return fits
+
+    in_turn = in_threads if len(task.X) > MANY_SAMPLES else map
+    first, *others = task.positives  # the first leaves the Gram matrix for them
+    return [fit(first), *in_turn(fit, others)]
 
 
 def _held_out(by_class: Sequence[Fits], splits: Sequence[Split]) -> list[Floats]:
@@ -65,7 +75,8 @@ class SVMLearner(TwoClassLearner):
     def fit_counted(self, task: Task, counts: Floats) -> Iterator[Predictor]:
         """One predictor per row of `counts`, which says how often each sample is trained on."""
         data, costs = FoldData.of(task, counts), self._costs(task, counts)
-        by_class = [self._fit(task, data, positive, costs) for positive in _positives(task)]
+        positives = with_progress(task.positives, len(task.positives), "classes")
+        by_class = [self._fit(task, data, positive, costs) for positive in positives]
         yield from map(join_classes, zip(*by_class, strict=True))
 
     def scored_predictors(self, task: Task, splits: Sequence[Split]) -> Iterator[Scored]:
@@ -74,8 +85,7 @@ class SVMLearner(TwoClassLearner):
         data = FoldData.of(task, counts)
         if not isinstance(solver := self._solver(data), L2Solver):
             return super().scored_predictors(task, splits)
-        costs = self._costs(task, counts)
-        by_class = [solver.fit(task.signs(positive), costs) for positive in _positives(task)]
+        by_class = _each_class(solver, task, self._costs(task, counts))
         rules = (map(data.placed, solver.predictors(fits), count()) for fits in by_class)
         joined = map(join_classes, zip(*rules, strict=True))
         return zip(joined, _held_out(by_class, splits), strict=True)
@@ -84,8 +94,7 @@ class SVMLearner(TwoClassLearner):
         counts = _counts(task, [train for train, _ in splits])
         if not isinstance(solver := self._solver(FoldData.of(task, counts)), L2Solver):
             return super().held_out_scores(task, splits)
-        costs = self._costs(task, counts)
-        return _held_out([solver.fit(task.signs(own), costs) for own in task.positives], splits)
+        return _held_out(_each_class(solver, task, self._costs(task, counts)), splits)
 
     def _fit(self, task: Task, data: FoldData, positive: int, costs: Floats) -> Iterator[Predictor]:
         predictors = self._solver(data).solve(task.signs(positive), costs)
