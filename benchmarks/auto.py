@@ -1,4 +1,4 @@
-"""10 x 10 cross-validation of `auto` beside R's `cv.glmnet` on the same folds."""
+"""10 x 10 cross-validation of `auto` and the elastic net, beside R's `cv.glmnet`."""
 
 import subprocess
 import tempfile
@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.harness import Row, best_time, generated_counts, real_cohort, shape_of
 from invarix import cross_predict
 from invarix.arrays import Floats, Indices, Split
+from invarix.classifiers.tuned import ElasticNetClassifier
 from invarix.evaluation.splits import make_splits
 from invarix.models.auto import AutoLearner
 from invarix.models.learner import Learner
@@ -24,10 +25,11 @@ set.seed(0)
 cat(system.time(for (line in readLines("tests.txt")) {
     test <- scan(text = line, quiet = TRUE) + 1
     weights <- 1 / tabulate(y[-test] + 1)[y[-test] + 1]
-    fit <- cv.glmnet(X[-test, ], y[-test], weights, family = "binomial")
+    fit <- cv.glmnet(X[-test, ], y[-test], weights, family = "binomial"%s)
     predict(fit, X[test, , drop = FALSE], s = "lambda.min")
 })[["elapsed"]])
 """
+_AS_OUR_ELASTIC_NET = ", alpha = 0.5, nfolds = 5, nlambda = 16, lambda.min.ratio = 0.01"
 
 
 def rows() -> Iterator[Row]:
@@ -55,8 +57,14 @@ def _compare(name: str, X: Floats, y: Indices, folds_timed: int) -> Iterator[Row
     yield Row("auto, 2% missing", data, seconds(AutoLearner(), with_gaps), "complete", ours, 0.5)
     yield Row("ktsp", data, seconds(TopScoringPairs(), X))
 
+    some = splits[: min(folds_timed, 10)]
+    cross_predict(net := ElasticNetClassifier(), X[:, :300], y, splits[:1])
+    ours = best_time(lambda: cross_predict(net, X, y, some), 1) * len(splits) / len(some)
+    peer = glmnet_seconds(X, y, some, _AS_OUR_ELASTIC_NET) * len(splits) / len(some)
+    yield Row("elastic-net", data, ours, "cv.glmnet, same folds and path", peer, 2)
 
-def glmnet_seconds(X: Floats, y: Indices, splits: Sequence[Split]) -> float:
+
+def glmnet_seconds(X: Floats, y: Indices, splits: Sequence[Split], options: str = "") -> float:
     with tempfile.TemporaryDirectory() as folder:
         X.tofile(Path(folder, "X.bin"))
         np.savetxt(Path(folder, "y.txt"), y, "%d")
@@ -64,6 +72,6 @@ def glmnet_seconds(X: Floats, y: Indices, splits: Sequence[Split]) -> float:
             "".join(" ".join(map(str, test)) + "\n" for _, test in splits)
         )
         done = subprocess.run(
-            ["Rscript", "-e", _GLMNET], cwd=folder, capture_output=True, check=True
+            ["Rscript", "-e", _GLMNET % options], cwd=folder, capture_output=True, check=True
         )
     return float(done.stdout)

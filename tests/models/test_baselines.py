@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from invarix import cross_predict
 from invarix.classifiers import tuned
+from invarix.classifiers.logistic_path import LogisticPath
 from invarix.errors import InputError
 from invarix.evaluation.splits import make_splits
 from invarix.models.learner import Task
@@ -37,7 +38,7 @@ def test_the_path_reaches_the_optimum_of_saga(l1_ratio):
     shares = 0.5 / np.bincount(y)[y]
     sds = np.sqrt(shares @ (X - shares @ X) ** 2)
     Z, penalties = (X - shares @ X) / sds, np.geomspace(0.3, 0.02, 8)
-    *_, rule = tuned.logistic_path(X, y, penalties, l1_ratio)
+    *_, rule = LogisticPath(X, y, shares).rules(penalties, l1_ratio)
     saga = LogisticRegression(
         C=1 / (len(y) * penalties[-1]), l1_ratio=l1_ratio, solver="saga", tol=1e-7, max_iter=10**5
     ).fit(Z, y, len(y) * shares)

@@ -5,16 +5,14 @@ Both weigh the classes equally, as `auto` does, and give linear rules on the val
 
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import partial
 from numbers import Real
 
 import numpy as np
-from scipy.special import expit, log_softmax
-from sklearn import config_context
-from sklearn.linear_model import enet_path
+from scipy.special import log_softmax
 from sklearn.neighbors import NearestCentroid
 
 from invarix.arrays import Floats, Indices, Split
+from invarix.classifiers.logistic_path import LogisticPath
 from invarix.errors import InputError
 from invarix.evaluation.splits import make_splits
 from invarix.models.classifier import Classifier, LinearCoefficients, TwoClassClassifier
@@ -25,9 +23,6 @@ INNER_FOLDS = 5
 # Shares of the least penalty, or threshold, that leaves no gene. Without inner folds, the middle.
 PENALTIES = np.geomspace(1, 0.01, 16)[1:]
 THRESHOLDS = np.linspace(1, 0, 31)[1:]
-_NEWTON_STEPS = 50
-_SETTLED = 1e-3  # the mean squared change in the scores, by curvature, at which the steps end
-_LEAST_CURVATURE = 1e-5  # as in glmnet
 
 
 class ElasticNetClassifier(LinearCoefficients, TwoClassClassifier):
@@ -49,83 +44,17 @@ class ElasticNetClassifier(LinearCoefficients, TwoClassClassifier):
 
     def _fit_one(self, task: Task, positive: int) -> LinearPredictor:
         X, y = task.X, (task.codes == positive).astype(np.intp)
-        shares = _balanced_shares(y)
-        steepest = np.abs((shares * (y - 0.5)) @ _standardised(X, shares)[0]).max()
-        penalties = PENALTIES * (steepest / self.l1_ratio or 1.0)
-        path = partial(logistic_path, l1_ratio=self.l1_ratio)
+        whole = LogisticPath(X, y, shares := _balanced_shares(y))
+        penalties = PENALTIES * (whole.first_pull.max() / self.l1_ratio or 1.0)
         splits, deviances = _inner_splits(task, self.random_state), np.zeros(len(penalties))
         for train, test in splits:
-            for at, rule in enumerate(path(X[train], y[train], penalties)):
-                margins = (2 * y[test] - 1) * rule.scores(X[test])
+            inner, held_out = LogisticPath(X[train], y[train], _balanced_shares(y[train])), X[test]
+            for at, rule in enumerate(inner.rules(penalties, self.l1_ratio)):
+                margins = (2 * y[test] - 1) * rule.scores(held_out)
                 deviances[at] += shares[test] @ np.logaddexp(0, -margins)
         best = deviances.argmin() if splits else len(penalties) // 2
-        *_, rule = path(X, y, penalties[: best + 1])
+        *_, rule = whole.rules(penalties[: best + 1], self.l1_ratio)
         return rule
-
-
-def logistic_path(
-    X: Floats, y: Indices, penalties: Floats, l1_ratio: float
-) -> Iterator[LinearPredictor]:
-    """Minimise `loss + penalty (l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2)` for falling penalties.
-
-    The loss is the mean logistic loss, with equal weight on both classes. As in glmnet (Friedman
-    et al. 2010), each Newton step is a weighted least-squares problem on the genes that pull
-    hardest, which scikit-learn's coordinate descent solves, and other genes join until none pulls
-    more than it costs. scikit-learn's own logistic solver, saga, visits all genes at every step.
-    """
-    shares = _balanced_shares(y)
-    Z, means, inverse_sds = _standardised(X, shares)
-    weights, intercept = np.zeros(X.shape[1]), 0.0
-    pull = np.abs((shares * (y - 0.5)) @ Z)
-    for penalty in penalties:
-        genes = np.flatnonzero((weights != 0) | (pull > penalty * l1_ratio))
-        while len(genes):
-            values = Z.take(genes, axis=1)
-            fitted = _newton(values, y, shares, weights[genes], intercept, penalty, l1_ratio)
-            weights[genes], intercept = fitted
-            pull = np.abs((shares * (y - expit(values @ weights[genes] + intercept))) @ Z)
-            joining = np.setdiff1d(np.flatnonzero(pull > penalty * l1_ratio), genes, True)
-            if not len(joining):
-                break
-            genes = np.union1d(np.flatnonzero(weights), joining)
-        used = np.flatnonzero(weights)
-        raw = weights[used] * inverse_sds[used]
-        offset = np.array([intercept - raw @ means[used]])
-        yield LinearPredictor(used, raw[None], offset, details={"penalty": float(penalty)})
-
-
-def _newton(
-    Z: Floats,
-    y: Indices,
-    shares: Floats,
-    weights: Floats,
-    intercept: float,
-    penalty: float,
-    l1_ratio: float,
-) -> tuple[Floats, float]:
-    scores = Z @ weights + intercept
-    for _ in range(_NEWTON_STEPS):
-        probabilities = expit(scores)
-        variances = np.maximum(probabilities * (1 - probabilities), _LEAST_CURVATURE)
-        targets, curvatures = scores + (y - probabilities) / variances, shares * variances
-        centre, level = (curvatures @ values / curvatures.sum() for values in (Z, targets))
-        roots = np.sqrt(len(Z) * curvatures)
-        with config_context(skip_parameter_validation=True):
-            _, solved, _ = enet_path(
-                np.asfortranarray((Z - centre) * roots[:, None]),
-                (targets - level) * roots,
-                l1_ratio=l1_ratio,
-                alphas=[penalty],
-                precompute=False,
-                coef_init=weights.copy(),
-                check_input=False,
-                max_iter=10_000,
-            )
-        weights, intercept = solved[:, 0], level - centre @ solved[:, 0]
-        before, scores = scores, Z @ weights + intercept
-        if curvatures @ (scores - before) ** 2 < _SETTLED * curvatures.sum():
-            break
-    return weights, intercept
 
 
 class ShrunkenCentroids(LinearCoefficients, Classifier):
@@ -204,13 +133,3 @@ def _inner_splits(task: Task, seed: int) -> list[Split]:
 def _balanced_shares(codes: Indices) -> Floats:
     sizes = np.bincount(codes)
     return 1 / (len(sizes) * sizes[codes])
-
-
-def _standardised(X: Floats, shares: Floats) -> tuple[Floats, Floats, Floats]:
-    """The values, the means and the inverse standard deviations. A constant gene becomes zero."""
-    Z = X - X[0]
-    Z -= (offsets := shares @ Z)
-    sds = np.sqrt(np.einsum("i,ij,ij->j", shares, Z, Z))
-    inverse_sds = np.divide(1, sds, out=np.zeros_like(sds), where=sds > 0)
-    Z *= inverse_sds
-    return Z, X[0] + offsets, inverse_sds

@@ -113,5 +113,5 @@ def compile_kernels() -> None:
     from invarix.evaluation.splits import make_splits
 
     X, y = np.random.default_rng(0).normal(size=(12, 40)), np.arange(12) % 2
-    for model in (*SVMS, "ktsp"):
+    for model in (*SVMS, "ktsp", "elastic-net"):
         cross_predict(build_learner(model), X, y, make_splits(y, None, 2, 1, 0))
