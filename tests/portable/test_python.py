@@ -24,9 +24,16 @@ def test_it_is_a_scikit_learn_estimator():
 
 def test_the_page_of_the_manual_runs(repository, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    own, new = cohort(scale="linear"), cohort("new", seed=1, scale="linear")
+    table_of(own).to_csv("expression.csv")
+    table_of(new).to_csv("new.csv")
+    pd.DataFrame({"sample": own.samples, "diagnosis": own.labels}).to_csv(
+        "samples.csv", index=False
+    )
     page, names = (repository / "docs/python.md").read_text(), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert np.mean(names["calls"] == names["y"][50:]) > 0.7
+    assert np.mean(names["own_calls"] == new.labels) > 0.9
     assert names["accuracy"] > 0.75
     assert names["same_calls"].tolist() == names["local"].predict(names["X_lab"]).tolist()
 
