@@ -10,6 +10,7 @@ from invarix.report.cohort_figures import (
     sample_percentiles,
 )
 from invarix.report.figures import mean_roc
+from invarix.report.wording import median_or_counts
 
 
 @pytest.mark.parametrize("decimals", [0, 6])
@@ -35,3 +36,16 @@ def test_components_match_scikit_learns(golub_train):
     coordinates, shares = principal_components(X)
     assert np.abs(coordinates) == pytest.approx(np.abs(peer.transform(chosen)))
     assert shares == pytest.approx(peer.explained_variance_ratio_)
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "NaN", "unknown", "999"])
+@pytest.mark.parametrize("unit", ["", " years"])
+def test_ages_as_people_save_them_give_a_median(gap, unit):
+    ages = [f"{age}{unit}" for age in range(20, 65, 5)]
+    assert median_or_counts([gap, *ages]) == "median 40 (20 to 60), 1 unknown"
+
+
+def test_other_fields_are_counted():
+    assert median_or_counts(["f", "NA", "f", ""]) == "f (n = 2) and unknown (n = 2)"
+    mixed_units = [*(f"{age} years" for age in range(1, 9)), "6 months"]
+    assert "median" not in median_or_counts(mixed_units)

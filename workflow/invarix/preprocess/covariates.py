@@ -50,14 +50,14 @@ def covariates_of(dataset: Dataset, names: Sequence[str]) -> list[Covariate]:
 
 
 def read_covariate(name: str, cells: Sequence[str]) -> Covariate:
-    numbers = _numbers(cells)
+    numbers = read_numbers(cells)
     covariate = _of_categories(name, cells) if numbers is None else _of_numbers(name, numbers)
     if len(set(covariate.order) - {MISSING}) < 2:
         raise InputError(f"does not vary: it holds {tally(cells)}. Take it out of `covariates`.")
     return covariate
 
 
-def _numbers(cells: Sequence[str]) -> Floats | None:
+def read_numbers(cells: Sequence[str]) -> Floats | None:
     """None if the field holds categories, of which a few may look like numbers."""
     matches = {
         cell: _QUANTITY.fullmatch(fold(cell.replace("\N{MINUS SIGN}", "-"))) for cell in set(cells)

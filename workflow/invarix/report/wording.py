@@ -6,7 +6,10 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 from typing import TypeAlias
 
+from invarix.errors import InputError
 from invarix.models.registry import ModelSpec, parse_id
+from invarix.preprocess.covariates import read_numbers
+from invarix.preprocess.fields import is_blank
 
 Cell: TypeAlias = float | str  # a number, or its text in a result table
 
@@ -171,12 +174,14 @@ def p_statement(cell: Cell) -> str:
 def median_or_counts(cells: Sequence[str]) -> str:
     """A field of some samples, as a paper's first table would give it."""
     try:
-        known = [float(cell) for cell in cells if cell]
-    except ValueError:
-        known = []
+        numbers = read_numbers(cells)
+    except InputError:  # as with mixed units, which are shown as they stand
+        numbers = None
+    known = [] if numbers is None else [number for number in numbers if not math.isnan(number)]
     if len(set(known)) > _MOST_LEVELS:
-        return f"median {median(known):g} ({min(known):g} to {max(known):g})"
-    counts = sorted(Counter(cell or "unknown" for cell in cells).items())
+        gaps = f", {len(cells) - len(known):,} unknown" if len(known) < len(cells) else ""
+        return f"median {median(known):g} ({min(known):g} to {max(known):g}){gaps}"
+    counts = sorted(Counter("unknown" if is_blank(cell) else cell for cell in cells).items())
     return listed([f"{level} (n = {count:,})" for level, count in counts], _MOST_LEVELS)
 
 
