@@ -1,7 +1,7 @@
 """Whether `invarix adapt` meets an asked sensitivity of 0.95 in the new laboratory, and its cost.
 
 Run with `python -m benchmarks.adapted_point`. All but the simulation needs the reference data. Each
-class of each two-class trial is the positive in turn. No sample whose label was used is tested, and
+class of each trial is the positive in turn. No sample whose label was used is tested, and
 a trial that `adapt` refuses counts only under `refused`.
 """
 
@@ -19,8 +19,9 @@ from invarix.arrays import Floats, Indices
 from invarix.errors import InputError
 from invarix.evaluation.cross_validation import fit_folds, held_out_scores
 from invarix.evaluation.threshold import OperatingPoint, inner_splits, offsets_of
-from invarix.models.adapt import ScoreProfile, estimate_offsets
+from invarix.models.adapt import ScoreProfile, estimate_offsets, to_operating_point
 from invarix.models.learner import Task
+from invarix.models.new_scores import leads_of
 from invarix.models.predictors import predicted_codes
 from invarix.models.registry import build_learner
 
@@ -34,7 +35,7 @@ class Scored:
     scores: Floats
     truth: Indices
     profile: ScoreProfile
-    thresholds: list[float]  # with either class as the positive
+    thresholds: list[Floats]  # offsets, with each class as the positive
     by_order: bool
 
     @classmethod
@@ -44,16 +45,16 @@ class Scored:
         rows = np.concatenate([held for _, held in splits])
         held_out = np.concatenate(list(held_out_scores(learner, task, splits)))
         points = (OperatingPoint(name, "sensitivity", ASKED) for name in task.classes)
-        thresholds = [offsets_of(at(predictor, task, rows, held_out).details)[0] for at in points]
+        thresholds = [offsets_of(at(predictor, task, rows, held_out).details) for at in points]
         studies = None if task.studies is None else task.studies[rows]
         profile = ScoreProfile.of(held_out, task.codes[rows], studies)
         return cls(predictor.scores(new), truth, profile, thresholds, model.startswith("auto"))
 
-    def rates(self, positive: int, threshold: float, tested: Indices) -> Record:
+    def rates(self, positive: int, threshold: Floats, tested: Indices) -> Record:
         """`best` is the specificity of the best threshold in hindsight at the asked sensitivity."""
         scores, cases = self.scores[tested], self.truth[tested] == positive
-        called = predicted_codes(scores - threshold) == positive
-        leads = scores if positive else -scores
+        scores = scores - threshold
+        called, leads = predicted_codes(scores) == positive, leads_of(scores, positive)
         lowest = np.sort(leads[cases])[int(round((1 - ASKED) * cases.sum(), 9))]
         specificity, best = 1 - called[~cases].mean(), np.mean(leads[~cases] < lowest)
         return {
@@ -69,11 +70,13 @@ def supplies(truth: Indices, positive: int) -> Iterator[tuple[str, Indices, bool
     """What a laboratory might supply: its description, its rows, and whether they are labelled."""
     random = np.random.default_rng([positive, *truth])
     cases, controls = (
-        random.permutation(np.flatnonzero(truth == c)) for c in (positive, 1 - positive)
+        random.permutation(np.flatnonzero(own)) for own in (truth == positive, truth != positive)
     )
     yield "all, unlabelled", np.arange(len(truth)), False
     yield "a tenth cases, unlabelled", np.r_[controls, cases[: max(len(controls) // 9, 1)]], False
-    yield "3 labels of each class", np.r_[cases[:3], controls[:3]], True
+    rows = np.r_[cases, controls]
+    few = [rows[truth[rows] == code][:3] for code in np.unique(truth)]
+    yield "3 labels of each class", np.concatenate(few), True
 
 
 def records(found: Scored) -> Iterator[Record]:
@@ -88,7 +91,8 @@ def records(found: Scored) -> Iterator[Record]:
                 yield {"adapted on": supply, "refused": 1.0}
                 continue
             tested = np.setdiff1d(everyone, rows) if labelled else everyone
-            rates = found.rates(positive, moved.new_scores.threshold(positive, ASKED), tested)
+            further = to_operating_point(found.profile, moved, positive, "sensitivity", ASKED)
+            rates = found.rates(positive, moved.offsets + further, tested)
             yield {"adapted on": supply, **rates, "refused": 0.0}
 
 
@@ -101,16 +105,17 @@ def cohorts(protocol: str) -> Iterator[tuple[str, Task, Floats, Indices]]:
             new = new * random.uniform(0.5, 1.2) + random.normal(0, random.uniform(0, 1), GENES)
             yield protocol, task, new + random.normal(0, random.uniform(0, 0.4), new.shape), truth
         return
-    for trial in trials(protocol):
+    more = protocol == "more-classes"
+    for trial in trials("one" if more else protocol):
         X, codes, studies, new, truth = trial.arrays()
-        if codes.max() == 1 and trial.task != WITHOUT_SIGNAL:
+        if (codes.max() > 1) == more and trial.task != WITHOUT_SIGNAL:
             task = Task.from_labels(X, codes, studies=studies if studies.any() else None)
             yield trial.task, task, new, truth
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    protocols = (*PROTOCOLS, "simulated")
+    protocols = (*PROTOCOLS, "more-classes", "simulated")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS)[:-1])
     parser.add_argument("--protocols", nargs="+", choices=protocols, default=protocols)
     options = parser.parse_args()

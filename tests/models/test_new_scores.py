@@ -6,8 +6,9 @@ from scipy import stats
 
 from invarix.errors import InputError
 from invarix.models import new_scores
-from invarix.models.adapt import ScoreProfile, estimate_offsets
+from invarix.models.adapt import ScoreProfile, estimate_offsets, to_operating_point
 from invarix.models.new_scores import NewScores
+from invarix.models.predictors import predicted_codes
 
 PROFILE = ScoreProfile(np.array([[-2.0], [2.0]]), np.ones((2, 1)))
 NO_LABELS = (np.empty(0), np.empty(0))
@@ -80,3 +81,20 @@ def test_the_rate_holds_on_average_and_no_threshold_is_useless(labelled):
     sensitivities, specificities = np.transpose(rates)
     assert len(rates) >= 27 and sensitivities.mean() >= 0.95
     assert specificities.mean() > 0.75 and specificities.min() > 0.1
+
+
+@pytest.mark.parametrize("rate", ["sensitivity", "specificity"])
+@pytest.mark.parametrize("positive", [0, 2])
+def test_an_operating_point_among_three_classes(rate, positive):
+    random, codes = np.random.default_rng(positive), np.arange(6000) % 3
+    held_out, new = np.eye(3)[codes] + random.normal(0, 0.3, (2, 6000, 3))
+    margin = -2 * np.eye(3)[positive]  # by which training calls everyone positive
+    profile, new = ScoreProfile.of(held_out - margin, codes), 0.8 * new + [0.3, 0, -0.2] - margin
+    found = estimate_offsets(profile, new[:60])
+    further = to_operating_point(profile, found, positive, rate, 0.95)
+    called = predicted_codes(new - found.offsets - further) == positive
+    rates = {
+        "sensitivity": called[codes == positive].mean(),
+        "specificity": 1 - called[codes != positive].mean(),
+    }
+    assert rates[rate] >= 0.95 and min(rates.values()) > 0.75

@@ -19,6 +19,7 @@ from invarix.evaluation.intervals import effective_size
 from invarix.evaluation.metrics import Target
 from invarix.evaluation.splits import group_codes, make_splits
 from invarix.models.learner import Task
+from invarix.models.new_scores import lead_direction, leads_of
 from invarix.models.predictors import Predictor
 
 INNER_FOLDS = 5
@@ -58,14 +59,14 @@ class OperatingPoint:
         positive = task.classes.tolist().index(self.positive)
         side = 1 if self.rate == "sensitivity" else -1
         protected = (task.codes[rows] == positive) == (side > 0)
-        leads, rows = side * _leads(scores, positive)[protected], rows[protected]
+        leads, rows = side * leads_of(scores, positive)[protected], rows[protected]
         if len(rows) < 2:
             raise _too_few()
         subjects = rows if task.groups is None else task.groups[rows]
         studies = np.zeros_like(rows) if task.studies is None else task.studies[rows]
         weights, size = _weights_and_size(leads, subjects, studies)
         bound = lower_bound(leads, weights, size, self.asked) - _TIE * (np.abs(leads).max() or 1)
-        offsets = side * bound * _direction(len(task.classes), positive)
+        offsets = side * bound * lead_direction(len(task.classes), positive)
         record = {
             "positive": self.positive,
             self.rate: self.asked,
@@ -131,18 +132,6 @@ def _weights_and_size(values: Floats, subjects: Indices, studies: Indices) -> tu
     between = max(means.var(ddof=1) - within * np.mean(1 / counts), 0)
     shared = float(between / (between + within)) ** 2 if between else 0.0
     return weights, 1 / (shared / len(counts) + (1 - shared) / size)
-
-
-def _leads(scores: Floats, positive: int) -> Floats:
-    """How far the positive class is ahead of the best other."""
-    if scores.ndim == 1:
-        return scores if positive else -scores
-    return scores[:, positive] - np.delete(scores, positive, axis=1).max(axis=1)
-
-
-def _direction(classes: int, positive: int) -> Floats:
-    """The offsets that lower the positive class's lead by one."""
-    return np.array([2.0 * positive - 1]) if classes == 2 else np.eye(classes)[positive]
 
 
 def _too_few() -> InputError:

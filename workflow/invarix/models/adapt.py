@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from invarix.arrays import Floats, Indices
 from invarix.errors import InputError
-from invarix.models.new_scores import NewScores
+from invarix.models.new_scores import NewScores, lead_direction, leads_of
 from invarix.models.predictors import OrderPredictor, Predictor, midway
 
 UNKNOWN = -1  # the code of a sample without a label
@@ -81,11 +81,19 @@ class Adaptation:
     high: Floats
     in_gaps: Floats  # the offsets, in distances between a training class and the rest
     gap: float  # the new laboratory's distance between classes, over that in training
-    new_scores: NewScores  # where its next samples will lie, on the first score
+    new_scores: NewScores  # where its next samples will lie on the first score
+    scores: Floats  # of the samples that were used
+    codes: Indices
     to_balance: Floats  # per score: the further offset that makes the classes' errors alike
     memberships: Floats  # samples x classes; zeros for a sample that was left out
-    labelled: int
-    unlabelled: int
+
+    @property
+    def labelled(self) -> int:
+        return int(np.sum(self.codes != UNKNOWN))
+
+    @property
+    def unlabelled(self) -> int:
+        return len(self.codes) - self.labelled
 
     @property
     def shares(self) -> Floats:
@@ -133,11 +141,33 @@ def estimate_offsets(
         offsets,
         gap,
         fits[0].new_scores,
+        scores,
+        codes,
         to_balance,
         memberships,
-        len(codes) - unlabelled,
-        unlabelled,
     )
+
+
+def to_operating_point(
+    profile: ScoreProfile, found: Adaptation, positive: int, rate: str, asked: float
+) -> Floats:
+    """The further offsets that give the asked sensitivity or specificity in that laboratory.
+
+    Training's threshold plays no part: its margin was for an offset that is now known.
+    """
+    classes, keeps_cases = len(profile.means), rate == "sensitivity"
+    if classes == 2:
+        protected = positive if keeps_cases else 1 - positive
+        return found.new_scores.threshold(protected, asked) - found.offsets
+    # What decides is the positive class's lead, which is taken as one more score.
+    others = np.where(np.arange(classes) == positive, -np.inf, profile.means)
+    variances = profile.variances[:, positive] + profile.variances[range(classes), others.argmax(1)]
+    of_lead = ScoreProfile(
+        *(np.tile(own[:, None], classes) for own in (leads_of(profile.means, positive), variances))
+    )
+    leads = leads_of(found.scores - found.offsets, positive)
+    fit = _Axis.of(of_lead, positive, _OFFSET_WIDTH).fit(leads, found.codes)
+    return fit.new_scores.threshold(int(keeps_cases), asked) * lead_direction(classes, positive)
 
 
 def _from_labels_alone(

@@ -10,7 +10,7 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 from invarix.dataset import Dataset, Scale
 from invarix.errors import InputError, listed
-from invarix.models.adapt import Adaptation, estimate_offsets
+from invarix.models.adapt import Adaptation, ScoreProfile, estimate_offsets, to_operating_point
 from invarix.models.model_file import read_model, save_model
 from invarix.models.portable import PortableModel
 from invarix.models.predict import Matched, check_output, predict, read_files
@@ -53,7 +53,7 @@ def adapt_model(
     dataset, codes = dataset.take_samples(rows.tolist()), codes[rows]
     matched = Matched(model, dataset, dataset.name)
     found = estimate_offsets(model.score_profile, matched.scores, codes, model.tolerance.any_scale)
-    further, aim = _threshold(model, found)
+    further, aim = _threshold(model, model.score_profile, found)
     record = {
         "dataset": dataset.name,
         "labelled": found.labelled,
@@ -87,15 +87,16 @@ def adapt_model(
     return local, [*remarks, *_account(model, found, threshold)]
 
 
-def _threshold(model: PortableModel, found: Adaptation) -> tuple[Floats, str]:
+def _threshold(
+    model: PortableModel, profile: ScoreProfile, found: Adaptation
+) -> tuple[Floats, str]:
     """Where it belongs once the laboratory's offset is taken out, and why."""
-    point = model.predictor.details.get("operating_point")
-    if point and len(model.classes) == 2:  # of more, the profile lacks the scores' covariances
+    if point := model.predictor.details.get("operating_point"):
         rate = "sensitivity" if "sensitivity" in point else "specificity"
-        protected = model.classes.index(point["positive"]) ^ (rate == "specificity")
+        positive = model.classes.index(point["positive"])
         aim = f"to aim at a {rate} of {point[rate]:g} for '{point['positive']}'"
-        return found.new_scores.threshold(protected, point[rate]) - found.offsets, aim
-    if not point and isinstance(model.predictor, OrderPredictor):
+        return to_operating_point(profile, found, positive, rate, point[rate]), aim
+    if isinstance(model.predictor, OrderPredictor):
         return found.to_balance, "so that the classes are missed about equally often"
     return np.zeros_like(found.offsets), "which keeps its place among the classes"
 

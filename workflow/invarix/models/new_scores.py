@@ -17,7 +17,7 @@ _STEPS, _POINTS = 8, 800
 
 @dataclass(frozen=True)
 class NewScores:
-    """Of two classes, the lower-scoring first."""
+    """Of two classes, or of one class and the rest. The lower-scoring side comes first."""
 
     centres: Floats  # 2 x equally likely laboratories
     spreads: Floats
@@ -37,6 +37,18 @@ class NewScores:
             below += np.interp(edges, known, ranks, left=0, right=len(known))
         # The lower edge keeps tied scores together on the class's side.
         return side * float(edges[max(np.searchsorted(below, (1 - share) * below[-1]) - 1, 0)])
+
+
+def leads_of(scores: Floats, positive: int) -> Floats:
+    """How far the positive class is ahead of the best other."""
+    if scores.ndim == 1:
+        return scores if positive else -scores
+    return scores[:, positive] - np.delete(scores, positive, axis=1).max(axis=1)
+
+
+def lead_direction(classes: int, positive: int) -> Floats:
+    """The offsets that lower the positive class's lead by one."""
+    return np.array([2.0 * positive - 1]) if classes == 2 else np.eye(classes)[positive]
 
 
 def _masses(scores: Floats, centres: Floats, spreads: Floats) -> Floats:
