@@ -88,7 +88,7 @@ def _by_cholesky(gram: Floats, unknown: Indices, unmet: Floats) -> Floats:
     """
     size = len(unknown) - (unknown[-1] == len(gram) - 1)
     border = gram[-1, 0] if size < len(unknown) else 0.0
-    lower = np.linalg.cholesky(_block(gram, unknown[:size], border, True))
+    lower = np.asarray(np.linalg.cholesky(_block(gram, unknown[:size], border, True)), np.float64)
     changes = _substituted(lower, unmet[:size])
     if not border:
         return changes
@@ -114,7 +114,8 @@ def _meet(tableau: Tableau, free: Mask, wanted: Floats, inputs: Floats, outputs:
     if count > _LARGE_BLOCK and not tableau.swept.any():
         changes = _by_cholesky(rows, unknown[:count], unmet)
     else:
-        changes = np.linalg.solve(_block(rows, unknown[:count], 0.0, False).T, unmet)
+        block = _block(rows, unknown[:count], 0.0, False)
+        changes = np.asarray(np.linalg.solve(block.T, unmet), np.float64)
     for k, change in enumerate(changes):
         inputs[unknown[k]] += change
         add_scaled(outputs, change, rows[unknown[k]])
