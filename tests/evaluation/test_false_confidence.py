@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from generated_cohorts import cohort
@@ -158,6 +159,18 @@ def test_subjects_that_repeat_unnamed_confound_any_result():
     assert summary(data, repeated_subjects=True)["confounded_by"] == "unknown subjects"
 
 
+def test_survival_among_noise_genes_does_not_pass_for_a_signal(tmp_path):
+    random, died = np.random.default_rng(0), np.arange(60) % 2
+    table = pd.DataFrame(random.normal(8, 1, (60, 1000))).add_prefix("g")
+    table = table.assign(os_months=random.uniform(5, 20, 60) + 60 * (1 - died), os_event=died)
+    table.insert(0, "label", np.array(["alive", "dead"])[died])
+    table.rename("s{}".format).to_csv(tmp_path / "e.csv", index_label="sample")
+    spec = DatasetSpec("a", expression=str(tmp_path / "e.csv"), label="label", scale="log2")
+    data = load_dataset(spec)
+    assert "'os_months', 'os_event'" in " ".join(data.notes)
+    assert held_out(data).judged_summary([])["verdict"] == "not shown"
+
+
 def counts(thinned, signal=0.0):
     random, codes = np.random.default_rng(0), np.arange(60) % 2
     means = np.exp(random.normal(2, 2, 3000) + random.normal(0, 0.3, (60, 3000)))
@@ -215,6 +228,13 @@ def test_a_real_rare_class_gets_its_share_of_the_probability(shared_data):
     assert result.judged_summary([])["brier"] < result.performance.prevalence_brier
 
 
+def test_auto_gives_a_rare_class_of_noise_its_share():
+    codes = (np.arange(60) < 6).astype(np.intp)
+    result = held_out(with_effect_of(0 * codes, codes), model=ModelSpec.of("auto"))
+    assert result.performance.probabilities[..., 1].mean() == pytest.approx(0.1, abs=0.02)
+    assert result.judged_summary([])["brier"] < result.performance.prevalence_brier + 0.01
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_samples_probability_owes_nothing_to_its_label(classes, monkeypatch):
     from invarix.evaluation import fold_work
@@ -234,14 +254,14 @@ def test_a_samples_probability_owes_nothing_to_its_label(classes, monkeypatch):
 def test_intervals_cover_chance_on_noise():
     random, codes = np.random.default_rng(0), np.arange(30) % 2
     found = []
-    for seed in range(300):
+    for seed in range(1000):
         data = dataset(random.normal(size=(30, 60)), codes)
         work = FoldWork(data, MODEL, assign_folds(codes, None, 10, 3, seed), 0, is_thorough=False)
         found.append(work.cross_validate().judged_summary([]))
     assert np.mean([row["verdict"] == "better than chance" for row in found]) <= 0.05
     for rate in ("accuracy", "auc"):
         covered = np.mean([r[f"{rate}_low"] <= 0.5 <= r[f"{rate}_high"] for r in found])
-        assert 0.93 <= covered <= 0.99  # 300 cohorts measure it to a point or so
+        assert 0.93 <= covered <= 0.98  # 1,000 cohorts measure it to half a point
 
 
 @pytest.mark.parametrize(

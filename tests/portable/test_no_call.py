@@ -9,6 +9,7 @@ import pytest
 
 from affy_files import SIDE, intensities, text_cdf, text_cel
 from generated_cohorts import cohort, save_model, table_of
+from invarix.models.company import evidence_of_order
 from invarix.models.model_file import read_model
 from invarix.sources.load import load_dataset
 from invarix.spec import DatasetSpec
@@ -105,10 +106,18 @@ def test_junk_gets_no_call_in_a_file_of_only_a_panels_genes(kind, models, predic
     assert uncalled["note"].str.contains(reason).mean() > 0.9
 
 
+def test_a_panel_whose_ids_have_slipped_gets_no_call(models, predict):
+    path, table = models["log2", str(PANEL)]
+    slipped = table.apply(np.roll, shift=1).loc[read_model(path).genes]
+    assert (predict(path, slipped)["predicted"] == "no call").mean() >= 0.95
+
+
 def test_another_laboratorys_samples_vouch_for_each_other_and_keep_their_own_class(models, predict):
     path, table = models["log2", str(PANEL)]
     panel = table.loc[read_model(path).genes]
-    panel = panel.add(np.random.default_rng(0).normal(0, 20, len(panel)), axis=0)
+    panel = panel.sub(1.5 * panel.mean(axis=1) - 12, axis=0)  # the genes' usual order is reversed
+    typical = read_model(path).typical["signature"]
+    assert evidence_of_order(panel.T.to_numpy(), typical.ranks).sum() < 0
     together = predict(path, panel)
     assert "no call" not in set(together["predicted"])
     assert predict(path, panel.iloc[:, :1]).equals(together[:1])

@@ -9,10 +9,11 @@ import numpy as np
 from invarix.arrays import Floats, Mask
 from invarix.preprocess.normalise import relative_ranks
 
-_FEWEST_IN_ORDER, _FEWEST_STANDARDISED = 3, 5  # samples
+_FEWEST_IN_ORDER, _FEWEST_STANDARDISED, _FEWEST_TO_VARY = 3, 5, 8  # samples
 _USUAL_LIKENESS = 2.0  # of a real sample, in standard errors of a chance correlation
 _CONVINCING = 4.0  # a log likelihood ratio that hardly any shuffled sample reaches
 _AGREEMENT = 3.0  # standard errors
+_ALONG_THE_CLASSES = 2.0  # times the variance in a random direction
 _MEANS_BY_CHANCE = 1.6  # standard errors, as a root mean square over the genes
 _ABOUT_ONE = 0.75, 1.25
 
@@ -28,21 +29,31 @@ def evidence_of_order(values: Floats, ranks: Floats) -> Floats:
     return np.logaddexp.reduce(by_class, axis=1) - np.log(len(ranks))
 
 
-def in_random_order(values: Floats, ranks: Floats) -> Mask:
-    """Samples that are unlike training may still be like each other, as in another laboratory."""
+def in_unrelated_order(values: Floats, ranks: Floats) -> Mask:
+    """Another laboratory's samples may be unlike training too. But they are like each other, as
+    shuffled ones are not; and unlike those whose ids have slipped, they vary as the classes do."""
     evidence = evidence_of_order(values, ranks)
-    suspect = len(values) >= _FEWEST_IN_ORDER and evidence.sum() < 0 and not _agree(values)
-    return (evidence < _CONVINCING) & suspect
+    if len(values) < _FEWEST_IN_ORDER or evidence.sum() >= 0:
+        return np.zeros(len(values), bool)
+    own = _standardised(relative_ranks(values))
+    are_real = _agree(own) and (len(own) < _FEWEST_TO_VARY or _vary_like_classes(own, ranks))
+    return (evidence < _CONVINCING) & (not are_real)
 
 
-def _agree(values: Floats) -> bool:
+def _agree(own: Floats) -> bool:
     """Whether the samples share an order (Friedman's test), or their genes vary together."""
-    own, (samples, genes) = _standardised(relative_ranks(values)), values.shape
+    samples, genes = own.shape
     pairs = samples * (samples - 1) / 2
     # Over all pairs of samples: their correlation, and its square, in units of chance.
     plain = (np.square(own.sum(axis=0)).sum() / genes - samples) / 2 * np.sqrt(genes - 1)
     squared = (np.square(own.T @ own / genes).sum() - samples) / 2 * (genes - 1)
     return bool(max(plain, (squared - pairs) / np.sqrt(2)) > _AGREEMENT * np.sqrt(pairs))
+
+
+def _vary_like_classes(own: Floats, ranks: Floats) -> bool:
+    differences, contrasts = own - own.mean(axis=0), _standardised(ranks - ranks.mean(axis=0))
+    along = np.square(differences @ contrasts.T).mean() / own.shape[1]
+    return bool(along >= _ALONG_THE_CLASSES * np.square(differences).mean())
 
 
 def are_z_scores(values: Floats) -> bool:

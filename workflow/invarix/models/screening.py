@@ -17,8 +17,8 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
 from invarix.dataset import Scale
-from invarix.models.company import are_z_scores, in_random_order, is_about_one
-from invarix.preprocess.impute import filled
+from invarix.models.company import are_z_scores, in_unrelated_order, is_about_one
+from invarix.preprocess.impute import filled, gene_medians
 from invarix.preprocess.normalise import relative_ranks
 from invarix.preprocess.scale import (
     FEATURES_TO_JUDGE_A_SAMPLE,
@@ -276,8 +276,8 @@ class Screen:
         if self.check_scale and not typical.may_be_z_scores and are_z_scores(values):
             yield _Z_SCORES, [row for row in rows if not _centred_on_itself(parts[0][1][row])]
         if self.has_order and (self.check_scale or values.shape[1] >= FEATURES_TO_JUDGE_A_SAMPLE):
-            unordered = np.all([in_random_order(*part) for _, *part in measured], axis=0)
-            yield _UNRELATED, rows[unordered]
+            unrelated = np.all([in_unrelated_order(*part) for _, *part in measured], axis=0)
+            yield _UNRELATED, rows[unrelated]
 
     def _judge(self, sample: Floats, seen: list[_Seen]) -> Verdict:
         known = sample[~np.isnan(sample)] if np.isnan(sample.sum()) else sample
@@ -467,10 +467,7 @@ def _unknown() -> Floats:
 
 
 def _medians(values: Floats) -> Floats:
-    ranked = np.sort(values, axis=0)  # NaN sorts last; np.nanmedian takes ten times as long
-    known = (~np.isnan(values)).sum(axis=0, keepdims=True)
-    middle = np.take_along_axis(ranked, np.vstack([(known - 1) // 2, known // 2]), axis=0)
-    return np.nan_to_num(middle.mean(axis=0))
+    return np.nan_to_num(gene_medians(values))
 
 
 def _unit(rows: Floats) -> Floats:

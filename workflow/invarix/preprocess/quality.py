@@ -7,6 +7,7 @@ import numpy as np
 
 from invarix.arrays import Floats, Mask
 from invarix.dataset import Dataset
+from invarix.preprocess.impute import gene_medians
 from invarix.preprocess.normalise import Preprocessing, default_transform
 
 QUALITY_COLUMNS = (
@@ -44,7 +45,7 @@ class Quality:
     def _of_one(cls, dataset: Dataset) -> Self:
         """Sample by sample, so that no second matrix is held."""
         steps = Preprocessing(dataset.scale, dataset.normalise, default_transform(dataset.scale))
-        typical = _gene_medians(steps.apply(_spread_of(dataset.matrix)))
+        typical = gene_medians(steps.apply(_spread_of(dataset.matrix)))
         logged = (steps.apply(sample[None])[0] for sample in dataset.matrix)
         correlation, *quartiles = np.array([_compared(sample, typical) for sample in logged]).T
         measures, flags = _of_counts(dataset.matrix) if dataset.holds_reads else _of_rle(*quartiles)
@@ -75,7 +76,7 @@ def relative_depths(dataset: Dataset) -> dict[str, float]:
     """Each sample's median ratio to the typical one, which a few abundant genes cannot move."""
     if not dataset.holds_reads:
         return {}
-    typical = _gene_medians(_spread_of(dataset.matrix))
+    typical = gene_medians(_spread_of(dataset.matrix))
     counted = np.flatnonzero(typical >= min(WELL_COUNTED, np.nanmax(typical)))
     ratios = ((sample[counted] + 0.5) / (typical[counted] + 0.5) for sample in dataset.matrix)
     depths = (float(_quantiles(own[~np.isnan(own)], [0.5])[0]) for own in ratios)
@@ -114,15 +115,6 @@ def _spread_of(samples: Floats) -> Floats:
     return samples[
         np.linspace(0, len(samples) - 1, min(len(samples), _MOST_FOR_MEDIANS), dtype=int)
     ]
-
-
-def _gene_medians(values: Floats) -> Floats:
-    """NaN for a gene without a value. Sorting is several times as quick as `nanmedian`."""
-    ordered = values.T.copy()
-    ordered.sort(axis=1)
-    known = len(values) - np.isnan(values).sum(axis=0)
-    middle = np.column_stack([(known - 1) // 2, known // 2])
-    return np.take_along_axis(ordered, middle, axis=1).mean(axis=1)
 
 
 def _compared(sample: Floats, typical: Floats) -> list[float]:
