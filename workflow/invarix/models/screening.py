@@ -9,7 +9,7 @@ benchmarks/no_call.py measures the limits below on real cohorts.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -261,7 +261,7 @@ class Screen:
 
     def _faults_in_company(
         self, parts: Sequence[tuple[Typical, Floats]]
-    ) -> Iterator[tuple[str, Iterable[int]]]:
+    ) -> Iterator[tuple[str, Indices]]:
         rows = np.flatnonzero(np.fmax.reduce(parts[0][1], 1) > np.fmin.reduce(parts[0][1], 1))
         measured = []
         for typical, values in parts:
@@ -274,7 +274,7 @@ class Screen:
             return
         typical, values, _ = measured[0]
         if self.check_scale and not typical.may_be_z_scores and are_z_scores(values):
-            yield _Z_SCORES, [row for row in rows if not _centred_on_itself(parts[0][1][row])]
+            yield _Z_SCORES, rows[[not _centred_on_itself(parts[0][1][row]) for row in rows]]
         if self.has_order and (self.check_scale or values.shape[1] >= FEATURES_TO_JUDGE_A_SAMPLE):
             unrelated = np.all([in_unrelated_order(*part) for _, *part in measured], axis=0)
             yield _UNRELATED, rows[unrelated]
