@@ -114,6 +114,6 @@ def _stress(raw: Floats, task: Task, steps: Preprocessing) -> Row:
     def stress() -> None:
         test = StressTest(cohort, steps, 0)
         for predictor, held_out in zip(predictors, tests, strict=True):
-            test.predict(predictor, held_out)
+            test.predict([predictor], held_out)
 
     return Row("stress test, svm-l2-affine", shape_of(task.X), best_time(stress))

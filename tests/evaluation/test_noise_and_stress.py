@@ -6,6 +6,7 @@ from scipy import stats
 
 from generated_cohorts import cohort
 from invarix.evaluation.cross_validation import fit_folds, task_of
+from invarix.evaluation.fold_work import FoldWork
 from invarix.evaluation.noise import (
     NOISES,
     PER_SAMPLE,
@@ -17,9 +18,10 @@ from invarix.evaluation.noise import (
     proportionate_noise,
     stress_rows,
 )
+from invarix.evaluation.splits import assign_folds
 from invarix.models.portable import preprocessing_for
 from invarix.models.predictors import predicted_codes
-from invarix.models.registry import build_classifier
+from invarix.models.registry import ModelSpec, build_classifier
 from invarix.preprocess.quality import relative_depths
 
 TRAIN, TEST = np.arange(30), np.arange(30, 200)
@@ -33,7 +35,7 @@ def fitted(data, model):
 
 def changed_by(data, model):
     steps, predictor = fitted(data, model)
-    predicted = StressTest(data, steps, seed=0).predict(predictor, TEST)
+    predicted = StressTest(data, steps, seed=0).predict([predictor], TEST)[0]
     return {row["noise"] for row in stress_rows(predicted, data.codes[TEST]) if row["changed"]}
 
 
@@ -74,7 +76,7 @@ def test_thinning_costs_a_model_of_counts_what_no_change_of_scale_does():
     data = replace(data, depths=relative_depths(data))
     steps, predictor = fitted(data, "svm-l1-none")
     stress = StressTest(data, steps, seed=0)
-    rows = stress_rows(stress.predict(predictor, TEST), data.codes[TEST])
+    rows = stress_rows(stress.predict([predictor], TEST)[0], data.codes[TEST])
     changed = [row["changed"] for row in rows if row["noise"] == "thinning"]
     assert changed[0] == 0 < 0.1 < changed[-1]
     assert stress._thinned([0], np.arange(60), [0.25]).sum() == pytest.approx(
@@ -95,14 +97,27 @@ def test_a_samples_result_does_not_depend_on_its_fold(normalise):
     data = replace(data, depths=relative_depths(data))
     steps, predictor = fitted(data, "svm-l1-none")
     stress = StressTest(data, steps, seed=0)
-    together = stress.predict(predictor, TEST)
-    assert (stress.predict(predictor, TEST[5:50]) == together[:, 5:50]).all()
+    together = stress.predict([predictor], TEST)[0]
+    assert (stress.predict([predictor], TEST[5:50])[0] == together[:, 5:50]).all()
     assert (together[0] == predicted_codes(predictor.scores(steps.apply(data.matrix[TEST])))).all()
 
 
 def test_a_large_cohort_is_stressed_on_a_share_of_each_class():
     data = cohort(samples=1500, classes=3)
     steps, predictor = fitted(data, "svm-l2-none")
-    predicted = StressTest(data, steps, seed=0).predict(predictor, np.arange(1500))
+    predicted = StressTest(data, steps, seed=0).predict([predictor], np.arange(1500))[0]
     assert list(np.bincount(data.codes[predicted[0] >= 0])) == [167] * 3
     assert stress_rows(predicted, data.codes)[0]["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("normalise", ["none", "cpm"])
+def test_models_that_share_a_job_get_what_each_does_alone(normalise):
+    data = cohort(samples=40, signal=0.4, scale="counts", normalise=normalise)
+    data = replace(data, depths=relative_depths(data))
+    models = [ModelSpec.of(f"svm-{name}") for name in ("l2-none", "l1-none", "l2-affine")]
+    folds = assign_folds(data.codes, None, 4, 2, 0)
+    together = FoldWork(data, models[0], folds, 0, True).cross_validate_all(models)
+    for model, shared in zip(models, together, strict=True):
+        alone = FoldWork(data, model, folds, 0, True).cross_validate()
+        for field in ("scores", "stressed", "nested", "selected", "sizes", "fitted"):
+            np.testing.assert_equal(getattr(shared, field), getattr(alone, field))

@@ -1,10 +1,9 @@
 """One model on the folds of one dataset: from their fits to the `HeldOut` that is kept."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,6 +26,12 @@ from invarix.progress import with_progress
 from invarix.store import read_store, write_store
 
 _USE_EVERY_FEATURE = ("knn-", "autoencoder-")
+
+
+class _Fit(NamedTuple):
+    scores: Floats  # of the held-out samples
+    size: int  # of the signature
+    details: dict[str, Any]
 
 
 class FoldWork:
@@ -66,24 +71,25 @@ class FoldWork:
         folds = read_store(splits)[1]["folds"][first - 1 : last]
         return cls(Dataset.load(dataset), model, folds, seed, is_thorough and first == 1)
 
-    def of_model(self, model: ModelSpec) -> Self:
-        """For a model of the same preprocessing, which can use what this one has worked out."""
-        other = copy(self)
-        other._model = model
-        return other
-
     def cross_validate(self, trees: Sequence[Path] = ()) -> HeldOut:
         """A forest is joined from `trees`, the files of `grow`, if there are any."""
+        model, task = self._model, self._task
         if trees:
-            runs = zip(*map(_read_forests, trees), strict=True)
-            return self._record(scored(map(ForestPredictor.joined, runs), self._task, self._fitted))
-        learner = build_learner(self._model, self._seed)
-        is_dense = self._model.id.startswith(_USE_EVERY_FEATURE) and not self._model.options
-        if self._is_thorough or not is_dense or self._task.counted is not None:
-            return self._record(scored_folds(learner, self._task, self._fitted))
-        scores = held_out_scores(learner, self._task, self._splits)
-        fits, features = len(scores), self._task.X.shape[1]
-        return self._held_out(scores, [features] * fits, np.full(features, fits), [{}] * fits)
+            forests = map(ForestPredictor.joined, zip(*map(_read_forests, trees), strict=True))
+            return self._record([model], [scored(forests, task, self._fitted)])[0]
+        is_dense = model.id.startswith(_USE_EVERY_FEATURE) and not model.options
+        if self._is_thorough or not is_dense or task.counted is not None:
+            return self.cross_validate_all([model])[0]
+        scores = held_out_scores(build_learner(model, self._seed), task, self._splits)
+        fits = [_Fit(own, task.X.shape[1], {}) for own in scores]
+        return self._held_out(model, fits, np.full(task.X.shape[1], len(fits)))
+
+    def cross_validate_all(self, models: Sequence[ModelSpec]) -> list[HeldOut]:
+        """Models with the same preprocessing as this work's, which share what they can."""
+        learners = (build_learner(model, self._seed) for model in models)
+        return self._record(
+            models, [scored_folds(own, self._task, self._fitted) for own in learners]
+        )
 
     def fit_all_samples(self) -> Predictor:
         everyone = np.arange(len(self._task.X))
@@ -98,45 +104,46 @@ class FoldWork:
         stacked = {name: np.concatenate([fold[name] for fold in arrays]) for name in lengths}
         write_store(path, lengths, stacked)
 
-    def _record(self, fits: Iterable[Scored]) -> HeldOut:
-        """Take from each predictor what is kept, so that only one is in memory at a time."""
-        X, remaining = self._task.X, iter(fits)
-        stress, stressed_folds = self._stress, len(self._splits) // len(self._folds)
-        stressed = np.empty((len(CONDITIONS) if stress else 0, len(X)), np.int16)
-        scores, sizes, details = [], [], []
-        selected = np.zeros(X.shape[1], np.intp)
-        for fold, (_, test) in enumerate(with_progress(self._splits, len(self._splits), "folds")):
-            predictor, own = next(remaining)
-            scores.append(own)
-            sizes.append(len(predictor.columns))
-            details.append(plain(predictor.details))
-            selected[predictor.columns] += 1
-            if stress and fold < stressed_folds:
-                stressed[:, test] = stress.predict(predictor, test)
-        result = self._held_out(scores, sizes, selected, details)
-        if not self._is_thorough:
-            return result
-        nested = self._nested_scores(remaining, result.scores.shape[1:])
-        ((final, _),) = remaining
-        header, arrays = to_arrays(final) if self._model.has_model_file else ({}, {})
-        return replace(result, stressed=stressed, nested=nested, fitted=header | arrays)
+    def _record(
+        self, models: Sequence[ModelSpec], runs: Sequence[Iterable[Scored]]
+    ) -> list[HeldOut]:
+        """Take from each predictor what is kept, so that only one fold's are in memory."""
+        samples, features = self._task.X.shape
+        folds, stressed_folds = len(self._splits), len(self._splits) // len(self._folds)
+        stressed = np.empty((len(models), len(CONDITIONS), samples), np.int16)
+        selected = np.zeros((len(models), features), np.intp)
+        kept: list[list[_Fit]] = [[] for _ in models]
+        in_step = with_progress(zip(*runs, strict=True), len(self._fitted), "fits")
+        for fold, ((_, test), fits) in enumerate(zip(self._fitted, in_step, strict=True)):
+            predictors = [predictor for predictor, _ in fits]
+            for at, (predictor, scores) in enumerate(fits):
+                kept[at].append(_Fit(scores, len(predictor.columns), plain(predictor.details)))
+                selected[at, predictor.columns] += fold < folds
+            if self._stress and fold < stressed_folds:
+                stressed[..., test] = self._stress.predict(predictors, test)
 
-    def _nested_scores(self, fits: Iterator[Scored], shape: tuple[int, ...]) -> Floats | None:
+        results = []
+        for at, model in enumerate(models):
+            result = self._held_out(model, kept[at][:folds], selected[at])
+            if self._is_thorough:
+                header, arrays = to_arrays(predictors[at]) if model.has_model_file else ({}, {})
+                nested = self._nested_scores(kept[at][folds:-1], result.scores.shape[1:])
+                result = replace(
+                    result, stressed=stressed[at], nested=nested, fitted=header | arrays
+                )
+            results.append(result)
+        return results
+
+    def _nested_scores(self, fits: Sequence[_Fit], shape: tuple[int, ...]) -> Floats | None:
         nested = np.full((self._parts.max() + 1, *shape), np.nan)
-        for _, test in self._nested:
+        for (_, test), fit in zip(self._nested, fits, strict=True):
             parts = self._parts[test]
             other_part = parts.min() + parts.max() - parts
-            predictor, scores = next(fits)
-            nested[other_part, test] = scores + offsets_of(predictor.details)
+            nested[other_part, test] = fit.scores + offsets_of(fit.details)
         return nested if self._nested else None
 
-    def _held_out(
-        self,
-        scores: list[Floats],
-        sizes: list[int],
-        selected: Indices,
-        details: list[dict[str, Any]],
-    ) -> HeldOut:
+    def _held_out(self, model: ModelSpec, fits: Sequence[_Fit], selected: Indices) -> HeldOut:
+        scores, sizes, details = map(list, zip(*fits, strict=True))
         cohort, folds = self._cohort, self._folds
         per_repeat = len(scores) // len(folds)
         by_sample = np.empty(folds.shape + scores[0].shape[1:])
@@ -144,7 +151,7 @@ class FoldWork:
             by_sample[fold // per_repeat, test] = own
         return HeldOut(
             dataset=cohort.name,
-            model=self._model,
+            model=model,
             classes=cohort.classes,
             samples=cohort.samples,
             codes=cohort.codes,

@@ -5,7 +5,8 @@ draws serves every strength and model.
 """
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Self
@@ -129,34 +130,47 @@ class StressTest:
         self._draws = draw(random, len(self._raw))
         self._bias = _typical_gene_sd(dataset) * random.standard_normal(len(dataset.features))
         self._to_equal_depth = _to_equal_depth(dataset) if dataset.depths else None
-        # By sample and share, for the next model of a job if it uses the same genes.
-        self._last_thinned: dict[tuple[int, float], tuple[int, NDArray[np.integer]]] = {}
         self._is_stressed = np.zeros(len(self._raw), bool)
         share, codes = min(1, _MOST_STRESSED / len(self._raw)), dataset.codes
         for rows in (np.flatnonzero(codes == code) for code in np.unique(codes)):
             self._is_stressed[random.permutation(rows)[: math.ceil(share * len(rows))]] = True
 
-    def predict(self, predictor: Predictor, test: Indices) -> NDArray[np.int16]:
-        """Conditions x held-out samples: the class that the fold's predictor gives each."""
-        columns = predictor.columns
-        if self._preprocessing.needs_all_features:
-            columns = np.arange(self._raw.shape[1])
+    def predict(self, predictors: Sequence[Predictor], test: Indices) -> NDArray[np.int16]:
+        """Predictors x conditions x held-out samples: the class that each gives each.
 
-        def calls(values: Floats) -> Indices:
-            values = self._preprocessing.apply(values)
+        Predictors that read the same genes share the distorted samples.
+        """
+        sharing = defaultdict(list)
+        for at, predictor in enumerate(predictors):
+            sharing[self._read_by(predictor).tobytes()].append(at)
+        predicted = np.empty((len(predictors), len(CONDITIONS), len(test)), np.int16)
+        for alike in sharing.values():
+            predicted[alike] = self._predict_alike([predictors[at] for at in alike], test)
+        return predicted
+
+    def _read_by(self, predictor: Predictor) -> Indices:
+        reads_all = self._preprocessing.needs_all_features
+        return np.arange(self._raw.shape[1]) if reads_all else predictor.columns
+
+    def _predict_alike(self, predictors: Sequence[Predictor], test: Indices) -> NDArray[np.int16]:
+        def calls(raw: Floats) -> list[Indices]:
+            values = self._preprocessing.apply(raw)
             if self._preprocessing.needs_all_features:
-                return predicted_codes(predictor.scores(values))
-            return predicted_codes(predictor.signature_scores(values))
+                return [predicted_codes(own.scores(values)) for own in predictors]
+            return [predicted_codes(own.signature_scores(values)) for own in predictors]
 
+        columns = self._read_by(predictors[0])
         bias = np.array(STRENGTHS)[:, None] * self._bias.take(columns)
         bias = bias if self._spread.logged else np.exp2(bias)
-        predicted = np.full((len(CONDITIONS), len(test)), _NOT_APPLICABLE, np.int16)
+        predicted = np.full(
+            (len(predictors), len(CONDITIONS), len(test)), _NOT_APPLICABLE, np.int16
+        )
         stressed, step = np.flatnonzero(self._is_stressed[test]), _BLOCK // (len(columns) + 1) + 1
         for at in (stressed[start : start + step] for start in range(0, len(stressed), step)):
             for row, values in enumerate(self._distorted(test[at], columns, bias)):
-                predicted[row, at] = calls(values)
+                predicted[:, row, at] = calls(values)
         if self._to_equal_depth is not None:
-            predicted[-1] = calls(self._thinned(test, columns, self._to_equal_depth[test]))
+            predicted[:, -1] = calls(self._thinned(test, columns, self._to_equal_depth[test]))
         return predicted
 
     def _distorted(self, rows: Indices, columns: Indices, bias: Floats) -> Iterator[Floats]:
@@ -174,16 +188,10 @@ class StressTest:
     def _thinned(self, rows: Indices, columns: Indices, shares: Floats) -> Floats:
         """As if only these shares of the samples' reads had been sequenced."""
         thinned = self._raw[np.ix_(rows, columns)]
-        genes = hash(columns.tobytes())
         for counts, row, share in zip(thinned, rows, shares, strict=True):
             if share < 1:
-                read = counts > 0
-                if self._last_thinned.get((row, share), (None,))[0] != genes:
-                    random = np.random.default_rng([self._seed, _STREAM, 1, row])
-                    kept = random.binomial(np.rint(counts[read]).astype(np.int64), share)
-                    small = kept.astype(np.min_scalar_type(kept.max(initial=0)))
-                    self._last_thinned[row, share] = genes, small
-                counts[read] = self._last_thinned[row, share][1]
+                read, random = counts > 0, np.random.default_rng([self._seed, _STREAM, 1, row])
+                counts[read] = random.binomial(np.rint(counts[read]).astype(np.int64), share)
         return thinned
 
 

@@ -33,13 +33,13 @@ def cross_validate(
     from invarix.models.model_file import from_arrays, save_model
 
     cohort, assignment = Dataset.load(dataset), read_store(splits)[1]["folds"]
-    each, work = len(blocks) // len(models), None
-    for at, model in enumerate(models):
-        if blocks:
-            result = HeldOut.load(blocks[at * each : (at + 1) * each])
-        else:
-            work = work.of_model(model) if work else FoldWork(cohort, model, assignment, seed, True)
-            result = work.cross_validate(trees)
+    if blocks:
+        each = len(blocks) // len(models)
+        results = [HeldOut.load(blocks[at : at + each]) for at in range(0, len(blocks), each)]
+    else:
+        work = FoldWork(cohort, models[0], assignment, seed, is_thorough=True)
+        results = [work.cross_validate(trees)] if trees else work.cross_validate_all(models)
+    for at, (model, result) in enumerate(zip(models, results, strict=True)):
         scores = np.concatenate(result.scores)
         rows = np.tile(np.arange(len(result.codes)), len(result.scores))
         result.save(held_out[at])

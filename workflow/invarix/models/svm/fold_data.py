@@ -126,11 +126,11 @@ class Updates:
             self._drifts *= self._kept
             self._sums += (self._gaps.T @ self._drifts).T
 
-    def weights(self, signed: Floats) -> Floats:
+    def weights(self, signed: Floats, sets: slice) -> Floats:
         """Sets x genes: the sum of each set's samples, times its row of `signed`."""
-        weights = signed @ self._data.complete
+        weights = signed[sets] @ self._data.complete
         if self._gaps is not None:
-            weights[:, self._varied] += (self._drifts * (self._gaps @ signed.T)).T
+            weights[:, self._varied] += (self._drifts[:, sets] * (self._gaps @ signed[sets].T)).T
         return weights
 
     def shifts(self, signed: Floats, zero_sum: bool) -> Floats:

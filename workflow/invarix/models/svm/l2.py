@@ -43,6 +43,7 @@ from invarix.models.svm.problem import (
 MANY_SAMPLES = 250  # from here a fold repays a thread, and a cold start a trial on half of them
 _MANY_GENES, _MANY_SETS = 100, 5  # from here block steps pay, even with more samples than genes
 _GRAM_BLOCK = 1000  # samples. It is fixed, so that rounding does not depend on the threads
+_WEIGHTS_AT_ONCE = 2**22  # bounds the memory
 _GRAM_ROUNDING = 2e-15  # of an inner product, per product of the two lengths
 _AT_BOUND = 1e-9  # a multiplier this near to a bound, as a share of the largest, is at it
 _MAX_UPDATES = 30
@@ -91,8 +92,7 @@ class L2Solver:
     def predictors(self, fits: Fits) -> Iterator[LinearPredictor]:
         data = self.design.data
         columns = np.arange(data.X.shape[1])
-        implied = self._updates.weights(fits.signed) if data.genes else fits.signed @ data.X
-        for fold, weights in enumerate(implied):
+        for fold, weights in enumerate(self._implied_weights(fits.signed)):
             if data.genes and not data.genes.usable[fold].all():
                 used = np.flatnonzero(data.genes.usable[fold])
                 weights = fits.weights.get(fold, weights[used])
@@ -104,6 +104,12 @@ class L2Solver:
             yield LinearPredictor(
                 used, weights[None, :], fits.intercepts[fold : fold + 1], details=details
             )
+
+    def _implied_weights(self, signed: Floats) -> Iterator[Floats]:
+        data = self.design.data
+        step = _WEIGHTS_AT_ONCE // data.X.shape[1] + 1
+        for sets in (slice(at, at + step) for at in range(0, len(signed), step)):
+            yield from self._updates.weights(signed, sets) if data.genes else signed[sets] @ data.X
 
     def fit(self, signs: Floats, costs: Floats) -> Fits:
         fits, data = Fits(signs, costs, self.design.has_intercept), self.design.data
