@@ -22,6 +22,7 @@ TOPICS = (
     "workflow",
     "interfaces",
     "laboratories",
+    "features",
     "whole_job",
 )
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")

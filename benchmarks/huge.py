@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.harness import Row, generated_counts
 from benchmarks.interfaces import run_workflow, write_cohort
 from invarix.arrays import Floats, Indices
+from invarix.models.registry import SVMS
 
 
 def _job(job: str, data: str, values: Floats, y: Indices, **config: object) -> Row:
@@ -34,9 +35,9 @@ def _many_classes(samples: int, genes: int, classes: int) -> tuple[Floats, Indic
 def rows() -> Iterator[Row]:
     yield _job("Default job", "200 x 450,000", *generated_counts(200, 450_000))
     yield _job(
-        "auto and one l2 SVM, one repeat",
+        "All but the monotone SVMs, one repeat",
         "10,000 x 20,000, 30 classes",
         *_many_classes(10_000, 20_000, 30),
-        models=["auto", "svm-l2-none"],
+        models=["auto", *(model for model in SVMS if "monotone" not in model)],
         cross_validation={"repeats": 1},
     )

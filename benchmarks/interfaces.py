@@ -33,7 +33,7 @@ for train, test in splits[: int(sys.argv[1])]:
         model.fit(X[train], y[train]).decision_function(X[test])
 open("fitting", "w").write(str(time.perf_counter() - start))
 """
-_RUN = {
+RUN = {
     "invarix": [PROGRAMS / "invarix", "run"],
     "snakemake": [PROGRAMS / "snakemake", "--snakefile", REPOSITORY / "Snakefile"],
 }
@@ -55,7 +55,7 @@ def run_workflow(
 ) -> tuple[float, float]:
     (folder / "config.json").write_text(json.dumps(config | {"results": f"{through}-{target}"}))
     arguments = [target, "--cores", str(cores), "--configfile", "config.json"]
-    return time_process([*_RUN[through], *arguments], cwd=folder)
+    return time_process([*RUN[through], *arguments], cwd=folder)
 
 
 def rows() -> Iterator[Row]:
@@ -84,9 +84,20 @@ def _jobs(folder: Path, samples: int, genes: int) -> Iterator[Row]:
     seconds, peak = time_process([sys.executable, "-c", _OURS], cwd=folder)
     yield Row(job, data, seconds, "pandas, SVC, LinearSVC", peer, 2, "Python", peak)
     config = {"datasets": datasets, "models": ["svm-l2-none", "svm-l1-none"]}
-    for through in _RUN:
-        seconds, peak = run_workflow(folder, through, config, "summarise", 1)
+    for through in RUN:
+        seconds, peak = run_workflow(folder, through, config, "evaluate", 1)
         yield Row(job, data, seconds, "pandas, SVC, LinearSVC", peer, 2, through, peak)
+    seconds, peak = run_workflow(folder, "invarix", config, "summarise", 1)
+    yield Row(
+        "The same, to a verdict",
+        data,
+        seconds,
+        "the script, without one",
+        peer,
+        None,
+        "invarix",
+        peak,
+    )
     seconds, peak = run_workflow(folder, "invarix", {"datasets": datasets}, "all", 2)
     yield Row(
         "File to report, 11 models, 2 cores", data, seconds, interface="invarix", peak_mb=peak
