@@ -256,7 +256,7 @@ def test_a_model_file_is_all_that_other_ids_need(theirs, model, tmp_path, predic
     data = cohort(features=table["ensembl"].tolist())
     fitted, options = save_model(model, data, "auto"), []
     if theirs == "probes":
-        table[["probes", "symbol"]].to_csv(tmp_path / "symbols.csv", index=False)
+        table.set_index("probes")["symbol"].rename_axis("id").to_csv(tmp_path / "symbols.csv")
         options = ["--symbols", tmp_path / "symbols.csv"]
     monkeypatch.delattr("invarix.preprocess.genes.any_human_gene")  # the way to the bundled table
     renamed = table_of(data).set_axis(table[theirs].rename("id"))

@@ -110,11 +110,13 @@ def test_cohorts_without_common_genes_are_refused_with_the_mend():
         b'\xef\xbb\xbf"Probe","Title","Gene Symbol"\r\np1,"a, b",XIST\r\np2,,---\r\n',
         b"p1\tXIST\n",
         b"symbol;id\nXIST;p1\n",
+        b"ID_REF,gene\np1,XIST\n",
     ],
 )
 def test_symbols_come_from_a_table_as_people_save_it(content, tmp_path):
     (tmp_path / "symbols.txt").write_bytes(content)
     symbols = read_symbols(tmp_path / "symbols.txt")
+    assert symbols.keys() <= {"p1", "p2", "p3"}
     assert with_symbols(dataset(["p1", "p2", "p3"]), symbols, "").symbols == ["XIST", "", ""]
     with pytest.raises(InputError, match="names none of the features"):
         with_symbols(dataset(["q1", "q2"]), symbols, "")

@@ -7,6 +7,7 @@ from invarix.errors import InputError, listed
 from invarix.io.gene_table import GeneTable, is_one_symbol, joined, unambiguous
 from invarix.io.geo import read_annotation
 from invarix.io.ids import NO_GENE
+from invarix.io.layout import names_ids
 from invarix.io.sample_sheet import read_sample_sheet
 from invarix.io.table import read_table
 
@@ -44,7 +45,8 @@ def read_symbols(path: str | Path) -> dict[str, str]:
         )
     column = named[0] if len(named) == 1 else 1
     ids = table.column(0 if column else 1)
-    pairs = zip(ids, table.column(column), strict=True)
+    first = 1 if named or names_ids(ids[0]) else 0  # a heading must not pass for a probe's id
+    pairs = zip(ids[first:], table.column(column)[first:], strict=True)
     return unambiguous(pair for pair in pairs if is_one_symbol(pair[1]))
 
 
