@@ -13,6 +13,17 @@ def test_a_shares_interval_is_wilsons_however_often_a_subject_is_measured(right,
     assert intervals.share(hits.repeat(3), subjects.repeat(3))[1:] == pytest.approx(expected, 1e-6)
 
 
+@pytest.mark.parametrize("correlation", [0, 0.5, 1])
+def test_the_effective_size_is_the_one_that_a_mean_of_like_samples_has(correlation):
+    random, subjects = np.random.default_rng(0), np.arange(600).repeat(1 + np.arange(600) % 3)
+    values = np.sqrt(correlation) * random.normal(size=(2000, 600))[:, subjects]
+    values += np.sqrt(1 - correlation) * random.normal(size=values.shape)
+    alike = np.mean([intervals.likeness_within(cohort, subjects) for cohort in values[:20]])
+    assert alike == pytest.approx(correlation, abs=0.04)
+    size = intervals.effective_size(subjects, alike=alike)
+    assert size == pytest.approx(1 / values.mean(axis=1).var(), rel=0.1)
+
+
 def test_joined_margins_give_newcombes_interval_for_a_difference():
     # Newcombe 1998, Statistics in Medicine 17:873, table II, method 10: 56/70 less 48/80.
     first, second = intervals.wilson(56 / 70, 70), intervals.wilson(48 / 80, 80)

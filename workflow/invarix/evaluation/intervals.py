@@ -1,7 +1,7 @@
 """95% intervals: how far a measured rate may be from the rate on other subjects of its kind.
 
-All are score intervals, which stay wide for a small cohort without a single error. Subjects count
-as the observations, so neither replicates nor repeats narrow them. An `Allowance` widens them for
+All are score intervals, which stay wide for a small cohort without a single error. Repeats do not
+narrow them, nor do a subject's samples so far as they are alike. An `Allowance` widens them for
 measurements that are less than independent.
 """
 
@@ -13,6 +13,7 @@ import numpy as np
 from invarix.arrays import Floats, Indices
 
 Z = 1.959964
+_IMAGINED_COPIES = 5  # subjects whose samples are all the same
 
 
 class Estimate(NamedTuple):
@@ -32,10 +33,20 @@ class Allowance(NamedTuple):
 NONE = Allowance()
 
 
-def effective_size(subjects: Indices, weights: Floats | None = None) -> float:
-    """Kish's number of independent observations, if a subject's samples tell no more than one."""
-    shares = np.bincount(subjects, weights)
-    return float(shares.sum() ** 2 / np.square(shares).sum())
+def effective_size(subjects: Indices, weights: Floats | None = None, alike: float = 1) -> float:
+    """Kish's number of independent observations, if a subject's samples correlate by `alike`."""
+    weights = np.ones(len(subjects)) if weights is None else weights
+    together, apart = np.square(np.bincount(subjects, weights)).sum(), np.square(weights).sum()
+    return float(weights.sum() ** 2 / (alike * together + (1 - alike) * apart))
+
+
+def likeness_within(deviations: Floats, subjects: Indices) -> float:
+    """The correlation of a subject's samples. The fewer subjects show it, the nearer it is to 1."""
+    sizes, squares = np.bincount(subjects), np.bincount(subjects, np.square(deviations))
+    if (most := float((sizes - 1) @ squares)) < 1e-18:
+        return 1.0
+    measured = max((variance_of_sum(deviations, subjects) - squares.sum()) / most, 0)
+    return float(1 - (1 - measured) * np.sum(sizes > 1) / (np.sum(sizes > 1) + _IMAGINED_COPIES))
 
 
 def variance_of_sum(terms: Floats, subjects: Indices) -> float:
@@ -51,11 +62,13 @@ def wilson(rate: float, size: float, allowance: Allowance = NONE) -> Estimate:
     return _around(rate, (centres + reaches * [-1, 1]) / (1 + Z**2 / sizes))
 
 
-def share(hits: Floats, subjects: Indices, allowance: Allowance = NONE) -> Estimate:
+def share(
+    hits: Floats, subjects: Indices, allowance: Allowance = NONE, alike: float = 1
+) -> Estimate:
     """The mean of `hits`: for each sample, 0, 1, or a share of the repeats."""
     if not len(hits):
         return UNDEFINED
-    return wilson(float(hits.mean()), effective_size(subjects), allowance)
+    return wilson(float(hits.mean()), effective_size(subjects, alike=alike), allowance)
 
 
 def area(auc: float, first: float, second: float, allowance: Allowance = NONE) -> Estimate:
@@ -67,10 +80,12 @@ def area(auc: float, first: float, second: float, allowance: Allowance = NONE) -
     return _around(auc, truth[np.square(auc - truth) <= Z**2 * variance])
 
 
-def mean_of(parts: Sequence[Estimate]) -> Estimate:
-    """The mean of independent estimates. Their margins add in squares (MOVER, Zou 2008)."""
+def mean_of(parts: Sequence[Estimate], shared_by: int = 1) -> Estimate:
+    """The margins add in squares (MOVER, Zou 2008), if each error is `shared_by` one estimate."""
     values, *ends = np.array(parts).T
-    below, above = np.linalg.norm(ends - values, axis=1) / len(parts)
+    margins = np.abs(ends - values)
+    joined = np.minimum(np.linalg.norm(margins, axis=1) * np.sqrt(shared_by), margins.sum(axis=1))
+    below, above = joined / len(parts)
     return _around(float(values.mean()), values.mean() + np.array([-below, above]))
 
 

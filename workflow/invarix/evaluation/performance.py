@@ -71,7 +71,9 @@ class Performance:
         """The `RATE_COLUMNS`, NaN where the samples or the target do not define one."""
         positive = self.target.positive
         of_a_class = [UNDEFINED] * 4 if positive is None else self._of_class(positive)
-        accuracy = intervals.share(self.right, self.subjects, self.allowing(_ALL_CLASSES))
+        accuracy = intervals.share(
+            self.right, self.subjects, self.allowing(_ALL_CLASSES), self._alike
+        )
         overall = [accuracy, self._balanced_accuracy(), self._mean_auc()]
         return dict(zip(RATE_COLUMNS, _flat([*overall, *of_a_class, self._brier()]), strict=True))
 
@@ -191,6 +193,13 @@ class Performance:
         return np.array([predicted_codes(scores) for scores in self.scores])
 
     @cached_property
+    def _alike(self) -> float:
+        """How alike a subject's samples are, by their scores, which show it better than calls."""
+        scores = self.scores.mean(axis=0)
+        own = scores if scores.ndim == 1 else scores[np.arange(len(scores)), self.codes]
+        return intervals.likeness_within(_within_classes(own, self.codes), self.subjects)
+
+    @cached_property
     def _sizes(self) -> Indices:
         return np.bincount(self.codes, minlength=len(self.target.shares))
 
@@ -216,9 +225,12 @@ class Performance:
         allowance = self.allowing(_ALL_CLASSES)
         classes = (self.codes == code for code in self._present)
         joined = intervals.mean_of(
-            [intervals.share(self.right[own], self.subjects[own], allowance) for own in classes]
+            [
+                intervals.share(self.right[own], self.subjects[own], allowance, self._alike)
+                for own in classes
+            ]
         )
-        size = intervals.effective_size(self.subjects, 1 / self._sizes[self.codes])
+        size = intervals.effective_size(self.subjects, 1 / self._sizes[self.codes], self._alike)
         pooled = intervals.wilson(joined.value, size, allowance)
         return Estimate(joined.value, min(joined.low, pooled.low), max(joined.high, pooled.high))
 
@@ -229,7 +241,10 @@ class Performance:
 
         def sides(usual: Allowance) -> list[Estimate]:
             allowance = self.allowing(usual)
-            return [intervals.share(right[s], self.subjects[s], allowance) for s in (own, ~own)]
+            return [
+                intervals.share(right[s], self.subjects[s], allowance, self._alike)
+                for s in (own, ~own)
+            ]
 
         found, cleared = sides(_ALL_CLASSES)  # a predictive value rests on both
         prevalence = float(self.target.shares[code])
@@ -245,14 +260,16 @@ class Performance:
             return UNDEFINED
         scores = self.scores[..., code] if self.scores.ndim == 3 else self.scores * (2 * code - 1)
         value = float(np.mean([auc(own.astype(np.intp), repeat) for repeat in scores]))
-        first, second = (intervals.effective_size(self.subjects[side]) for side in (own, ~own))
+        first, second = (
+            intervals.effective_size(self.subjects[side], alike=self._alike) for side in (own, ~own)
+        )
         return intervals.area(value, first, second, self.allowing(_AREA))
 
     def _mean_auc(self) -> Estimate:
         if self.scores.ndim == 2:
             return self._auc(1)
-        # The classes' curves share their samples, so their margins are averaged and not joined.
-        return Estimate(*np.mean([self._auc(code) for code in self._present], axis=0).tolist())
+        # Mistaking one class for another lowers the curves of both.
+        return intervals.mean_of([self._auc(code) for code in self._present], shared_by=2)
 
     def _brier(self) -> Estimate:
         """Half the squared distance to the truth: of two classes, the usual (p - y)^2."""
