@@ -43,7 +43,7 @@ def effective_size(subjects: Indices, weights: Floats | None = None, alike: floa
 def likeness_within(deviations: Floats, subjects: Indices) -> float:
     """The correlation of a subject's samples. The fewer subjects show it, the nearer it is to 1."""
     sizes, squares = np.bincount(subjects), np.bincount(subjects, np.square(deviations))
-    if (most := float((sizes - 1) @ squares)) < 1e-18:
+    if not 1e-18 < (most := float((sizes - 1) @ squares)) < np.inf:
         return 1.0
     measured = max((variance_of_sum(deviations, subjects) - squares.sum()) / most, 0)
     return float(1 - (1 - measured) * np.sum(sizes > 1) / (np.sum(sizes > 1) + _IMAGINED_COPIES))

@@ -266,7 +266,7 @@ class Performance:
         return intervals.area(value, first, second, self.allowing(_AREA))
 
     def _mean_auc(self) -> Estimate:
-        if self.scores.ndim == 2:
+        if self.scores.ndim == 2 or len(self._present) == 1:
             return self._auc(1)
         # Mistaking one class for another lowers the curves of both.
         return intervals.mean_of([self._auc(code) for code in self._present], shared_by=2)
