@@ -163,8 +163,7 @@ def run_reading(reading: Reading, grid: Grid) -> Iterator[Result]:
     """Class-wise results of the standard SVMs, and of the widest class that withstands a noise."""
     d = grid.noise_distance
     strengths = [p for p in grid.strengths if p or not reading.without_zero]
-    places = list(product(grid.dimensions, grid.repeats))
-    for n, repeat in with_progress(places, len(places), "cells"):
+    for n, repeat in product(grid.dimensions, grid.repeats):
         cell = Cell.draw(grid.seed, n, d, repeat, grid.samples_per_class)
         for noise, norm in product((name for name in grid.noises if name != "none"), NORMS):
             roles = {"standard": "none", "invariant": MATCHING_INVARIANCE[noise]}

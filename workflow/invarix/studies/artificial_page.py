@@ -9,6 +9,7 @@ import pandas as pd
 
 from invarix.evaluation.noise import NOISES
 from invarix.files import write_text
+from invarix.progress import with_progress
 from invarix.report import style
 from invarix.report.page import render
 from invarix.studies.artificial_experiment import (
@@ -157,7 +158,7 @@ def write_study(parts: Sequence[str | Path], grid: Grid, folder: str | Path) -> 
 def write_readings(grid: Grid, path: str | Path) -> None:
     rows = [
         (name, *comparison)
-        for name, reading in READINGS.items()
+        for name, reading in with_progress(READINGS.items(), len(READINGS), "readings")
         for comparison in compare_with_paper(pd.DataFrame(run_reading(reading, grid)))
     ]
     write_tsv(path, ["reading", *Comparison._fields], rows)
