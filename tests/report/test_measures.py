@@ -49,3 +49,11 @@ def test_other_fields_are_counted():
     assert median_or_counts(["f", "NA", "f", ""]) == "f (n = 2) and unknown (n = 2)"
     mixed_units = [*(f"{age} years" for age in range(1, 9)), "6 months"]
     assert "median" not in median_or_counts(mixed_units)
+
+
+def test_components_of_more_samples_than_features_are_scikit_learns():
+    X = np.random.default_rng(0).normal(size=(300, 12)) * np.arange(1, 13)
+    peer = PCA(2, svd_solver="full").fit(X)
+    coordinates, shares = principal_components(X)
+    np.testing.assert_allclose(np.abs(coordinates), np.abs(peer.transform(X)), atol=1e-9)
+    np.testing.assert_allclose(shares, peer.explained_variance_ratio_)

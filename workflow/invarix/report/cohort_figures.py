@@ -52,11 +52,13 @@ def principal_components(X: Floats) -> tuple[Floats, Floats]:
         variances = np.concatenate([np.nanvar(block, axis=0) for block in blocks])
         chosen = X[:, np.argsort(-variances, kind="stable")[:PCA_FEATURES]]
         centred = np.nan_to_num(chosen - gene_means(chosen))
-    gram = centred @ centred.T
+    is_tall = len(centred) > centred.shape[1] > 1  # the work is cubic in the side that is kept
+    gram = centred.T @ centred if is_tall else centred @ centred.T
     values, vectors = np.linalg.eigh(gram)
     values, vectors = np.maximum(values[:-3:-1], 0), vectors[:, :-3:-1]
-    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
-    return vectors * signs * np.sqrt(values), values / (np.trace(gram) or 1.0)
+    points = centred @ vectors if is_tall else vectors * np.sqrt(values)
+    signs = np.sign(points[np.abs(points).argmax(axis=0), [0, 1]])
+    return points * signs, values / (np.trace(gram) or 1.0)
 
 
 def _distributions(dataset: Dataset, values: Floats) -> Axes:
