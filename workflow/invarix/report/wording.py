@@ -8,8 +8,6 @@ from typing import TypeAlias
 
 from invarix.errors import InputError
 from invarix.models.registry import ModelSpec, parse_id
-from invarix.preprocess.covariates import read_numbers
-from invarix.preprocess.fields import is_blank
 
 Cell: TypeAlias = float | str  # a number, or its text in a result table
 
@@ -173,6 +171,10 @@ def p_statement(cell: Cell) -> str:
 
 def median_or_counts(cells: Sequence[str]) -> str:
     """A field of some samples, as a paper's first table would give it."""
+    # Not at the top, since the job that joins the chapters needs no NumPy.
+    from invarix.preprocess.covariates import read_numbers
+    from invarix.preprocess.fields import is_blank
+
     try:
         numbers = read_numbers(cells)
     except InputError:  # as with mixed units, which are shown as they stand
