@@ -29,7 +29,7 @@ from invarix.models.company import evidence_of_order
 from invarix.models.portable import PortableModel, preprocessing_for
 from invarix.models.predict import Prediction, predict
 from invarix.models.registry import build_learner
-from invarix.models.screening import spaced
+from invarix.models.typical import spaced
 from invarix.preprocess.genes import on_shared_genes
 from invarix.preprocess.impute import filled, gene_means
 from invarix.preprocess.normalise import Preprocessing, per_million

@@ -31,7 +31,7 @@ from invarix.models.reference_predictors import (
     NetworkPredictor,
 )
 from invarix.models.registry import INVARIANCES
-from invarix.models.screening import MEASURES, Typical
+from invarix.models.typical import MEASURES, Typical
 from invarix.preprocess.normalise import Preprocessing
 
 FORMAT = "invarix-model"

@@ -15,7 +15,8 @@ from invarix.models.adapt import ScoreProfile
 from invarix.models.calibration import Calibration
 from invarix.models.predictors import PairPredictor, Predictor, predicted_codes
 from invarix.models.registry import ModelEntry, ModelSpec, invariance_of, needs_order_kept
-from invarix.models.screening import WATCHED, Tolerance, Typical, spaced
+from invarix.models.screening import Tolerance
+from invarix.models.typical import WATCHED, Typical, spaced
 from invarix.preprocess.genes import identified
 from invarix.preprocess.impute import gene_means
 from invarix.preprocess.normalise import Preprocessing

@@ -19,7 +19,8 @@ from invarix.files import sha256_of
 from invarix.models.model_file import read_model
 from invarix.models.portable import PortableModel, call_columns, call_rows, is_telling, probes_of
 from invarix.models.predictors import MAX_ABSENT_WEIGHT, predicted_codes
-from invarix.models.screening import Screen, Typical, Verdict
+from invarix.models.screening import Screen, Verdict
+from invarix.models.typical import Typical
 from invarix.preprocess.genes import values_of, with_symbols
 from invarix.preprocess.impute import filled
 from invarix.preprocess.scale import FEATURES_TO_JUDGE_A_SAMPLE

@@ -1,11 +1,6 @@
 """Whether one new sample can be classified at all, and whether its probability can be trusted.
 
-A sample is set against what was typical in training by four measures. Its likeness is the
-correlation of its genes' ranks with their mean ranks in the nearest class, as Fisher's z. Ratios to
-a reference have no such order, but the same genes stray far from the middle in every sample, so
-that is correlated too. No increasing function of the sample changes either. Its offset and stretch
-compare its logarithms with the training medians, and count only for a model that they can mislead.
-benchmarks/no_call.py measures the limits below on real cohorts.
+It is judged by the measures of `typical`. benchmarks/no_call.py tries the limits on real cohorts.
 """
 
 import math
@@ -17,9 +12,22 @@ import numpy as np
 
 from invarix.arrays import Floats, Indices, Mask
 from invarix.dataset import Scale
-from invarix.models.company import are_z_scores, in_unrelated_order, is_about_one
-from invarix.preprocess.impute import filled, gene_medians
-from invarix.preprocess.normalise import relative_ranks
+from invarix.models.company import are_z_scores, in_unrelated_order
+from invarix.models.typical import (
+    FEWEST_TO_CORRELATE,
+    LEAST_LIKENESS,
+    LIKENESS,
+    MOST_SAMPLES,
+    OFFSET,
+    STRAYING,
+    STRETCH,
+    Typical,
+    are_counts,
+    as_logarithms,
+    is_centred,
+    known_medians,
+)
+from invarix.preprocess.impute import filled
 from invarix.preprocess.scale import (
     FEATURES_TO_JUDGE_A_SAMPLE,
     LARGEST_LOGARITHM,
@@ -28,18 +36,9 @@ from invarix.preprocess.scale import (
     resembles_logarithms,
 )
 
-LIKENESS, STRAYING, OFFSET, STRETCH = MEASURES = range(4)
-WATCHED = 400  # genes by which a new sample is judged; a chance correlation is then under 0.1
-_FEWEST_TO_CORRELATE = 8
-_MOST_SAMPLES = 300  # suffice to show a cohort's range
-_RANGE = 3.0  # robust standard deviations either side of the training median
-_LEAST_REACH = np.array([0.1, 0.1, 0.1, 0.05])  # so that a few like samples set no narrow range
-_LEAST_LIKENESS = 0.2  # other platforms reach 0.3 to 0.9, shuffled genes 0
 _LEAST_STRAYING = 0.125  # two-colour arrays reach 0.2 to 0.6, shuffled genes 0
 _CHANCE_ERRORS = 1.75  # standard errors of a chance correlation, which decide for a few genes
 _LEAST_IF_CENTRED = 0.5  # z-scores keep a trace of the genes' order, and reach 0.4
-_LEAST_ORDER = 0.35  # a sample's usual correlation with the mean ranks
-_MOST_LEVEL_OF_Z_SCORES = 0.5  # of the genes' medians, as a root mean square
 _LEAST_STRAYING_BY_LIKENESS = 1 / 3  # real samples have over a half, z-scores about 0
 _LEAST_ON_ONE_CHIP = 0.7  # the probe effects of frozen RMA alone give an array of noise 0.4
 _LEAST_FACTOR, _LEAST_FACTOR_ALONE = 2, 4 / 3  # log2 is 3.32 times log10, and 1.44 times ln
@@ -55,123 +54,6 @@ _MOST_READS_TRIED = 5000  # for a signature's weakest gene
 OUTSIDE = "outside the range of the training samples, so no probability; see `invarix adapt`"
 _UNRELATED = "the order of its genes is unrelated to that of the training samples"
 _Z_SCORES = "its values lie around 0 as z-scores or log ratios do, and unlike the training data"
-
-
-@dataclass(frozen=True)
-class Typical:
-    """What the training samples were like on some genes. NaN in `bounds` means unknown."""
-
-    genes: list[str]
-    levels: Floats  # medians of the values in the file, as logarithms
-    ranks: Floats  # classes x genes: mean relative ranks within a sample
-    strays: Floats  # mean distances of those ranks from the middle
-    bounds: Floats  # for each measure, the lowest and highest that are usual
-    counts: bool  # whether the values were read counts
-
-    @classmethod
-    def of(cls, genes: list[str], values: Floats, codes: Indices, scale: Scale) -> Self:
-        classes = (np.flatnonzero(codes == code) for code in np.unique(codes))
-        rows = np.concatenate(
-            [spaced(own, max(_MOST_SAMPLES // (codes.max() + 1), 5)) for own in classes]
-        )
-        values, members = values[rows], np.eye(codes.max() + 1)[codes[rows]]
-        logs, ranks = as_logarithms(values, scale), _ranks(values)
-        sizes = np.maximum(members.sum(axis=0), 1)
-        means = members.T @ ranks / sizes[:, None]
-        counts = scale == "counts" and are_counts(values)
-        typical = cls(genes, _medians(logs), means, _strays(ranks).mean(axis=0), _unknown(), counts)
-        bounds = typical._bounds(logs, ranks, members @ means, members / np.maximum(sizes - 1, 1))
-        # Where genes hardly differ in level, as in z-scores, only their choice by class makes the
-        # training samples alike, and new samples need not be.
-        if logs.size and typical.levels.std() < np.nanmean(np.abs(logs - typical.levels)):
-            pooled = typical.measures(logs, means.mean(axis=0, keepdims=True))
-            bounds[LIKENESS, 0] = min(bounds[LIKENESS, 0], np.median(pooled[:, LIKENESS]))
-        return replace(typical, bounds=bounds)
-
-    @classmethod
-    def of_medians(cls, genes: list[str], medians: Floats, scale: Scale) -> Self:
-        """From a model file of format 1, which says nothing of the training samples' spread."""
-        kept = spaced(np.arange(len(genes)), WATCHED)
-        genes = [genes[at] for at in kept]
-        levels, bounds = as_logarithms(medians[kept], scale), _unknown()
-        if len(genes) >= FEATURES_TO_JUDGE_A_SAMPLE and levels.std() > 1 and not _centred(levels):
-            bounds[LIKENESS, 0] = _LEAST_LIKENESS
-        ranks = _ranks(levels[None])
-        return cls(genes, levels, ranks, _strays(ranks[0]), bounds, scale == "counts")
-
-    @property
-    def may_be_z_scores(self) -> bool:
-        size = np.sqrt(np.mean(self.levels**2))
-        spread = self.levels.std() * np.exp(self.bounds[STRETCH].mean())
-        return bool(size < _MOST_LEVEL_OF_Z_SCORES and (np.isnan(spread) or is_about_one(spread)))
-
-    @property
-    def has_order(self) -> bool:
-        """Whether some genes rank above others in every class."""
-        return bool(self.ranks.mean(axis=0).std() * np.sqrt(12) > _LEAST_ORDER)
-
-    def moved_to(self, values: Floats, memberships: Floats, scale: Scale) -> Self:
-        """For the laboratory of these samples, each with its chance of being in each class."""
-        seen = np.flatnonzero(~np.isnan(values).all(axis=0))
-        rows = spaced(np.arange(len(values)), _MOST_SAMPLES)
-        values, memberships, count = values[np.ix_(rows, seen)], memberships[rows], len(rows)
-        logs, ranks = as_logarithms(values, scale), _ranks(values)
-        expected = memberships @ self.ranks[:, seen]
-        shift = (ranks - expected).mean(axis=0)
-        moved = replace(
-            self,
-            genes=[self.genes[at] for at in seen],
-            levels=_medians(logs),
-            ranks=self.ranks[:, seen] + shift,
-            strays=_strays(ranks).mean(axis=0),
-            counts=scale == "counts" and are_counts(values),
-        )
-        shares = np.full(memberships.shape, 1 / (count - 1))
-        bounds = moved._bounds(logs, ranks, expected + shift, shares)
-        # A few samples, or those of one class, show less spread than the laboratory has.
-        reach = np.fmax(np.ptp(bounds, axis=1), np.ptp(self.bounds, axis=1)) / 2
-        widened = bounds.mean(axis=1, keepdims=True) + np.outer(reach, [-1, 1]) * (1 + 1 / count)
-        return replace(moved, bounds=widened)
-
-    def measures(
-        self, logs: Floats, ranks: Floats | None = None, strays: Floats | None = None
-    ) -> Floats:
-        """Samples x `MEASURES`, each on the genes that it has. The stretch is a logarithm.
-
-        `ranks` and `strays` replace the typical ones, and may differ from sample to sample.
-        """
-        known = ~np.isnan(logs)
-        count = known.sum(axis=1)
-
-        def deviations(values: Floats, mask: Mask = known) -> Floats:
-            values = np.where(mask, values, 0)
-            return (values - values.sum(-1, keepdims=True) / mask.sum(-1, keepdims=True)) * mask
-
-        with np.errstate(divide="ignore", invalid="ignore"):
-            own = _unit(deviations(relative_ranks(np.where(known, logs, np.inf))))
-            classes = _unit(deviations(self.ranks if ranks is None else ranks, known[:, None]))
-            likeness = np.arctanh((own[:, None] * classes).sum(-1).max(axis=1).clip(-0.999, 0.999))
-            usual = _unit(deviations(self.strays if strays is None else strays))
-            straying = np.arctanh((_unit(deviations(np.abs(own))) * usual).sum(-1) * 0.999)
-            offset = np.nansum(logs - self.levels, axis=1) / count
-            spreads = [np.linalg.norm(deviations(part), axis=1) for part in (logs, self.levels)]
-            stretch = np.log(spreads[0] / spreads[1])
-        measures = np.column_stack([likeness, straying, offset, stretch])
-        measures[np.ix_(count < _FEWEST_TO_CORRELATE, [LIKENESS, STRAYING, STRETCH])] = np.nan
-        return np.where(np.isfinite(measures), measures, np.nan)
-
-    def _bounds(self, logs: Floats, ranks: Floats, expected: Floats, shares: Floats) -> Floats:
-        """The range of the samples' measures, each without its own share in what is typical."""
-        of_others = self.ranks - shares[:, :, None] * (ranks - expected)[:, None]
-        measures = self.measures(logs, of_others, len(logs) * self.strays - _strays(ranks))
-        bounds = _unknown()
-        for bound, column, least in zip(bounds, measures.T, _LEAST_REACH, strict=True):
-            if len(column := column[~np.isnan(column)]):
-                low, middle, high = np.quantile(column, [0.02, 0.5, 0.98], method="inverted_cdf")
-                spread = 1.4826 * np.median(np.abs(column - middle))
-                reach = max(_RANGE * spread * (1 + 3 / len(column)), least)
-                bound[:] = min(low - 1e-6, middle - reach), max(high + 1e-6, middle + reach)
-        return bounds
 
 
 class Tolerance(NamedTuple):
@@ -198,8 +80,8 @@ class _Seen(NamedTuple):
 
     @classmethod
     def each(cls, typical: Typical, values: Floats, scale: Scale) -> Iterator[Self]:
-        for start in range(0, len(values), _MOST_SAMPLES):
-            block = values[start : start + _MOST_SAMPLES]
+        for start in range(0, len(values), MOST_SAMPLES):
+            block = values[start : start + MOST_SAMPLES]
             measures = typical.measures(as_logarithms(block, scale))
             for row, known, own in zip(block, ~np.isnan(block), measures, strict=True):
                 yield cls(typical, row[known], typical.levels[known], own)
@@ -266,9 +148,9 @@ class Screen:
         measured = []
         for typical, values in parts:
             genes = np.isnan(values[rows]).sum(axis=0) < len(rows) / 2
-            if genes.sum() >= _FEWEST_TO_CORRELATE:
+            if genes.sum() >= FEWEST_TO_CORRELATE:
                 values = values[np.ix_(rows, genes)]
-                whole = filled(values, _medians(values)) if np.isnan(values).any() else values
+                whole = filled(values, known_medians(values)) if np.isnan(values).any() else values
                 measured.append((typical, whole, typical.ranks[:, genes]))
         if not measured:
             return
@@ -283,7 +165,7 @@ class Screen:
         known = sample[~np.isnan(sample)] if np.isnan(sample.sum()) else sample
         if not known.size:
             return Verdict(False, "it has no values")
-        if not np.ptp(known) and (known.size >= _FEWEST_TO_CORRELATE or not known[0]):
+        if not np.ptp(known) and (known.size >= FEWEST_TO_CORRELATE or not known[0]):
             return Verdict(False, f"all its values are {known[0]:g}")
         if not seen:
             return Verdict(True)
@@ -341,7 +223,7 @@ class Screen:
         if unsure or _other_kind(sample, seen):
             return ""
         chance = _CHANCE_ERRORS / np.sqrt(max(len(seen.values) - 3, 1))
-        limit = max(chance, _LEAST_ON_ONE_CHIP if self.same_chip else _LEAST_LIKENESS)
+        limit = max(chance, _LEAST_ON_ONE_CHIP if self.same_chip else LEAST_LIKENESS)
         likeness, straying = seen.measures[[LIKENESS, STRAYING]]
         strays_unlike = straying < _LEAST_STRAYING and seen.beyond(STRAYING) and not seen.is_short
         if likeness < limit and (seen.beyond(LIKENESS) or strays_unlike):
@@ -351,7 +233,7 @@ class Screen:
 
 def _other_kind(sample: Floats, seen: _Seen) -> bool:
     """Ratios to a reference order genes unlike intensities, so neither can judge the other."""
-    return _centred(seen.values) != _centred(seen.levels) and not _centred_on_itself(sample)
+    return is_centred(seen.values) != is_centred(seen.levels) and not _centred_on_itself(sample)
 
 
 def _other_base(seen: _Seen) -> float | None:
@@ -360,7 +242,7 @@ def _other_base(seen: _Seen) -> float | None:
         return None
     contrast = seen.measures[STRETCH] - np.nan_to_num(seen.typical.bounds[STRETCH].mean())
     size = np.log(np.linalg.norm(seen.values) / np.linalg.norm(seen.levels))
-    if _centred(seen.levels):
+    if is_centred(seen.levels):
         size = contrast
     # Platforms differ too, so a small factor counts only if nothing else has changed.
     least = _LEAST_FACTOR_ALONE if seen.within(LIKENESS) else _LEAST_FACTOR
@@ -369,7 +251,7 @@ def _other_base(seen: _Seen) -> float | None:
 
 
 def _standardised_by_gene(sample: Floats, seen: _Seen) -> str:
-    if not _centred(seen.values) or _centred(seen.levels) or _centred_on_itself(sample):
+    if not is_centred(seen.values) or is_centred(seen.levels) or _centred_on_itself(sample):
         return ""
     likeness, straying = seen.measures[[LIKENESS, STRAYING]]
     if seen.is_short:
@@ -381,27 +263,15 @@ def _standardised_by_gene(sample: Floats, seen: _Seen) -> str:
     return _Z_SCORES if unlike else ""
 
 
-def _centred(values: Floats) -> bool:
-    return bool(np.count_nonzero(values < 0) >= len(values) / 10 >= np.sum(np.abs(values) > 3.5))
-
-
 def _centred_on_itself(sample: Floats) -> bool:
     """Subtracting a sample's own mean or median keeps the order of its genes."""
     by_median = abs(np.median(sample)) < 1e-9 and np.sum(sample == 0) <= 1 + len(sample) / 100
     return bool(by_median or abs(sample.mean()) < 1e-3 * sample.std())
 
 
-def are_counts(values: Floats) -> bool:
-    """Estimated counts are fractions only for genes that share reads."""
-    positive = values[values > 0]
-    return bool(
-        positive.size and np.mean(positive == np.rint(positive)) > 0.25 and not (values < 0).any()
-    )
-
-
 def apparent_scale(values: Floats) -> Scale:
     """For a model of the genes' order, whose scale matters only in judging a library's depth."""
-    if are_counts(some := values[:_MOST_SAMPLES]):
+    if are_counts(some := values[:MOST_SAMPLES]):
         return "counts"
     return "linear" if (some > LARGEST_TRANSFORMED).any() else "log2"
 
@@ -422,7 +292,7 @@ def _are_scaled_counts(sample: Floats) -> bool:
 def _resembles_tpm(seen: _Seen) -> bool:
     """For a part of a profile, whose total says nothing."""
     positive = seen.values[seen.values > 0]
-    if not seen.typical.counts or len(positive) < _FEWEST_TO_CORRELATE / 2:
+    if not seen.typical.counts or len(positive) < FEWEST_TO_CORRELATE / 2:
         return False
     if np.mean(positive % 1 == 0) > 0.25 or seen.depth > _MOST_DEPTH_OF_TPM:
         return False
@@ -434,7 +304,7 @@ def _resembles_tpm(seen: _Seen) -> bool:
 
 def _share_a_step(positive: Floats) -> bool:
     """Whether a few values are whole multiples of one read's worth."""
-    lowest = np.unique(positive)[:_FEWEST_TO_CORRELATE]
+    lowest = np.unique(positive)[:FEWEST_TO_CORRELATE]
     steps = lowest[0] / np.arange(1, _MOST_READS_TRIED)
     reads = lowest / steps[:, None]
     fitting = steps[np.abs(reads - np.rint(reads)).max(axis=1) < 0.02]
@@ -443,32 +313,3 @@ def _share_a_step(positive: Floats) -> bool:
 
 def _is_of_rounding(step: float) -> bool:
     return abs(math.remainder(np.log10(step), 1)) < 0.01
-
-
-def as_logarithms(values: Floats, scale: Scale) -> Floats:
-    return values if scale == "log2" else np.sign(values) * np.log2(1 + np.abs(values))
-
-
-def spaced(rows: Indices, most: int) -> Indices:
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(np.intp)]
-
-
-def _ranks(values: Floats) -> Floats:
-    """Relative ranks within each sample, in which a missing value takes its gene's median."""
-    return relative_ranks(filled(values, _medians(values))) if values.size else values
-
-
-def _strays(ranks: Floats) -> Floats:
-    return np.abs(ranks - 0.5)
-
-
-def _unknown() -> Floats:
-    return np.full((len(MEASURES), 2), np.nan)
-
-
-def _medians(values: Floats) -> Floats:
-    return np.nan_to_num(gene_medians(values))
-
-
-def _unit(rows: Floats) -> Floats:
-    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
